@@ -1,0 +1,129 @@
+// A tensor graph with ONNX's operators. It holds all that a file says, so that reading and writing lose nothing.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "absl/strings/string_view.h"
+#include "ir/data_type.h"
+#include "ir/tensor.h"
+
+namespace untwist::internal {
+
+// What a file says of an entity that has no bearing on the values computed. The optimizer only copies it.
+struct Extras {
+  std::optional<std::string> doc;
+  std::vector<std::pair<std::string, std::string>> metadata;
+
+  // Fields that we do not model, in the file's own encoding. They may mean anything, so a node that has some is an
+  // unknown operator.
+  std::string unknown;
+};
+
+struct Constant {
+  std::string name;
+  Tensor tensor;
+  Extras extras;
+};
+
+struct Graph;
+using GraphPtr = std::shared_ptr<const Graph>;
+
+struct Attribute {
+  // monostate is a kind of value that we do not read, or a reference to an attribute of the enclosing function.
+  using Value = std::variant<std::monostate, int64_t, float, std::string, Constant, GraphPtr, Ints, std::vector<float>,
+                             std::vector<std::string>, std::vector<GraphPtr>>;
+
+  std::string name;
+  Value value;
+  Extras extras;
+};
+
+struct Node {
+  std::string op;
+  std::vector<std::string> inputs;   // An empty name is an optional input that is left out.
+  std::vector<std::string> outputs;  // Likewise.
+  std::vector<Attribute> attributes;
+  std::string name;
+  std::string domain;
+  std::string overload;
+  Extras extras;
+
+  bool IsStandard() const { return domain.empty() || domain == "ai.onnx"; }
+  bool Is(absl::string_view standard_op) const { return op == standard_op && IsStandard(); }
+
+  const Attribute* Find(absl::string_view attribute) const;
+
+  // The attribute's value, or null if there is none of type T.
+  template <typename T>
+  const T* Get(absl::string_view attribute) const {
+    const Attribute* found = Find(attribute);
+    return found != nullptr ? std::get_if<T>(&found->value) : nullptr;
+  }
+
+  template <typename T>
+  T GetOr(absl::string_view attribute, T fallback) const {
+    const T* value = Get<T>(attribute);
+    return value != nullptr ? *value : std::move(fallback);
+  }
+
+  void Set(absl::string_view attribute, Attribute::Value value);
+  void Erase(absl::string_view attribute);
+};
+
+struct DeclaredDim {
+  std::variant<std::monostate, int64_t, std::string> size;  // Unnamed, fixed or named.
+  Extras extras;
+};
+
+// The type that a file declares for a value.
+struct Declaration {
+  std::string name;
+  DataType type = DataType::kUndefined;  // Undefined, too, if it is not a dense tensor.
+  std::optional<std::vector<DeclaredDim>> shape;
+  Extras extras;
+};
+
+// A sparse initializer. We know its name, and pass the rest through.
+struct SparseConstant {
+  std::string name;
+  std::string encoded;
+};
+
+// An entry of ONNX's quantization_annotation. The values that it names keep their names and layouts.
+struct Annotation {
+  std::string value;
+  std::vector<std::pair<std::string, std::string>> parameters;  // Role and value name.
+  Extras extras;
+};
+
+struct Graph {
+  std::vector<Declaration> inputs;
+  std::vector<Constant> constants;  // From IR version 4, one that is also an input is only that input's default.
+  std::vector<Node> nodes;          // In the file's order, which need not be topological.
+  std::vector<Declaration> outputs;
+  std::vector<Declaration> value_info;
+  std::vector<SparseConstant> sparse_constants;
+  std::vector<Annotation> annotations;
+  std::string name;
+  Extras extras;
+};
+
+// The graphs in the attributes of `node`.
+std::vector<const Graph*> SubgraphsOf(const Node& node);
+
+// The values of enclosing graphs that the subgraphs of `node` read, each once, in order of first use.
+std::vector<std::string> CapturesOf(const Node& node);
+
+// `node 12 "attn/t" (Transpose)`, for messages.
+std::string DescribeNode(const Node& node, size_t index);
+
+// `text` in double quotes, with control characters escaped, for messages.
+std::string Quoted(absl::string_view text);
+
+}  // namespace untwist::internal

@@ -1,0 +1,23 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# Tests are many and short, so compiling them well would cost more than it saves.
+add_compile_options(-O0)
+
+# One program for the tests in `folder`, linked with the libraries that follow.
+function(untwist_tests folder)
+  untwist_sources(sources ${folder}/*.cc)
+  if(sources)
+    add_executable(${folder}_test ${sources})
+    target_link_libraries(${folder}_test PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
+    target_compile_definitions(${folder}_test PRIVATE UNTWIST_EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
+    gtest_discover_tests(${folder}_test DISCOVERY_MODE PRE_TEST)
+  endif()
+endfunction()
+
+add_library(untwist_test_graphs STATIC support/text_graph.cc)
+target_link_libraries(untwist_test_graphs PUBLIC untwist_ir)
+
+untwist_tests(egraph untwist_egraph)
+
+untwist_tests(ir untwist_test_graphs)
