@@ -1,0 +1,174 @@
+#include "ir/ops/support.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+
+namespace untwist::internal {
+namespace {
+
+bool IsListed(const Attribute& attribute, absl::string_view list) {
+  static constexpr std::array<const char*, std::variant_size_v<Attribute::Value>> kTypes = {
+      ":?", ":int", ":float", ":string", ":tensor", ":graph", ":ints", ":floats", ":strings", ":graphs"};
+  for (absl::string_view entry : absl::StrSplit(list, ' ')) {
+    if (absl::ConsumePrefix(&entry, attribute.name) && entry == kTypes[attribute.value.index()]) return true;
+  }
+  return false;
+}
+
+// The number of elements of a value that may have symbolic contents.
+std::optional<int64_t> CountContents(const Value& value) {
+  if (value.type != DataType::kInt64 && value.type != DataType::kInt32 && value.type != DataType::kBool) return {};
+  const std::optional<Ints> dims = value.shape ? ToInts(*value.shape) : std::nullopt;
+  const std::optional<int64_t> count = dims ? CountElements(*dims) : std::nullopt;
+  return count && *count <= kMaxSymbolicElements ? count : std::nullopt;
+}
+
+bool Fits(const Dim& dim, DataType type) {
+  if (type == DataType::kInt64) return true;
+  if (type == DataType::kBool) return dim.Lowest() >= 0 && dim.Highest() <= 1;
+  return dim.Lowest() >= std::numeric_limits<int32_t>::min() && dim.Highest() <= std::numeric_limits<int32_t>::max();
+}
+
+}  // namespace
+
+absl::Status CheckForm(const Call& call, const Form& form) {
+  if (call.opset < form.since) return Unsupported("the operator is not in opset ", call.opset);
+  for (const Attribute& attribute : call.node.attributes) {
+    if (!IsListed(attribute, form.attributes) || call.node.Find(attribute.name) != &attribute) {
+      return Unsupported("attribute ", Quoted(attribute.name), " is unknown, repeated or of another type");
+    }
+  }
+  if (std::ssize(call.inputs) > form.max_inputs) return Unsupported("more than ", form.max_inputs, " inputs");
+  if (std::ssize(call.node.outputs) > form.max_outputs) return Unsupported("more than ", form.max_outputs, " outputs");
+  const size_t required = std::max<size_t>(form.min_inputs, form.max_inputs == kVariadic ? call.inputs.size() : 0);
+  for (size_t i = 0; i < required; ++i) {
+    if (call.input(i) == nullptr) return Invalid("input ", i, " is missing");
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<int> NormalizeAxis(int64_t axis, size_t rank) {
+  const auto count = static_cast<int64_t>(rank);
+  if (axis < -count || axis >= count) return Invalid("axis ", axis, " is out of range for rank ", rank);
+  return static_cast<int>(axis < 0 ? axis + count : axis);
+}
+
+absl::StatusOr<Ints> NormalizeAxes(const Ints& axes, size_t rank, absl::string_view what) {
+  const auto list = [&] { return absl::StrCat(what, " [", absl::StrJoin(axes, ","), "]"); };
+  Ints result;
+  std::vector<bool> seen(rank);
+  for (const int64_t given : axes) {
+    const absl::StatusOr<int> axis = NormalizeAxis(given, rank);
+    if (!axis.ok()) return At(list(), axis.status());
+    if (seen[*axis]) return Invalid(list(), " repeats axis ", *axis);
+    seen[*axis] = true;
+    result.push_back(*axis);
+  }
+  return result;
+}
+
+Shape UnknownShape(size_t rank) { return Shape(rank, Dim::Unknown()); }
+
+bool Differ(const Dim& a, const Dim& b) {
+  if (a.is_constant() && b.is_constant()) return a != b;
+  const Dim difference = a - b;
+  return !difference.is_unknown() && (difference.Lowest() > 0 || difference.Highest() < 0);
+}
+
+Ints StaticDims(const Value& value) {
+  std::optional<Ints> dims = value.shape ? ToInts(*value.shape) : std::nullopt;
+  UNTWIST_CHECK(dims.has_value());
+  return *std::move(dims);
+}
+
+absl::StatusOr<Shape> BroadcastShapes(const Shape& a, const Shape& b) {
+  const Shape& shorter = a.size() < b.size() ? a : b;
+  Shape result = a.size() < b.size() ? b : a;
+  for (size_t i = 0; i < shorter.size(); ++i) {
+    Dim& size = result[result.size() - shorter.size() + i];
+    const std::optional<Dim> both = Broadcast(size, shorter[i]);
+    if (!both) return Invalid("shapes ", ToString(a), " and ", ToString(b), " do not broadcast");
+    size = *both;
+  }
+  return result;
+}
+
+Tensor BroadcastTo(const Tensor& tensor, const Ints& dims) {
+  if (tensor.dims() == dims) return tensor;
+  UNTWIST_CHECK(tensor.rank() <= dims.size());
+  const size_t added = dims.size() - tensor.rank();
+  const Ints own = StridesOf(tensor.dims());
+  Ints strides(dims.size());
+  for (size_t i = 0; i < own.size(); ++i) {
+    if (tensor.dims()[i] == 1) continue;
+    UNTWIST_CHECK(tensor.dims()[i] == dims[added + i]);
+    strides[added + i] = own[i];
+  }
+  return tensor.Strided(dims, strides);
+}
+
+std::optional<std::vector<Dim>> ContentsOf(const Value& value) {
+  const std::optional<int64_t> count = CountContents(value);
+  if (!count) return std::nullopt;
+  if (value.tensor) return ToShape(value.tensor->To<int64_t>());
+  return value.symbolic ? *value.symbolic : UnknownShape(*count);
+}
+
+void SetContents(Value& value, std::vector<Dim> contents) {
+  if (CountContents(value) != std::ssize(contents)) return;
+  for (Dim& element : contents) {
+    if (!element.is_unknown() && !Fits(element, value.type)) element = Dim::Unknown();
+  }
+  if (const std::optional<Ints> ints = ToInts(contents)) {
+    value.tensor = Tensor::From(value.type, StaticDims(value), *ints);
+  } else if (!std::all_of(contents.begin(), contents.end(), [](const Dim& dim) { return dim.is_unknown(); })) {
+    value.symbolic = std::move(contents);
+  }
+}
+
+bool ListOperand::IsGiven(const Call& call) const {
+  return call.opset < input_since ? call.node.Find(attribute) != nullptr : call.input(input) != nullptr;
+}
+
+std::optional<std::vector<Dim>> ListOperand::Dims(const Call& call) const {
+  if (call.opset < input_since) {
+    const Ints* values = call.node.Get<Ints>(attribute);
+    return values != nullptr ? std::optional(ToShape(*values)) : std::nullopt;
+  }
+  const Value* value = call.input(input);
+  if (value == nullptr || value->type == DataType::kBool || !value->shape || value->shape->size() > 1) return {};
+  if (value->tensor && value->type == DataType::kInt64) return ToShape(value->tensor->To<int64_t>());
+  return ContentsOf(*value);
+}
+
+std::optional<Ints> ListOperand::Constants(const Call& call) const {
+  const std::optional<std::vector<Dim>> dims = Dims(call);
+  return dims ? ToInts(*dims) : std::nullopt;
+}
+
+bool ListOperand::Spell(std::vector<Dim> values, int64_t opset, Spelling& spelling) const {
+  if (opset >= input_since) {
+    if (std::ssize(spelling.operands) <= input) spelling.operands.resize(input + 1);
+    spelling.operands[input] = std::move(values);
+    return true;
+  }
+  std::optional<Ints> ints = ToInts(values);
+  if (ints) spelling.node.Set(attribute, *std::move(ints));
+  return ints.has_value();
+}
+
+Node Stripped(const Node& node, std::initializer_list<absl::string_view> dropped) {
+  Node result{.op = node.op};
+  for (const Attribute& attribute : node.attributes) {
+    if (std::find(dropped.begin(), dropped.end(), attribute.name) != dropped.end()) continue;
+    result.attributes.push_back({attribute.name, attribute.value});
+  }
+  return result;
+}
+
+}  // namespace untwist::internal
