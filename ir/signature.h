@@ -38,6 +38,9 @@ struct Axis {
   // Bounds, pads and the like, of an axis that is not free.
   std::vector<Dim> parameters;
 
+  // Of a scalable axis: a port that is a scalar, such as Pad's value, and so does not scale.
+  int scalar_port = -1;
+
   friend bool operator==(const Axis&, const Axis&) = default;
 
   template <typename H>
