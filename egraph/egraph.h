@@ -1,0 +1,278 @@
+// An e-graph: classes of equal terms, closed under congruence.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/types/span.h"
+#include "egraph/analysis.h"
+#include "egraph/cursor_range.h"
+#include "egraph/id.h"
+#include "egraph/lists.h"
+#include "egraph/node_store.h"
+#include "egraph/union_find.h"
+#include "egraph/worklist.h"
+
+namespace untwist::internal::egraph {
+
+// A view of an e-node, valid until the e-graph next changes. Its children are canonical after Rebuild().
+template <typename Op>
+struct NodeRef {
+  Op op;
+  absl::Span<const Id> children;
+  Id eclass;
+};
+
+// `Op` is small and copyable, and has == and AbslHashValue. For `Analysis`, see analysis.h. Every method takes any id
+// of a class, canonical or not.
+//
+// Each e-node is born in a class of its own and shares that class's id, so Find() also gives the class of a node.
+template <typename Op, typename Analysis = NoAnalysis>
+class EGraph {
+  template <bool kParents>
+  class Cursor;
+
+ public:
+  using Operator = Op;
+  using Data = typename Analysis::Data;
+
+  explicit EGraph(Analysis analysis = {}) : analysis_(std::move(analysis)) {}
+
+  // The canonical class of the e-node, which is created if need be. The arguments may come from a NodeRef.
+  Id Add(const Op& op, absl::Span<const Id> children) {
+    const auto [id, created] = nodes_.Insert(op, Canonical(children));
+    if (created) {
+      CreateClass(id);
+      DrainModifications();
+    }
+    return Find(id);
+  }
+
+  // The canonical class of the e-node, if it exists. Between a Union() and Rebuild() it may miss one that does.
+  std::optional<Id> Lookup(const Op& op, absl::Span<const Id> children) const {
+    const Id node = nodes_.Find(op, Canonical(children));
+    return node == kNoId ? std::nullopt : std::optional<Id>(Find(node));
+  }
+
+  // Merges two classes, and returns whether they differed. What follows for their parents waits for Rebuild().
+  bool Union(Id a, Id b) {
+    if (!Join(a, b)) return false;
+    DrainModifications();
+    return true;
+  }
+
+  // Restores congruence and brings the analysis to its fixpoint, in time proportional to what has changed.
+  void Rebuild() {
+    while (true) {
+      if (!stale_slots_.empty()) {
+        const Slot slot = stale_slots_.back();
+        stale_slots_.pop_back();
+        Repair(slot);
+      } else if (!new_data_.empty()) {
+        RemakeParentsLater(new_data_.Pop());
+      } else if (!to_remake_.empty()) {
+        Remake(to_remake_.Pop());
+      } else if (!to_modify_.empty()) {
+        DrainModifications();
+      } else {
+        return;
+      }
+    }
+  }
+
+  Id Find(Id id) const { return sets_.Find(id); }
+
+  // The e-nodes of a class, as NodeRefs, in an order that depends only on the calls made so far. After Rebuild() each
+  // comes once. Like its elements, the range is valid until the e-graph next changes.
+  CursorRange<Cursor<false>> Nodes(Id id) const { return CursorRange(Cursor<false>(*this, Find(id))); }
+
+  // Likewise, the e-nodes that have the class as a child.
+  CursorRange<Cursor<true>> Parents(Id id) const { return CursorRange(Cursor<true>(*this, Find(id))); }
+
+  // The canonical ids, ascending.
+  std::vector<Id> Classes() const {
+    std::vector<Id> classes;
+    classes.reserve(class_count_);
+    for (Id id = 0; id < id_count(); ++id) {
+      if (Find(id) == id) classes.push_back(id);
+    }
+    return classes;
+  }
+
+  // The references are valid until the e-graph next changes. A write through mutable_data() is the caller's own
+  // affair: no parent is made again for it, and neither Modify nor TakeChanged() hears of it.
+  const Data& data(Id id) const { return classes_[Find(id)].data; }
+  Data& mutable_data(Id id) { return classes_[Find(id)].data; }
+
+  const Analysis& analysis() const { return analysis_; }
+  Analysis& analysis() { return analysis_; }
+
+  // Until Rebuild(), the counts include nodes and classes that congruence will merge.
+  size_t node_count() const { return nodes_.live_count(); }
+  size_t class_count() const { return class_count_; }
+
+  // One more than the largest id, canonical or not.
+  size_t id_count() const { return sets_.size(); }
+
+  // The classes that were created, merged, had a node's child renamed or had their data changed since the last call.
+  // Canonical and ascending.
+  std::vector<Id> TakeChanged() {
+    std::vector<Id> changed = std::exchange(changed_, {});
+    for (const Id id : changed) classes_[id].changed = false;
+    // A class that lost its id in a union left the winner marked.
+    std::erase_if(changed, [&](Id id) { return Find(id) != id; });
+    std::sort(changed.begin(), changed.end());
+    return changed;
+  }
+
+ private:
+  struct Class {
+    Data data;
+    bool changed = false;
+  };
+
+  // Walks the members or the uses of a canonical class.
+  template <bool kParents>
+  class Cursor {
+   public:
+    Cursor() = default;
+    Cursor(const EGraph& egraph, Id id) : egraph_(&egraph), id_(id), element_(lists().First(id)) { SkipRepeats(); }
+
+    bool done() const { return element_ == kNoId; }
+
+    NodeRef<Op> Get() const {
+      const NodeStore<Op>& nodes = egraph_->nodes_;
+      const Id node = kParents ? nodes.owner(element_) : element_;
+      return {nodes.op(node), nodes.children(node), kParents ? egraph_->Find(node) : id_};
+    }
+
+    void Advance() {
+      element_ = lists().Next(id_, element_);
+      SkipRepeats();
+    }
+
+   private:
+    const Lists& lists() const { return kParents ? egraph_->uses_ : egraph_->members_; }
+
+    void SkipRepeats() {
+      while (kParents && !done() && egraph_->nodes_.repeat(element_)) element_ = lists().Next(id_, element_);
+    }
+
+    const EGraph* egraph_ = nullptr;
+    Id id_ = kNoId;
+    uint32_t element_ = kNoId;
+  };
+
+  static constexpr bool HasModify() {
+    return requires(Analysis & analysis, EGraph & egraph) { analysis.Modify(egraph, Id{}); };
+  }
+
+  absl::InlinedVector<Id, 8> Canonical(absl::Span<const Id> ids) const {
+    absl::InlinedVector<Id, 8> canonical(ids.begin(), ids.end());
+    for (Id& id : canonical) id = Find(id);
+    return canonical;
+  }
+
+  Data Make(Id node) {
+    return analysis_.Make(std::as_const(*this), nodes_.op(node), nodes_.children(node), Find(node));
+  }
+
+  void CreateClass(Id node) {
+    sets_.Add();
+    members_.AddList();
+    members_.Append(node);
+    uses_.AddList();
+    for (const Id child : nodes_.children(node)) {
+      uses_.Append(child);
+      sets_.AddWeight(child);
+    }
+    classes_.push_back({Make(node)});
+    ++class_count_;
+    MarkChanged(node);
+    ModifyLater(node);
+  }
+
+  // Walks only the uses of the lighter class, so that a class with many parents absorbs others cheaply.
+  bool Join(Id a, Id b) {
+    a = Find(a);
+    b = Find(b);
+    if (a == b) return false;
+    const auto [into, from] = sets_.Join(a, b);
+    const Merged merged = analysis_.Merge(classes_[into].data, std::move(classes_[from].data));
+    if (merged.into_changed) new_data_.Push(into);
+    if (merged.from_changed || new_data_.Contains(from)) RemakeParentsLater(from);
+    if (merged.into_changed || merged.from_changed) ModifyLater(into);
+    for (Slot slot = uses_.First(from); slot != kNoId; slot = uses_.Next(from, slot)) stale_slots_.push_back(slot);
+    members_.Splice(into, from);
+    uses_.Splice(into, from);
+    --class_count_;
+    MarkChanged(into);
+    return true;
+  }
+
+  // Makes one child canonical, and merges the node with its twin if it then has one.
+  void Repair(Slot slot) {
+    const Id node = nodes_.owner(slot);
+    const Id child = Find(nodes_.child(slot));
+    if (!nodes_.live(node) || child == nodes_.child(slot)) return;
+    MarkChanged(Find(node));
+    const Id twin = nodes_.Rename(slot, child);
+    if (twin == kNoId) return;
+    members_.Remove(Find(node), node);
+    Slot use = nodes_.first_slot(node);
+    for (const Id used : nodes_.children(node)) uses_.Remove(Find(used), use++);
+    Join(node, twin);
+  }
+
+  // Does nothing for an id that has since lost its uses in a union.
+  void RemakeParentsLater(Id id) {
+    for (Slot slot = uses_.First(id); slot != kNoId; slot = uses_.Next(id, slot)) to_remake_.Push(nodes_.owner(slot));
+  }
+
+  void Remake(Id node) {
+    if (!nodes_.live(node)) return;
+    const Id id = Find(node);
+    if (!analysis_.Merge(classes_[id].data, Make(node)).into_changed) return;
+    new_data_.Push(id);
+    MarkChanged(id);
+    ModifyLater(id);
+  }
+
+  void ModifyLater(Id id) {
+    if constexpr (HasModify()) to_modify_.Push(id);
+  }
+
+  void DrainModifications() {
+    if constexpr (HasModify()) {
+      if (std::exchange(modifying_, true)) return;
+      while (!to_modify_.empty()) analysis_.Modify(*this, Find(to_modify_.Pop()));
+      modifying_ = false;
+    }
+  }
+
+  void MarkChanged(Id id) {
+    if (!std::exchange(classes_[id].changed, true)) changed_.push_back(id);
+  }
+
+  Analysis analysis_;
+  NodeStore<Op> nodes_;
+  UnionFind sets_;
+  std::vector<Class> classes_;
+  Lists members_;  // For each canonical class, its live nodes.
+  Lists uses_;     // For each canonical class, the slots of live nodes that hold one of its ids.
+  size_t class_count_ = 0;
+  std::vector<Id> changed_;
+
+  std::vector<Slot> stale_slots_;  // Their child may not be canonical.
+  Worklist new_data_;              // Classes whose parents have not seen their data.
+  Worklist to_remake_;             // Nodes.
+  Worklist to_modify_;             // Classes.
+  bool modifying_ = false;
+};
+
+}  // namespace untwist::internal::egraph

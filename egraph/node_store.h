@@ -1,0 +1,120 @@
+// The e-nodes of an e-graph, hashconsed. It knows nothing of which ids are equal.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/hash/hash.h"
+#include "absl/types/span.h"
+#include "egraph/hashcons.h"
+#include "egraph/id.h"
+
+namespace untwist::internal::egraph {
+
+// One child position of one node. Slots count up from 0 in order of creation, and those of a node are consecutive.
+using Slot = uint32_t;
+
+// Nodes count up from 0 in order of creation. No two live nodes have the same operator and children.
+template <typename Op>
+class NodeStore {
+ public:
+  // The live node with these contents, or kNoId.
+  Id Find(const Op& op, absl::Span<const Id> children) const { return Find(Hash(op, children), op, children); }
+
+  // Finds or creates the node with these contents, and says whether it is new. `children` must not point into the
+  // store.
+  std::pair<Id, bool> Insert(const Op& op, absl::Span<const Id> children) {
+    const uint32_t hash = Hash(op, children);
+    if (const Id found = Find(hash, op, children); found != kNoId) return {found, false};
+    const auto node = static_cast<Id>(nodes_.size());
+    nodes_.push_back({op, static_cast<Slot>(children_.size()), static_cast<uint32_t>(children.size()), hash, true});
+    for (const Id child : children) {
+      uses_.push_back({node, !Claim(node, child)});
+      children_.push_back(child);
+    }
+    hashcons_.Insert(hash, node);
+    return {node, true};
+  }
+
+  // Replaces the child in a slot of a live node, in time that does not depend on the arity. The old child must never be
+  // used again. If the node now equals another, it dies and that other is returned; otherwise kNoId.
+  Id Rename(Slot slot, Id child) {
+    const Id id = owner(slot);
+    Record& node = nodes_[id];
+    hashcons_.Erase(node.hash, id);
+    node.hash += Hash(slot - node.first, child) - Hash(slot - node.first, children_[slot]);
+    if (!uses_[slot].repeat) uses_[slot].repeat = !Claim(id, child);
+    children_[slot] = child;
+    const Id twin = Find(node.hash, node.op, children(id));
+    node.live = twin == kNoId;
+    if (node.live) hashcons_.Insert(node.hash, id);
+    return twin;
+  }
+
+  const Op& op(Id node) const { return nodes_[node].op; }
+  absl::Span<const Id> children(Id node) const { return {children_.data() + nodes_[node].first, nodes_[node].arity}; }
+  Slot first_slot(Id node) const { return nodes_[node].first; }
+  bool live(Id node) const { return nodes_[node].live; }
+
+  Id owner(Slot slot) const { return uses_[slot].node; }
+  Id child(Slot slot) const { return children_[slot]; }
+
+  // True for all but one of the slots in which a node has the same child.
+  bool repeat(Slot slot) const { return uses_[slot].repeat; }
+
+  size_t live_count() const { return hashcons_.size(); }
+
+ private:
+  struct Record {
+    Op op;
+    Slot first;
+    uint32_t arity;
+    uint32_t hash;
+    bool live;
+  };
+
+  struct Use {
+    Id node;
+    bool repeat;
+  };
+
+  static constexpr uint32_t kLongestScan = 16;
+
+  static uint32_t Hash(uint32_t position, Id child) {
+    uint64_t bits = ((uint64_t{position} + 1) << 32 | child) * 0x9e3779b97f4a7c15;
+    bits = (bits ^ bits >> 32) * 0xd6e8feb86659fd93;
+    return static_cast<uint32_t>(bits >> 32);
+  }
+
+  // A sum, so that one term can be replaced.
+  static uint32_t Hash(const Op& op, absl::Span<const Id> children) {
+    auto hash = static_cast<uint32_t>(absl::Hash<Op>()(op));
+    for (uint32_t i = 0; i < children.size(); ++i) hash += Hash(i, children[i]);
+    return hash;
+  }
+
+  Id Find(uint32_t hash, const Op& wanted_op, absl::Span<const Id> wanted_children) const {
+    return hashcons_.Find(hash, [&](Id node) { return op(node) == wanted_op && children(node) == wanted_children; });
+  }
+
+  // Call before storing `child` in a slot of `id`. Returns whether that slot is the first to stand for it.
+  bool Claim(Id id, Id child) {
+    const Record& node = nodes_[id];
+    if (node.arity > kLongestScan) return wide_uses_.insert({id, child}).second;
+    for (Slot slot = node.first; slot < node.first + node.arity && slot < children_.size(); ++slot) {
+      if (children_[slot] == child && !uses_[slot].repeat) return false;
+    }
+    return true;
+  }
+
+  std::vector<Record> nodes_;
+  std::vector<Id> children_;  // By slot.
+  std::vector<Use> uses_;     // By slot.
+  Hashcons hashcons_;
+  absl::flat_hash_set<std::pair<Id, Id>> wide_uses_;  // Node and child, for nodes too wide to scan.
+};
+
+}  // namespace untwist::internal::egraph

@@ -1,0 +1,29 @@
+// A rule: a search that reads the e-graph, and actions that change it.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "egraph/id.h"
+
+namespace untwist::internal::egraph {
+
+// `G` is an EGraph.
+template <typename G>
+struct Rule {
+  // Runs after other actions, so the ids that it holds may no longer be canonical.
+  using Action = std::function<void(G&)>;
+
+  std::string name;
+
+  // How far below a class a match looks: 0 if it reads only that class's nodes and data, 1 if also its children's.
+  int depth = 0;
+
+  // Appends an action for each match at one of `classes`: those that changed since the last search, with their
+  // ancestors up to `depth` steps, canonical and ascending. The e-graph is rebuilt. May keep state between calls.
+  std::function<void(const G&, absl::Span<const Id> classes, std::vector<Action>& actions)> search;
+};
+
+}  // namespace untwist::internal::egraph

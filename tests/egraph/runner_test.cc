@@ -1,0 +1,181 @@
+#include "egraph/runner.h"
+
+#include <random>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "egraph/pattern.h"
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "tests/egraph/arithmetic.h"
+
+namespace untwist::internal::egraph {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::Pair;
+
+const Var kA(0);
+const Var kB(1);
+const Var kC(2);
+
+Pattern<Symbol> LeftNested(Symbol op) { return Node(op, {Node(op, {kA, kB}), kC}); }
+Pattern<Symbol> RightNested(Symbol op) { return Node(op, {kA, Node(op, {kB, kC})}); }
+
+std::vector<Rule<Plain>> SumRules() {
+  return {Rewrite<Plain>("commute", Node(kPlus, {kA, kB}), Node(kPlus, {kB, kA})),
+          Rewrite<Plain>("associate", RightNested(kPlus), LeftNested(kPlus))};
+}
+
+// x0 op (x1 op (...)).
+Plain Nest(Symbol op, int leaves) {
+  Plain egraph;
+  Id term = egraph.Add(Unknown(0), {});
+  for (int i = 1; i < leaves; ++i) term = egraph.Add(op, {egraph.Add(Unknown(i), {}), term});
+  return egraph;
+}
+
+// Inside a TEST, Run names a method of the fixture.
+template <typename G>
+RunReport Saturate(G& egraph, const std::vector<Rule<G>>& rules, const Limits& limits = {}) {
+  return Run(egraph, rules, limits);
+}
+
+TEST(Runner, SumHasAClassForEachSubsetAndANodeForEachSplit) {
+  for (size_t n = 1, two = 2, three = 3; n <= 6; ++n, two *= 2, three *= 3) {
+    Plain egraph = Nest(kPlus, n);
+    EXPECT_EQ(Saturate(egraph, SumRules()).stop, StopReason::kSaturated);
+    EXPECT_EQ(egraph.class_count(), two - 1);
+    EXPECT_EQ(egraph.node_count(), three - 2 * two + 1 + n);
+  }
+}
+
+TEST(Runner, ChainHasAClassForEachIntervalAndANodeForEachCut) {
+  for (size_t n = 1; n <= 12; ++n) {
+    Plain egraph = Nest(kTimes, n);
+    Saturate(egraph, {Rewrite<Plain>("left", RightNested(kTimes), LeftNested(kTimes)),
+                      Rewrite<Plain>("right", LeftNested(kTimes), RightNested(kTimes))});
+    EXPECT_EQ(egraph.class_count(), n * (n + 1) / 2);
+    EXPECT_EQ(egraph.node_count(), (n * n * n - n) / 6 + n);
+  }
+}
+
+TEST(Runner, CountsOnlyActionsThatChangeSomething) {
+  Plain egraph = Nest(kPlus, 2);
+  const RunReport report = Saturate(egraph, SumRules());
+  EXPECT_EQ(NameOf(report.stop), "saturated");
+  EXPECT_EQ(report.iterations, 2);
+  EXPECT_THAT(report.fired, ElementsAre(Pair("commute", 1), Pair("associate", 0)));
+}
+
+TEST(Runner, StopsAtTheIterationLimitAndCanGoOn) {
+  Plain egraph = Nest(kPlus, 5);
+  const RunReport report = Saturate(egraph, SumRules(), {.iterations = 2});
+  EXPECT_EQ(NameOf(report.stop), "iteration_limit");
+  EXPECT_EQ(report.iterations, 2);
+  Saturate(egraph, SumRules());
+  EXPECT_EQ(egraph.class_count(), 31);
+}
+
+TEST(Runner, StopsAtTheNodeLimitWithinAnIteration) {
+  Plain egraph = Nest(kPlus, 50);
+  const RunReport report = Saturate(egraph, SumRules(), {.nodes = 105});
+  EXPECT_EQ(NameOf(report.stop), "node_limit");
+  EXPECT_EQ(report.iterations, 1);
+  EXPECT_EQ(egraph.node_count(), 106);
+}
+
+TEST(Runner, IsRebuiltAfterALimit) {
+  Plain egraph;
+  const Id x = egraph.Add(Unknown(0), {});
+  const Id y = egraph.Add(Unknown(1), {});
+  const Id fx = egraph.Add(kF, {x});
+  const Id fy = egraph.Add(kF, {y});
+  const RunReport report = Saturate(egraph,
+                                    {Rewrite<Plain>("merge", Node(Unknown(0)), Node(Unknown(1))),
+                                     Rewrite<Plain>("grow", Node(kF, {kA}), Node(kG, {kA}))},
+                                    {.nodes = 4});
+  EXPECT_EQ(report.stop, StopReason::kNodeLimit);
+  EXPECT_EQ(egraph.Find(fx), egraph.Find(fy));
+}
+
+TEST(Runner, StopsAtTheTimeLimit) {
+  Plain egraph = Nest(kPlus, 40);
+  EXPECT_EQ(NameOf(Saturate(egraph, SumRules(), {.time = absl::ZeroDuration()}).stop), "time_limit");
+  EXPECT_EQ(NameOf(Saturate(egraph, SumRules(), {.time = absl::Milliseconds(2)}).stop), "time_limit");
+}
+
+TEST(Pattern, RepeatedVariableMatchesOnceItsClassesMerge) {
+  Plain egraph;
+  const Id x = egraph.Add(Unknown(0), {});
+  const Id sum = egraph.Add(kPlus, {x, egraph.Add(kF, {egraph.Add(Unknown(1), {})})});
+  const Rule<Plain> cancel = Rewrite<Plain>("cancel", Node(kPlus, {kA, Node(kF, {kA})}), Node(Number(0)));
+  Saturate(egraph, {cancel});
+  EXPECT_EQ(egraph.Lookup(Number(0), {}), std::nullopt);
+  Saturate(egraph, {cancel, Rewrite<Plain>("merge", Node(Unknown(0)), Node(Unknown(1)))});
+  EXPECT_EQ(egraph.Lookup(Number(0), {}), egraph.Find(sum));
+}
+
+TEST(Pattern, GuardSeesDataThatArrivesLater) {
+  Folded egraph;
+  const Id x = egraph.Add(Unknown(0), {});
+  const Id unknown = egraph.Add(kF, {egraph.Add(Unknown(1), {})});
+  const Id known = egraph.Add(kF, {x});
+  const auto is_known = [](const Folded& g, const Match& match) { return g.data(match.vars[0]).has_value(); };
+  Saturate(egraph, {Rewrite<Folded>("drop", Node(kF, {kA}), kA, is_known),
+                    Rewrite<Folded>("learn", Node(Unknown(0)), Node(Number(7)))});
+  EXPECT_EQ(egraph.data(known), 7);
+  EXPECT_EQ(egraph.data(unknown), std::nullopt);
+}
+
+TEST(Runner, SearchesOnlyNearChangesOnADeepChain) {
+  constexpr size_t kDepth = 20'000;
+  Plain egraph;
+  Id term = egraph.Add(kG, {egraph.Add(Unknown(0), {})});
+  for (size_t i = 0; i < kDepth; ++i) term = egraph.Add(kF, {term});
+  size_t searched = 0;
+  const Rule<Plain> count{"count", 1, [&](const Plain&, absl::Span<const Id> ids, auto&) { searched += ids.size(); }};
+  const RunReport report =
+      Saturate(egraph, {Rewrite<Plain>("lift", Node(kF, {Node(kG, {kA})}), Node(kG, {Node(kF, {kA})})), count});
+  EXPECT_EQ(report.iterations, kDepth + 1);
+  EXPECT_EQ(report.fired[0].second, kDepth);
+  EXPECT_LT(searched, 5 * kDepth);
+}
+
+Pattern<Symbol> RandomPattern(std::mt19937& random, int height, int variables) {
+  if (height == 0 || random() % 5 == 0) {
+    if (variables == 0 || random() % 6 == 0) return Node(Unknown(random() % 3));
+    return Var(random() % variables);
+  }
+  const Symbol op = random() % 2 == 0 ? kF : kG;
+  std::vector<Pattern<Symbol>> children = {RandomPattern(random, height - 1, variables)};
+  if (op == kG) children.push_back(RandomPattern(random, height - 1, variables));
+  return Node(op, children);
+}
+
+TEST(Runner, EqualsMatchingEverythingEachIteration) {
+  for (int seed = 0; seed < 300; ++seed) {
+    SCOPED_TRACE(seed);
+    std::mt19937 random(seed);
+    Plain incremental;
+    for (int i = 0; i < 8; ++i) RandomPattern(random, 4, 0).Instantiate(incremental, {});
+    const size_t start_ids = incremental.id_count();
+    std::vector<Rule<Plain>> rules;
+    for (int i = 0; i < 3; ++i) {
+      const Pattern<Symbol> bound = random() % 2 == 0 ? Node(kF, {kA}) : Pattern<Symbol>(kA);
+      rules.push_back(Rewrite<Plain>("", Node(kG, {bound, RandomPattern(random, 2, 2)}), RandomPattern(random, 2, 1)));
+    }
+    Plain full = incremental;
+    const size_t iterations = Saturate(incremental, rules, {.iterations = 4}).iterations;
+    for (size_t i = 0; i < std::min<size_t>(iterations + 1, 4); ++i) Saturate(full, rules, {.iterations = 1});
+
+    ASSERT_EQ(incremental.node_count(), full.node_count());
+    ASSERT_EQ(incremental.class_count(), full.class_count());
+    for (Id a = 0; a < start_ids; ++a) {
+      for (Id b = 0; b < a; ++b) ASSERT_EQ(incremental.Find(a) == incremental.Find(b), full.Find(a) == full.Find(b));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace untwist::internal::egraph
