@@ -15,7 +15,7 @@ function(untwist_tests folder)
   endif()
 endfunction()
 
-add_library(untwist_test_graphs STATIC support/text_graph.cc)
+add_library(untwist_test_graphs STATIC support/signature_check.cc support/text_graph.cc)
 target_link_libraries(untwist_test_graphs PUBLIC untwist_ir)
 
 untwist_tests(egraph untwist_egraph)
