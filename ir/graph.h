@@ -23,6 +23,20 @@ struct Extras {
   // Fields that we do not model, in the file's own encoding. They may mean anything, so a node that has some is an
   // unknown operator.
   std::string unknown;
+
+  // ONNX tells an empty field from a missing one. These bits mark where a file did the unusual: it has an empty name,
+  // domain or overload, or lacks the value of an attribute that is 0 or "".
+  enum Quirk : uint8_t { kEmptyName = 1, kEmptyDomain = 2, kEmptyOverload = 4, kImpliedValue = 8 };
+  uint8_t quirks = 0;
+
+  // Whether a file should have the field that holds `text` and is marked by `empty`.
+  bool Spells(absl::string_view text, Quirk empty) const { return !text.empty() || (quirks & empty) != 0; }
+
+  // The text of a field that a file may lack. Marks `empty` if the field is there and empty.
+  std::string Note(std::optional<std::string> field, Quirk empty) {
+    if (field.has_value() && field->empty()) quirks |= empty;
+    return std::move(field).value_or("");
+  }
 };
 
 struct Constant {
@@ -34,6 +48,15 @@ struct Constant {
 struct Graph;
 using GraphPtr = std::shared_ptr<const Graph>;
 
+// Files with subgraphs nested deeper than this are refused, so code may recurse into subgraphs.
+inline constexpr int kDeepestSubgraph = 64;
+
+// An attribute of the enclosing function, named in place of a value.
+struct Reference {
+  std::string name;
+  int kind = 0;  // ONNX's AttributeType.
+};
+
 struct Attribute {
   // monostate is a kind of value that we do not read, or a reference to an attribute of the enclosing function.
   using Value = std::variant<std::monostate, int64_t, float, std::string, Constant, GraphPtr, Ints, std::vector<float>,
@@ -42,6 +65,7 @@ struct Attribute {
   std::string name;
   Value value;
   Extras extras;
+  std::optional<Reference> reference;
 };
 
 struct Node {
@@ -79,6 +103,20 @@ struct Node {
 struct DeclaredDim {
   std::variant<std::monostate, int64_t, std::string> size;  // Unnamed, fixed or named.
   Extras extras;
+  std::optional<std::string> denotation;
+};
+
+// A type built around a tensor, such as a sequence of maps from int64 to float32 tensors.
+struct ComposedType {
+  struct Container {
+    enum class Kind { kSequence, kOptional, kMap, kSparse };  // kSparse is only ever the innermost.
+    Kind kind;
+    DataType key = DataType::kUndefined;  // Of a map.
+  };
+
+  std::vector<Container> containers;     // Outermost first.
+  DataType type = DataType::kUndefined;  // This and the shape are the tensor's.
+  std::optional<std::vector<DeclaredDim>> shape;
 };
 
 // The type that a file declares for a value.
@@ -87,6 +125,8 @@ struct Declaration {
   DataType type = DataType::kUndefined;  // Undefined, too, if it is not a dense tensor.
   std::optional<std::vector<DeclaredDim>> shape;
   Extras extras;
+  std::optional<std::string> denotation;
+  std::optional<ComposedType> composed;  // The type, if it is not a dense tensor.
 };
 
 // A sparse initializer. We know its name, and pass the rest through.

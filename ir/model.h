@@ -2,9 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "absl/strings/string_view.h"
 #include "ir/graph.h"
 
 namespace untwist::internal {
@@ -13,6 +16,28 @@ struct OpsetImport {
   std::string domain;
   int64_t version = 0;
   Extras extras;
+};
+
+// An operator that the model defines. Nodes call it by its domain, name and overload.
+struct Function {
+  std::string name;
+  std::string domain;
+  std::string overload;
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  std::vector<std::string> parameters;  // The attributes that have no default.
+  std::vector<Attribute> defaults;
+  std::vector<Node> nodes;
+  std::vector<Declaration> value_info;
+  std::vector<OpsetImport> opsets;
+  Extras extras;
+};
+
+// A file that is mapped into memory for as long as `owner` lives.
+struct MappedFile {
+  std::string path;
+  absl::string_view bytes;
+  std::shared_ptr<const void> owner;
 };
 
 struct Model {
@@ -24,6 +49,19 @@ struct Model {
   bool has_training = false;
 
   Extras extras;
+
+  std::vector<Function> functions;
+  std::optional<std::string> producer_name;
+  std::optional<std::string> producer_version;
+  std::optional<std::string> domain;
+  std::optional<int64_t> model_version;
+
+  // Whether, as ONNX, the model keeps its large tensors in a separate file.
+  bool has_external_data = false;
+
+  // The file that the model was read from, if any, and the data files that it names.
+  std::optional<MappedFile> source;
+  std::vector<MappedFile> data_files;
 
   // The version of the standard operators, or 0 if the model imports none.
   int64_t opset() const {

@@ -1,0 +1,65 @@
+#include "frontend/files.h"
+
+#include <iostream>
+#include <sstream>
+
+#include "absl/strings/match.h"
+#include "frontend/onnx/onnx.h"
+#include "frontend/storage/input.h"
+#include "frontend/storage/output.h"
+#include "ir/status.h"
+
+namespace untwist::internal {
+namespace {
+
+enum class Format { kJson, kOnnx };
+
+absl::StatusOr<Format> FormatOf(const std::string& path) {
+  if (path == "-" || absl::EndsWithIgnoreCase(path, ".json")) return Format::kJson;
+  if (absl::EndsWithIgnoreCase(path, ".onnx")) return Format::kOnnx;
+  return Invalid("the name must end in .onnx or .json, which picks the format");
+}
+
+absl::Status CheckHasContents(absl::string_view bytes) {
+  if (bytes.empty()) return Invalid("the file is empty");
+  if (absl::StartsWith(bytes, "version https://git-lfs.")) {
+    return Invalid("this is a Git LFS pointer, not the model; fetch that with `git lfs pull`");
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Model> Read(const std::string& path) {
+  ASSIGN_OR_RETURN(const MappedFile file, MapFile(path));
+  ASSIGN_OR_RETURN(const Format format, FormatOf(path));
+  RETURN_IF_ERROR(CheckHasContents(file.bytes));
+  DataFiles data(path);
+  if (format == Format::kJson) return Unsupported("JSON cannot be read");
+  ASSIGN_OR_RETURN(Model model, ReadOnnx(file, data));
+  model.source = file;
+  model.data_files = data.files();
+  return model;
+}
+
+absl::Status Write(const Model& model, const std::string& path) {
+  ASSIGN_OR_RETURN(const Format format, FormatOf(path));
+  DataFile data(model, path);
+  if (format == Format::kJson) return Unsupported("JSON cannot be written");
+  ASSIGN_OR_RETURN(const absl::Cord contents, WriteOnnx(model, data));
+  return WriteFiles(path, contents, data, model);
+}
+
+}  // namespace
+
+absl::StatusOr<Model> ReadModel(const std::string& path) {
+  absl::StatusOr<Model> model = Read(path);
+  if (!model.ok()) return At(path, model.status());
+  return model;
+}
+
+absl::Status WriteModel(const Model& model, const std::string& path) { return At(path, Write(model, path)); }
+
+absl::Status WriteTextFile(const std::string& path, absl::string_view text) {
+  return At(path, WriteFile(path, absl::Cord(text)));
+}
+
+}  // namespace untwist::internal

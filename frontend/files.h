@@ -1,0 +1,24 @@
+// Models in files. The extension picks the format, .json or .onnx in any case, and "-" is JSON on a standard stream.
+// Every error starts with the path.
+#pragma once
+
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "ir/model.h"
+
+namespace untwist::internal {
+
+// Large tensors stay in their files, which are mapped: those may be replaced, but not changed, while the model lives.
+absl::StatusOr<Model> ReadModel(const std::string& path);
+
+// Writes the model, and a data file beside it if it needs one. `path` may be the file that the model was read from. A
+// failure changes no file and leaves none behind.
+absl::Status WriteModel(const Model& model, const std::string& path);
+
+// Writes `text` with the same guarantee. "-" is standard output.
+absl::Status WriteTextFile(const std::string& path, absl::string_view text);
+
+}  // namespace untwist::internal

@@ -1,0 +1,54 @@
+// Reading files.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
+#include "ir/model.h"
+
+namespace untwist::internal {
+
+// Maps the regular file at `path`. Errors do not name it.
+absl::StatusOr<MappedFile> MapFile(const std::string& path);
+
+// A range of a data file.
+struct DataRange {
+  std::string location;  // Relative to the model's folder.
+  int64_t offset = 0;
+  std::optional<int64_t> length;  // To the end of the file if absent.
+};
+
+// The data files that one model names. They must lie in its folder or below, and be no links, so that a model cannot
+// make us read anything else.
+class DataFiles {
+ public:
+  explicit DataFiles(const std::string& model_path);
+
+  // The bytes in `range`, which are not copied.
+  absl::StatusOr<MappedFile> Read(const DataRange& range);
+
+  // Those read so far, in order of first use.
+  const std::vector<MappedFile>& files() const { return files_; }
+
+ private:
+  absl::StatusOr<MappedFile> Open(const std::string& location);
+
+  std::string folder_;
+  std::vector<MappedFile> files_;
+  absl::flat_hash_map<std::string, size_t> indices_;
+};
+
+// The tensor that `data` holds as ONNX's raw_data, without a copy, or why it cannot be one.
+absl::StatusOr<Tensor> TensorIn(const MappedFile& data, DataType type, Ints dims);
+
+// The number of elements under `dims`, or why no tensor has them.
+absl::StatusOr<int64_t> CheckedCountOf(const Ints& dims);
+
+// The error for a tensor that has `found` of `what` in place of `wanted`.
+absl::Status WrongCount(DataType type, const Ints& dims, int64_t wanted, int64_t found, absl::string_view what);
+
+}  // namespace untwist::internal
