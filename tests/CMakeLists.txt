@@ -19,5 +19,6 @@ add_library(untwist_test_graphs STATIC support/signature_check.cc support/text_g
 target_link_libraries(untwist_test_graphs PUBLIC untwist_ir)
 
 untwist_tests(egraph untwist_egraph)
+untwist_tests(extract untwist_solver)
 
 untwist_tests(ir untwist_test_graphs)

@@ -1,0 +1,200 @@
+#include "extract/solver/order.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <queue>
+#include <tuple>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "extract/solver/work.h"
+
+namespace untwist::internal::solver {
+namespace {
+
+// In fixed point, so that sums can be undone exactly.
+double ScaledLog(int64_t size) { return std::log2(static_cast<double>(size)) * (1 << 20); }
+
+// Two variables are neighbours if they share a factor. Each change of an edge updates the scores, in time proportional
+// to the smaller of two degrees, so a hub costs nothing to those around it.
+class InteractionGraph {
+ public:
+  InteractionGraph(const Problem& problem, const Budget& budget)
+      : budget_(budget), largest_table_(std::ceil(ScaledLog(budget.table))), vertices_(problem.domains.size()) {
+    for (int v = 0; v < vertices_.size(); ++v) {
+      vertices_[v].domain = problem.domains[v];
+      vertices_[v].log_table = vertices_[v].log_domain = ScaledLog(problem.domains[v]);
+      Touch(v);
+    }
+    for (const Factor& factor : problem.factors) {
+      if (!exhausted()) Connect(factor.scope);
+    }
+  }
+
+  // The variable to eliminate next, if one fits.
+  std::optional<int> Best() {
+    for (const int v : touched_) {
+      vertices_[v].touched = false;
+      if (present(v) && vertices_[v].log_table <= largest_table_) queue_.push(ScoreOf(v));
+    }
+    work_ += kHeapWork * touched_.size();
+    touched_.clear();
+    for (; !queue_.empty(); queue_.pop()) {
+      const int v = std::get<int>(queue_.top());
+      if (present(v) && queue_.top() == ScoreOf(v)) return v;
+    }
+    return std::nullopt;
+  }
+
+  void Eliminate(int v) {
+    Connect(vertices_[v].neighbours);
+    Remove(v);
+  }
+
+  void Remove(int v) {
+    while (!vertices_[v].neighbours.empty()) {
+      const int other = vertices_[v].neighbours.back();
+      Unlink(v, other);
+      Unlink(other, v);
+      Rescore(v, other, -1);
+    }
+    vertices_[v].present = false;
+  }
+
+  double TableOf(int v) const {
+    double entries = vertices_[v].domain;
+    for (const int other : vertices_[v].neighbours) entries *= vertices_[other].domain;
+    return entries;
+  }
+
+  // The variables that are left, those with the smallest tables first.
+  std::vector<int> Left() const {
+    std::vector<int> left;
+    for (int v = 0; v < vertices_.size(); ++v) {
+      if (present(v)) left.push_back(v);
+    }
+    std::stable_sort(left.begin(), left.end(),
+                     [&](int a, int b) { return vertices_[a].log_table < vertices_[b].log_table; });
+    return left;
+  }
+
+  bool present(int v) const { return vertices_[v].present; }
+  bool exhausted() const { return work_ > budget_.work; }
+  int64_t work() const { return work_; }
+
+ private:
+  using Score = std::tuple<int64_t, int64_t, int>;
+
+  struct Vertex {
+    std::vector<int> neighbours;
+    int64_t domain = 0;
+    int64_t log_domain = 0;
+    int64_t log_table = 0;  // Over itself and its neighbours.
+    int64_t around = 0;     // The sum of its neighbours' domains.
+    int64_t fill = 0;       // The sum, over pairs of neighbours that are apart, of the product of their domains.
+    bool present = true;
+    bool touched = false;
+  };
+
+  Score ScoreOf(int v) const { return {vertices_[v].fill, vertices_[v].log_table, v}; }
+
+  void Touch(int v) {
+    if (!std::exchange(vertices_[v].touched, true)) touched_.push_back(v);
+  }
+
+  bool Adjacent(int a, int b) {
+    work_ += kLookupWork;
+    return positions_.contains({a, b});
+  }
+
+  void Connect(absl::Span<const int> clique) {
+    for (size_t i = 0; i < clique.size(); ++i) {
+      for (const int other : clique.first(i)) {
+        if (Adjacent(clique[i], other)) continue;
+        Rescore(clique[i], other, 1);
+        Link(clique[i], other);
+        Link(other, clique[i]);
+      }
+    }
+  }
+
+  void Link(int v, int other) {
+    Vertex& vertex = vertices_[v];
+    positions_[{v, other}] = vertex.neighbours.size();
+    vertex.neighbours.push_back(other);
+    vertex.around += vertices_[other].domain;
+    vertex.log_table += vertices_[other].log_domain;
+  }
+
+  void Unlink(int v, int other) {
+    Vertex& vertex = vertices_[v];
+    const int position = positions_[{v, other}];
+    positions_[{v, vertex.neighbours.back()}] = position;
+    positions_.erase({v, other});
+    vertex.neighbours[position] = vertex.neighbours.back();
+    vertex.neighbours.pop_back();
+    vertex.around -= vertices_[other].domain;
+    vertex.log_table -= vertices_[other].log_domain;
+  }
+
+  // Updates fills for an edge, now absent, that is about to come (sign 1) or has just gone (sign -1).
+  void Rescore(int a, int b, int sign) {
+    if (vertices_[a].neighbours.size() > vertices_[b].neighbours.size()) std::swap(a, b);
+    Vertex& first = vertices_[a];
+    Vertex& second = vertices_[b];
+    int64_t shared = 0;
+    for (const int v : first.neighbours) {
+      if (!Adjacent(b, v)) continue;
+      shared += vertices_[v].domain;
+      vertices_[v].fill -= sign * first.domain * second.domain;
+      Touch(v);
+    }
+    first.fill += sign * second.domain * (first.around - shared);
+    second.fill += sign * first.domain * (second.around - shared);
+    Touch(a);
+    Touch(b);
+    work_ += kEdgeWork;
+  }
+
+  Budget budget_;
+  int64_t largest_table_;
+  int64_t work_ = 0;
+  std::vector<Vertex> vertices_;
+  absl::flat_hash_map<std::pair<int, int>, int> positions_;  // Of the second among the neighbours of the first.
+  std::vector<int> touched_;                                 // Those whose score the queue has yet to hear.
+  std::priority_queue<Score, std::vector<Score>, std::greater<>> queue_;  // Holds outdated scores too.
+};
+
+}  // namespace
+
+std::vector<int> Order::All() const {
+  std::vector<int> all = variables;
+  all.insert(all.end(), rest.begin(), rest.end());
+  return all;
+}
+
+Order MinFill(const Problem& problem, const Budget& budget, absl::Span<const int> fixable) {
+  InteractionGraph graph(problem, budget);
+  Order order;
+  while (!graph.exhausted()) {
+    if (const std::optional<int> best = graph.Best()) {
+      order.variables.push_back(*best);
+      order.elimination_work += kEliminationWork * graph.TableOf(*best);
+      graph.Eliminate(*best);
+      continue;
+    }
+    while (!fixable.empty() && !graph.present(fixable.front())) fixable.remove_prefix(1);
+    if (fixable.empty()) break;
+    graph.Remove(fixable.front());
+    order.rest.push_back(fixable.front());
+  }
+  const std::vector<int> left = graph.Left();
+  order.rest.insert(order.rest.begin(), left.begin(), left.end());
+  order.work = graph.work();
+  return order;
+}
+
+}  // namespace untwist::internal::solver
