@@ -15,7 +15,8 @@ namespace untwist::internal::solver {
 namespace {
 
 // Larger tables in the core would slow every window and leave mini-buckets no room.
-constexpr int64_t kCheapTable = 256;
+constexpr int64_t kCheapTable = 1024;
+constexpr int64_t kFirstMiniBucket = 256;
 
 struct Relaxation {
   double lower_bound = 0;
@@ -29,7 +30,7 @@ Relaxation Relax(const Problem& problem, const Budget& budget, const std::vector
   const Order order = MinFill(problem, {Elimination::kExact, budget.work / 2});
   Part ordered = FactorGraph(problem).Restrict(order.All(), start);
   Relaxation best{0, start, order.work};
-  for (int64_t table = std::min(kCheapTable, budget.table);; table *= kGrowth) {
+  for (int64_t table = std::min(kFirstMiniBucket, budget.table);; table *= kGrowth) {
     const Elimination buckets(ordered.problem, start.size(), table);
     best.work += buckets.work();
     if (buckets.constant() >= best.lower_bound) {

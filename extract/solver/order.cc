@@ -6,7 +6,6 @@
 #include <functional>
 #include <optional>
 #include <queue>
-#include <tuple>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
@@ -15,8 +14,9 @@
 namespace untwist::internal::solver {
 namespace {
 
-// In fixed point, so that sums can be undone exactly.
-double ScaledLog(int64_t size) { return std::log2(static_cast<double>(size)) * (1 << 20); }
+// Logarithms are in fixed point, so that sums can be undone exactly.
+constexpr double kLogScale = 1 << 20;
+double ScaledLog(int64_t size) { return std::log2(static_cast<double>(size)) * kLogScale; }
 
 // Two variables are neighbours if they share a factor. Each change of an edge updates the scores, in time proportional
 // to the smaller of two degrees, so a hub costs nothing to those around it.
@@ -43,7 +43,7 @@ class InteractionGraph {
     work_ += kHeapWork * touched_.size();
     touched_.clear();
     for (; !queue_.empty(); queue_.pop()) {
-      const int v = std::get<int>(queue_.top());
+      const int v = queue_.top().second;
       if (present(v) && queue_.top() == ScoreOf(v)) return v;
     }
     return std::nullopt;
@@ -86,7 +86,7 @@ class InteractionGraph {
   int64_t work() const { return work_; }
 
  private:
-  using Score = std::tuple<int64_t, int64_t, int>;
+  using Score = std::pair<double, int>;
 
   struct Vertex {
     std::vector<int> neighbours;
@@ -99,7 +99,11 @@ class InteractionGraph {
     bool touched = false;
   };
 
-  Score ScoreOf(int v) const { return {vertices_[v].fill, vertices_[v].log_table, v}; }
+  // Fill alone would take a variable with a dozen boolean neighbours, and a vast table, before any of those.
+  Score ScoreOf(int v) const {
+    const Vertex& vertex = vertices_[v];
+    return {vertex.fill + std::exp2(vertex.log_table / kLogScale) / 16, v};
+  }
 
   void Touch(int v) {
     if (!std::exchange(vertices_[v].touched, true)) touched_.push_back(v);

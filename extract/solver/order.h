@@ -20,8 +20,8 @@ struct Order {
 };
 
 // Weighted min-fill: of the variables whose table would fit the budget, takes the one that joins the fewest pairs of
-// values of neighbours that were apart. When none fits, it sets aside the next of `fixable` that is left, as if that
-// had a fixed value, and goes on. It stops when those run out too, or the budget's work.
+// values of neighbours that were apart, with a small charge for its table. When none fits, it sets aside the next of
+// `fixable` that is left, as if that had a fixed value, and goes on. It stops when those run out too, or the work does.
 Order MinFill(const Problem& problem, const Budget& budget, absl::Span<const int> fixable = {});
 
 }  // namespace untwist::internal::solver

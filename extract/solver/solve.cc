@@ -20,7 +20,7 @@ namespace {
 // Solves `part` if that fits the budget, from which it takes what it spends beyond linear work.
 bool SolveExactly(Part& part, Budget& budget) {
   const int64_t linear = LinearWork(part.problem);
-  Order order = MinFill(part.problem, {budget.table, linear + budget.work / 2});
+  Order order = MinFill(part.problem, {budget.table, linear + budget.work / 4});
   const bool fits = order.rest.empty() && order.elimination_work - linear <= budget.work;
   const int64_t spent = order.work + (fits ? static_cast<int64_t>(order.elimination_work) : 0);
   budget.work -= std::clamp<int64_t>(spent - linear, 0, budget.work);
@@ -33,11 +33,12 @@ struct Bound {
   bool met = true;  // By the values found, in every component.
 };
 
-// Solves each connected component on its own. Exact solutions may take half the work, and the wide components share
+// Solves each connected component on its own. Exact solutions may take most of the work, and the wide components share
 // what is left.
 Bound SolveComponents(const Problem& problem, const Budget& budget, std::vector<int>& values) {
   Bound bound;
-  Budget exact{budget.table, budget.work / 2};
+  const int64_t reserve = budget.work / 8;
+  Budget exact{budget.table, budget.work - reserve};
   std::vector<Part> wide;
   FactorGraph graph(problem);
   std::vector<bool> seen(values.size());
@@ -53,7 +54,7 @@ Bound SolveComponents(const Problem& problem, const Budget& budget, std::vector<
     }
   }
   for (Part& part : wide) {
-    const int64_t share = (budget.work / 2 + exact.work) / static_cast<int64_t>(wide.size());
+    const int64_t share = (reserve + exact.work) / static_cast<int64_t>(wide.size());
     const double least = Approximate(part.problem, {budget.table, share}, part.values);
     bound.cost += least;
     bound.met &= !Cheaper(least, CostOf(part.problem, part.values));
