@@ -1,0 +1,217 @@
+#include "ir/operation.h"
+
+#include <algorithm>
+#include <bit>
+#include <type_traits>
+#include <utility>
+
+#include "absl/hash/hash.h"
+#include "ir/status.h"
+
+namespace untwist::internal {
+namespace {
+
+bool SameBits(float a, float b) { return std::bit_cast<uint32_t>(a) == std::bit_cast<uint32_t>(b); }
+
+bool SameValue(const Attribute::Value& a, const Attribute::Value& b) {
+  const auto same = [&]<typename T>(const T& x) {
+    const T& y = std::get<T>(b);
+    if constexpr (std::is_same_v<T, Constant>) {
+      return x.tensor == y.tensor;
+    } else if constexpr (std::is_same_v<T, float>) {
+      return SameBits(x, y);
+    } else if constexpr (std::is_same_v<T, std::vector<float>>) {
+      return std::equal(x.begin(), x.end(), y.begin(), y.end(), SameBits);
+    } else {
+      return x == y;
+    }
+  };
+  return a.index() == b.index() && std::visit(same, a);
+}
+
+bool SameAttributes(const Node& a, const Node& b) {
+  return a.attributes.size() == b.attributes.size() &&
+         std::all_of(a.attributes.begin(), a.attributes.end(), [&](const Attribute& attribute) {
+           const Attribute* other = b.Find(attribute.name);
+           return other != nullptr && SameValue(attribute.value, other->value);
+         });
+}
+
+// An output that is wanted is named "y", since inference reads which are.
+Node Unnamed(const Node& node) {
+  Node unnamed = node;
+  unnamed.name.clear();
+  unnamed.inputs.clear();
+  for (std::string& output : unnamed.outputs) output = output.empty() ? "" : "y";
+  return unnamed;
+}
+
+}  // namespace
+
+const Shape& UnknownRank() {
+  static const auto* const kShape = new Shape{Dim::Unknown()};
+  return *kShape;
+}
+
+std::optional<Operation> MakeOperation(const Op& op, Signature signature, std::vector<DataType> types, int64_t opset) {
+  std::vector<Spelling> spellings = op.spell(signature, opset);
+  if (spellings.empty()) return std::nullopt;
+  spellings[0].node.outputs.assign(signature.results, "y");
+  const int operands = static_cast<int>(signature.operands.size());
+  return Operation{&op, std::move(types), operands, std::move(signature), std::move(spellings[0])};
+}
+
+std::optional<Operation> Operation::Over(Axes axes, int64_t opset) const {
+  return MakeOperation(*op, {signature->node, signature->operands, signature->results, std::move(axes)}, types, opset);
+}
+
+bool Operation::IsEvaluable() const {
+  const auto constant = [](const Shape& shape) { return ToInts(shape).has_value(); };
+  const auto constant_list = [&](const Spelling::Operand& operand) {
+    const auto* list = std::get_if<std::vector<Dim>>(&operand);
+    return list == nullptr || constant(*list);
+  };
+  return !distinct && op->evaluate != nullptr &&
+         std::all_of(spelling.shapes.begin(), spelling.shapes.end(), constant) &&
+         std::all_of(spelling.operands.begin(), spelling.operands.end(), constant_list);
+}
+
+absl::StatusOr<Tensors> Operation::Evaluate(const Tensors& operand_values, int64_t opset) const {
+  Tensors tensors(spelling.operands.size());
+  std::vector<const Tensor*> inputs(tensors.size());
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    const Spelling::Operand& operand = spelling.operands[i];
+    if (const auto* port = std::get_if<Spelling::Port>(&operand)) {
+      tensors[i] = operand_values[port->index].Reshaped(*ToInts(spelling.shapes[port->index]));
+    } else if (const auto* list = std::get_if<std::vector<Dim>>(&operand)) {
+      tensors[i] = Tensor::FromInts(*ToInts(*list));
+    } else if (const auto* tensor = std::get_if<Tensor>(&operand)) {
+      tensors[i] = *tensor;
+    } else {
+      continue;
+    }
+    inputs[i] = &tensors[i];
+  }
+  return internal::Evaluate(spelling.node, opset, inputs);
+}
+
+bool operator==(const Operation& a, const Operation& b) {
+  if (a.distinct || b.distinct || a.op != b.op || a.types != b.types || a.operands != b.operands) return false;
+  if (a.signature || b.signature) {
+    return a.signature && b.signature && a.signature->axes == b.signature->axes &&
+           a.signature->operands == b.signature->operands && a.signature->node.op == b.signature->node.op &&
+           SameAttributes(a.signature->node, b.signature->node);
+  }
+  const auto same_kind = [](const Spelling::Operand& x, const Spelling::Operand& y) { return x.index() == y.index(); };
+  return a.spelling.shapes == b.spelling.shapes && a.spelling.node.outputs == b.spelling.node.outputs &&
+         std::ranges::equal(a.spelling.operands, b.spelling.operands, same_kind) &&
+         SameAttributes(a.spelling.node, b.spelling.node);
+}
+
+// Enough to spread operations that differ only in an offset or a number.
+size_t Operation::HashDetails() const {
+  size_t hash = signature ? absl::HashOf(signature->axes) : 0;
+  for (const Attribute& attribute : spelling.node.attributes) {
+    if (const auto* number = std::get_if<int64_t>(&attribute.value)) hash += absl::HashOf(*number);
+    if (const auto* number = std::get_if<float>(&attribute.value)) hash += absl::HashOf(*number);
+    if (const auto* numbers = std::get_if<Ints>(&attribute.value)) hash += absl::HashOf(*numbers);
+  }
+  return hash;
+}
+
+NodeUse::NodeUse(const Node& node, const Inference& inference, int64_t opset)
+    : node_(node), inference_(inference), opset_(opset), op_(FindOp(node, opset)) {
+  for (const std::string& name : node.inputs) inputs_.push_back(name.empty() ? nullptr : &inference.values.at(name));
+  for (const std::string& name : node.outputs) outputs_.push_back(name.empty() ? Value{} : inference.values.at(name));
+}
+
+bool NodeUse::HasPlainTensors() const {
+  const auto plain = [](const Value& value) {
+    return CategoryOf(value.type) != Category::kOpaque && value.shape && Product(*value.shape) != 0 &&
+           !Product(*value.shape).is_unknown();
+  };
+  // An empty constant is a list of no axes, or an operand that old opsets could not leave out.
+  const auto plain_input = [&](const Value* value) { return value == nullptr || value->tensor || plain(*value); };
+
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    if ((i == 0 || !node_.outputs[i].empty()) && !plain(outputs_[i])) return false;
+  }
+  return !outputs_.empty() && std::all_of(inputs_.begin(), inputs_.end(), plain_input);
+}
+
+std::optional<Layout> NodeUse::Rearrangement() const {
+  if (op_ == nullptr || op_->rearrange == nullptr || !HasPlainTensors()) return std::nullopt;
+  return op_->rearrange(call(), outputs_[0]);
+}
+
+std::optional<NodeUse::Bound> NodeUse::Movable() const {
+  if (op_ == nullptr || op_->describe == nullptr || !HasPlainTensors()) return std::nullopt;
+  std::optional<Signature> signature = op_->describe(call(), outputs_);
+  if (!signature) return std::nullopt;
+
+  Bound bound;
+  for (const int input : signature->operands) bound.names.push_back(node_.inputs[input]);
+  bound.names.insert(bound.names.end(), node_.outputs.begin(), node_.outputs.begin() + signature->results);
+  std::vector<DataType> types;
+  for (const std::string& name : bound.names) {
+    if (name.empty()) return std::nullopt;
+    const Value& value = inference_.values.at(name);
+    if (CategoryOf(value.type) == Category::kOpaque || Product(*value.shape) == 0) return std::nullopt;
+    types.push_back(value.type);
+  }
+  bound.form = FormOver(*signature);
+  signature->axes = Normalize(signature->axes);
+  std::optional<Operation> operation = MakeOperation(*op_, *std::move(signature), std::move(types), opset_);
+  if (!operation) return std::nullopt;
+  bound.operation = *std::move(operation);
+  bound.operation.distinct = op_->is_random != nullptr && op_->is_random(call());
+  return bound;
+}
+
+std::optional<Spelling> NodeUse::FormOver(const Signature& signature) const {
+  Spelling form{Unnamed(node_), std::vector<Spelling::Operand>(inputs_.size())};
+  for (int port = 0; port < std::ssize(signature.operands); ++port) {
+    form.operands[signature.operands[port]] = Spelling::Port{port};
+    form.shapes.push_back(*inputs_[signature.operands[port]]->shape);
+  }
+  for (int result = 0; result < signature.results; ++result) form.shapes.push_back(*outputs_[result].shape);
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    const Value* input = inputs_[i];
+    if (input == nullptr || std::holds_alternative<Spelling::Port>(form.operands[i])) continue;
+    if (input->tensor) {
+      form.operands[i] = *input->tensor;
+    } else if (input->symbolic && input->type == DataType::kInt64 && input->shape->size() == 1 &&
+               std::ranges::none_of(*input->symbolic, &Dim::is_unknown)) {
+      form.operands[i] = *input->symbolic;
+    } else {
+      return std::nullopt;
+    }
+  }
+  return form;
+}
+
+NodeUse::Bound NodeUse::Fixed() const {
+  Bound bound;
+  Operation& operation = bound.operation;
+  operation.op = op_;
+  operation.spelling.node = Unnamed(node_);
+  for (const std::string& name : node_.inputs) {
+    operation.spelling.operands.emplace_back();
+    if (name.empty()) continue;
+    operation.spelling.operands.back() = Spelling::Port{static_cast<int>(bound.names.size())};
+    bound.names.push_back(name);
+  }
+  for (std::string& name : CapturesOf(node_)) bound.names.push_back(std::move(name));
+  operation.operands = static_cast<int>(bound.names.size());
+  bound.names.insert(bound.names.end(), node_.outputs.begin(), node_.outputs.end());
+  for (const std::string& name : bound.names) {
+    operation.types.push_back(name.empty() ? DataType::kUndefined : inference_.values.at(name).type);
+    operation.spelling.shapes.push_back(name.empty() ? Shape() : ShapeOf(inference_.values.at(name)));
+  }
+  operation.distinct =
+      op_ == nullptr || !SubgraphsOf(node_).empty() || (op_->is_random != nullptr && op_->is_random(call()));
+  bound.form = operation.spelling;
+  return bound;
+}
+
+}  // namespace untwist::internal

@@ -1,0 +1,98 @@
+// Reshape and transpose motion. One rule both sinks and hoists: when the family on any port of a site has another
+// layout, the site gains the variant that reads or writes that layout. A plain reshape needs no rule, since a class has
+// no shape.
+#include <algorithm>
+#include <tuple>
+
+#include "absl/container/flat_hash_set.h"
+#include "rules/rules.h"
+
+namespace untwist::internal {
+namespace {
+
+class Motion {
+ public:
+  explicit Motion(LayoutCap& cap) : cap_(cap) {}
+
+  void Search(const TensorEGraph& egraph, absl::Span<const Id> classes, Actions& actions) {
+    absl::flat_hash_set<Id> roots;
+    std::vector<Id> members;
+    for (const Id id : classes) {
+      if (egraph.IsSmallConstant(id) || !roots.insert(egraph.data(id).root).second) continue;
+      for (const Id member : egraph.Family(id)) members.push_back(member);
+    }
+    for (const int index : egraph.SitesAt(members)) {
+      const Site& site = egraph.site(index);
+      if (egraph.IsSmallConstant(site.ports.back())) continue;
+      std::vector<std::vector<Layout>> proposed;
+      for (int port = 0; port < std::ssize(site.ports); ++port) {
+        if (egraph.IsSmallConstant(site.ports[port])) continue;
+        for (const Id member : egraph.Family(site.ports[port])) {
+          if (member == egraph.Find(site.ports[port]) || !tried_.insert({index, port, member}).second) continue;
+          Propose(egraph, index, port, member, proposed, actions);
+        }
+      }
+    }
+  }
+
+ private:
+  // The variants of a site that have `member` on `port`. `proposed` holds the layouts of those found from other ports.
+  void Propose(const TensorEGraph& egraph, int index, int port, Id member, std::vector<std::vector<Layout>>& proposed,
+               Actions& actions) {
+    const Site& site = egraph.site(index);
+    const std::optional<Layout> layout =
+        egraph.data(site.ports[port]).layout.Inverse().Then(egraph.data(member).layout);
+    if (!layout) return;
+    const Axes& axes = site.operation->signature->axes;
+
+    // Where an axis that the port lacks goes is of no matter if it is free. If not, as when equal tensors are
+    // concatenated, it may belong to the axis on either side.
+    const auto lacks_whole = [&](const Axis& axis) { return axis.kind != Axis::Kind::kFree && axis.sizes[port] == 1; };
+    int wanted = std::ranges::any_of(axes, lacks_whole) ? 2 : 1;
+    for (Variant& variant : Reorder(axes, port, *layout)) {
+      if (std::ranges::find(proposed, variant.layouts) == proposed.end()) {
+        if (std::ssize(variant.axes) > std::max<int64_t>(egraph.analysis().max_rank(), std::ssize(axes))) continue;
+        std::optional<Operation> operation = site.operation->Over(std::move(variant.axes), egraph.opset());
+        if (!operation) continue;
+        proposed.push_back(variant.layouts);
+        actions.push_back([this, index, operation = *std::move(operation), layouts = std::move(variant.layouts)](
+                              TensorEGraph& g) { Apply(g, index, operation, layouts); });
+      }
+      if (--wanted == 0) return;
+    }
+  }
+
+  bool Admits(const TensorEGraph& egraph, Id id, const Layout& layout) {
+    if (egraph.IsSmallConstant(id) || egraph.FindView(id, layout)) return true;
+    if (!egraph.analysis().Compose(egraph.data(id).layout, layout)) return false;
+    const bool has_room = std::ssize(egraph.Family(id)) < cap_.most;
+    cap_.was_reached |= !has_room;
+    return has_room;
+  }
+
+  void Apply(TensorEGraph& egraph, int index, const Operation& operation, const std::vector<Layout>& layouts) {
+    std::vector<Id> ports = egraph.site(index).ports;
+    for (int port = 0; port < operation.ports(); ++port) {
+      if (!Admits(egraph, ports[port], layouts[port])) return;
+    }
+    for (int port = 0; port < operation.ports(); ++port) {
+      ports[port] = egraph.AddView(ports[port], layouts[port]);
+      tried_.insert({index, port, ports[port]});
+    }
+    const TensorEGraph::Added added = egraph.AddOperation(operation, absl::MakeSpan(ports).first(operation.operands));
+    for (int i = 0; i < operation.results(); ++i) egraph.Union(ports[operation.operands + i], added.results[i]);
+  }
+
+  LayoutCap& cap_;
+  absl::flat_hash_set<std::tuple<int, int, Id>> tried_;  // Site, port and class.
+};
+
+}  // namespace
+
+Rule MoveViews(LayoutCap& cap) {
+  return {"move-views", 0,
+          [motion = std::make_shared<Motion>(cap)](const TensorEGraph& egraph, absl::Span<const Id> classes,
+                                                   Actions& actions) { motion->Search(egraph, classes, actions); }};
+}
+
+}  // namespace untwist::internal
