@@ -1,0 +1,58 @@
+// What each part of a graph costs. Prices are whole numbers, so that ties are exact.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/string_view.h"
+#include "ir/layout.h"
+#include "ir/operation.h"
+
+namespace untwist::internal {
+
+struct CostModel {
+  // For each node, and each byte of constants in the file.
+  double node = 0;
+  double reshape = 0;
+  double stored_byte = 0;
+
+  // For each byte that an operator writes, and what a transpose adds to that.
+  double written_byte = 0;
+  double transposed_byte = 0;
+
+  // For each innermost contiguous run: of a transpose, and of any other operator.
+  double transposed_run = 0;
+  double run = 0;
+
+  // For each element of a transpose that is a batch of matrix transposes, in place of `transposed_run`.
+  double swapped_element = 0;
+
+  // For each multiply-add of a matrix product or convolution.
+  double multiply_add = 0;
+
+  // For each byte of an operand of a matrix product that the runtime cannot pack ahead or read in place.
+  double repacked_byte = 0;
+
+  // For each byte read by a reduction or Softmax that is not along the innermost axis.
+  double strided_byte = 0;
+
+  // The sizes at which symbols are priced: by name, else the first axis of an input as a batch, else the rest.
+  absl::flat_hash_map<std::string, int64_t> sizes;
+  int64_t other_size = 64;
+
+  // "cpu" estimates nanoseconds on one core; "bytes" counts the bytes written.
+  static std::optional<CostModel> Named(absl::string_view name);
+
+  double Typical(const Dim& dim) const;
+  double Bytes(DataType type, const Dim& elements) const;
+
+  // `weights` tells for each operand whether it depends on constants alone.
+  double OfOperation(const Operation& operation, const std::vector<bool>& weights) const;
+  double OfView(DataType type, const Layout& layout) const;
+  double OfReshape(DataType type) const;
+  double OfStoring(double bytes) const;
+};
+
+}  // namespace untwist::internal

@@ -1,0 +1,22 @@
+// From a saturated e-graph to the cheapest graph in it.
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "extract/cost_model.h"
+#include "ir/infer.h"
+#include "ir/model.h"
+#include "rules/load.h"
+
+namespace untwist::internal {
+
+struct Extraction {
+  Model model;
+  double lower_bound;  // No graph in the e-graph costs less.
+  bool is_optimal;     // Whether both the layouts and, given those, the shapes were chosen exactly.
+};
+
+// `loaded` came from `input` and `inference`. Unimplemented if the opset cannot spell the result.
+absl::StatusOr<Extraction> Extract(const Model& input, const Inference& inference, const Loaded& loaded,
+                                   const CostModel& costs);
+
+}  // namespace untwist::internal

@@ -1,0 +1,20 @@
+// The nodes that each step of a plan could be, which differ in the shapes that they read and write.
+#pragma once
+
+#include <vector>
+
+#include "extract/origins.h"
+#include "extract/plan.h"
+
+namespace untwist::internal {
+
+struct Form {
+  Spelling spelling;             // Its ports are the step's operands, then its results.
+  const Node* origin = nullptr;  // The input's node, if this is it.
+};
+
+// For each step at least one form, the input's first. Shapes spread from what is fixed, and from the input's nodes,
+// through every step that can take them. A leaf has only the shape of its result.
+std::vector<std::vector<Form>> ListForms(const Plan& plan, const Origins& origins);
+
+}  // namespace untwist::internal

@@ -1,0 +1,84 @@
+#include "extract/graph_cost.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "absl/container/flat_hash_set.h"
+#include "ir/operation.h"
+
+namespace untwist::internal {
+namespace {
+
+class GraphPricer {
+ public:
+  GraphPricer(const Model& model, const Inference& inference, const CostModel& costs)
+      : model_(model), inference_(inference), costs_(costs) {}
+
+  double Price() && {
+    double total = 0;
+    for (const Constant& constant : model_.graph.constants) {
+      // The default of an input stays whatever we do.
+      if (inference_.values.at(constant.name).tensor) total += Store(constant.name);
+    }
+    for (const int index : inference_.order) total += PriceNode(model_.graph.nodes[index]);
+    return total;
+  }
+
+ private:
+  double Store(const std::string& name) {
+    weights_.insert(name);
+    return costs_.OfStoring(static_cast<double>(inference_.values.at(name).tensor->StoredBytes()));
+  }
+
+  double PriceNode(const Node& node) {
+    if (node.Is("Constant") && node.outputs.size() == 1 && !node.outputs[0].empty() &&
+        inference_.values.at(node.outputs[0]).tensor) {
+      return Store(node.outputs[0]);
+    }
+    const NodeUse use(node, inference_, model_.opset());
+    if (const std::optional<Layout> layout = use.Rearrangement()) {
+      if (weights_.contains(node.inputs[0])) weights_.insert(node.outputs[0]);
+      const Value& value = inference_.values.at(node.outputs[0]);
+      if (!layout->is_identity()) return costs_.OfView(value.type, *layout);
+      // A Transpose copies even where it moves nothing.
+      const double copied = node.Is("Transpose") ? costs_.Bytes(value.type, Product(*value.shape)) : 0;
+      return costs_.OfReshape(value.type) + std::ceil(costs_.written_byte * copied);
+    }
+    std::optional<NodeUse::Bound> bound = use.Movable();
+    if (!bound) bound = use.Fixed();
+    std::vector<bool> weights(bound->operation.operands);
+    for (size_t port = 0; port < weights.size(); ++port) weights[port] = weights_.contains(bound->names[port]);
+    if (!bound->operation.distinct && std::find(weights.begin(), weights.end(), false) == weights.end()) {
+      weights_.insert(node.outputs.begin(), node.outputs.end());
+    }
+    return costs_.OfOperation(bound->operation, weights);
+  }
+
+  const Model& model_;
+  const Inference& inference_;
+  const CostModel& costs_;
+  absl::flat_hash_set<std::string> weights_;
+};
+
+}  // namespace
+
+double CostOf(const Model& model, const Inference& inference, const CostModel& costs) {
+  return GraphPricer(model, inference, costs).Price();
+}
+
+CostModel WithTypicalSizes(CostModel costs, const Model& model, const Inference& inference) {
+  constexpr int64_t kBatch = 2;
+  for (const bool first : {false, true}) {
+    for (const Declaration& input : model.graph.inputs) {
+      const Shape& shape = ShapeOf(inference.values.at(input.name));
+      for (size_t axis = 0; axis < shape.size(); ++axis) {
+        if ((axis == 0) != first) continue;
+        shape[axis].ForEachSymbol(
+            [&](const Dim::Atom& symbol) { costs.sizes.try_emplace(symbol.name, first ? kBatch : costs.other_size); });
+      }
+    }
+  }
+  return costs;
+}
+
+}  // namespace untwist::internal

@@ -1,0 +1,17 @@
+// The cost of a whole graph, whoever made it.
+#pragma once
+
+#include "extract/cost_model.h"
+#include "ir/infer.h"
+#include "ir/model.h"
+
+namespace untwist::internal {
+
+// The sum over the nodes and constants of the main graph, dead ones too.
+double CostOf(const Model& model, const Inference& inference, const CostModel& costs);
+
+// `costs` with typical sizes for the symbols of the inputs that it has none for: 2 for one that only ever comes first,
+// which is taken for a batch.
+CostModel WithTypicalSizes(CostModel costs, const Model& model, const Inference& inference);
+
+}  // namespace untwist::internal

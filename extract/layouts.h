@@ -1,0 +1,22 @@
+// The first stage of extraction: which operators run, and in which layouts.
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "extract/cost_model.h"
+#include "extract/origins.h"
+#include "extract/plan.h"
+
+namespace untwist::internal {
+
+struct LayoutChoice {
+  Plan plan;
+
+  // No choice from this e-graph costs less. It leaves out Reshapes and the arithmetic on sizes.
+  double lower_bound;
+  bool is_optimal;
+};
+
+// Every constant of the plan has been computed.
+absl::StatusOr<LayoutChoice> ChooseLayouts(const Origins& origins, const CostModel& costs);
+
+}  // namespace untwist::internal

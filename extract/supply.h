@@ -1,0 +1,54 @@
+// The problem that both stages of extraction pose: makers choose options, options need goods, and a good is paid for
+// once however many need it.
+#pragma once
+
+#include <vector>
+
+#include "extract/solver/solve.h"
+
+namespace untwist::internal {
+
+using solver::kForbidden;
+
+// Added to the price of whatever the input did not have, so that ties go to the input. Prices are whole numbers.
+inline constexpr double kTieBreak = 1.0 / 4096;
+
+struct SupplyProblem {
+  struct Option {
+    double cost = 0;
+    std::vector<int> needs;  // Goods.
+  };
+
+  struct Maker {
+    std::vector<Option> options;
+    int start = 0;  // The solution is no worse than these options together.
+  };
+
+  // What a maker asks for a good, under each of its options. kForbidden where it cannot supply it.
+  struct Offer {
+    int maker;
+    std::vector<double> prices;
+  };
+
+  struct Good {
+    std::vector<Offer> offers;
+    bool is_required = false;
+  };
+
+  std::vector<Maker> makers;
+  std::vector<Good> goods;
+};
+
+struct Supply {
+  std::vector<int> options;  // By maker.
+  double cost;               // kForbidden if there is no solution.
+  double lower_bound;
+  bool is_optimal;
+};
+
+Supply Solve(const SupplyProblem& problem, const solver::Budget& budget = {});
+
+// The cheapest offer of `good` when the makers have taken `options`.
+const SupplyProblem::Offer& BestOffer(const SupplyProblem::Good& good, const std::vector<int>& options);
+
+}  // namespace untwist::internal
