@@ -7,3 +7,12 @@ add_library(untwist_formats STATIC files.cc ${sources})
 target_link_libraries(untwist_formats
   PUBLIC untwist_ir absl::cord
   PRIVATE nlohmann_json::nlohmann_json onnx_proto protobuf::libprotobuf)
+
+add_library(untwist_optimizer STATIC optimize.cc)
+target_link_libraries(untwist_optimizer PUBLIC untwist_extract absl::time)
+
+find_package(CLI11 REQUIRED)
+
+add_executable(untwist main.cc report.cc)
+target_compile_definitions(untwist PRIVATE UNTWIST_VERSION="${PROJECT_VERSION}")
+target_link_libraries(untwist PRIVATE untwist_formats untwist_optimizer CLI11::CLI11 nlohmann_json::nlohmann_json)

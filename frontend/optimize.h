@@ -1,0 +1,64 @@
+// The optimizer, from graph to graph.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "egraph/runner.h"
+#include "extract/cost_model.h"
+#include "ir/model.h"
+#include "rules/rules.h"
+
+namespace untwist::internal {
+
+struct Options {
+  CostModel costs = *CostModel::Named("cpu");
+
+  // The highest rank of a tensor that we introduce. By default 6, or the highest in the input.
+  std::optional<int> max_rank;
+
+  int max_layouts = LayoutCap().most;
+
+  // By default 100 for each node of the input, and 100,000 more.
+  std::optional<size_t> max_enodes;
+  std::optional<size_t> max_iterations;
+  std::optional<absl::Duration> time_limit;
+
+  std::vector<Rule> (*rules)(LayoutCap& cap) = AllRules;
+};
+
+struct Report {
+  struct Side {
+    double cost = 0;
+    std::map<std::string, int> operators;  // Of the main graph.
+  };
+
+  Side before;
+  Side after;
+  double lower_bound = 0;
+  bool is_optimal = false;
+  std::string kept_because;  // If the result is the input itself: why.
+
+  egraph::RunReport run;
+  size_t enodes = 0;
+  size_t eclasses = 0;
+  bool reached_layout_cap = false;
+
+  std::vector<std::pair<std::string, absl::Duration>> stages;
+};
+
+struct Optimized {
+  Model model;
+  Report report;
+};
+
+// The cheapest equivalent of `model` that the rules reach, and `model` itself unless that is cheaper. An error means
+// that `model` cannot run.
+absl::StatusOr<Optimized> Optimize(const Model& model, const Options& options = {});
+
+}  // namespace untwist::internal
