@@ -1,0 +1,2 @@
+# `./dev bench` builds this target, on which each benchmark's program hangs.
+add_custom_target(benchmarks)

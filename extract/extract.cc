@@ -10,9 +10,9 @@
 namespace untwist::internal {
 
 absl::StatusOr<Extraction> Extract(const Model& input, const Inference& inference, const Loaded& loaded,
-                                   const CostModel& costs) {
+                                   const CostModel& costs, const SupplySolver& solve_layouts) {
   const Origins origins(loaded);
-  ASSIGN_OR_RETURN(const LayoutChoice layouts, ChooseLayouts(origins, costs));
+  ASSIGN_OR_RETURN(const LayoutChoice layouts, ChooseLayouts(origins, costs, solve_layouts));
   const Reshaper reshaper(layouts.plan, origins, inference.facts, costs);
   ASSIGN_OR_RETURN(const ShapeChoice shapes, ChooseShapes(layouts.plan, origins, reshaper));
   ASSIGN_OR_RETURN(Model model, Emit(input, inference, origins, layouts.plan, shapes.forms, reshaper));

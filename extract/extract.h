@@ -3,6 +3,7 @@
 
 #include "absl/status/statusor.h"
 #include "extract/cost_model.h"
+#include "extract/supply.h"
 #include "ir/infer.h"
 #include "ir/model.h"
 #include "rules/load.h"
@@ -17,6 +18,6 @@ struct Extraction {
 
 // `loaded` came from `input` and `inference`. Unimplemented if the opset cannot spell the result.
 absl::StatusOr<Extraction> Extract(const Model& input, const Inference& inference, const Loaded& loaded,
-                                   const CostModel& costs);
+                                   const CostModel& costs, const SupplySolver& solve_layouts);
 
 }  // namespace untwist::internal

@@ -271,11 +271,11 @@ bool ComputeConstants(const Plan& plan, const ConstantPool& constants) {
 
 }  // namespace
 
-absl::StatusOr<LayoutChoice> ChooseLayouts(const Origins& origins, const CostModel& costs) {
+absl::StatusOr<LayoutChoice> ChooseLayouts(const Origins& origins, const CostModel& costs, const SupplySolver& solve) {
   // A constant that the evaluator declines is no choice in the next round.
   while (true) {
     const LayoutProblem layouts(origins, costs);
-    const Supply supply = Solve(layouts.problem());
+    const Supply supply = solve(layouts.problem());
     if (supply.cost == kForbidden) return Unsupported("no choice of layouts can be written");
     Plan plan = Planner(origins.egraph(), layouts, supply.options).MakePlan(origins.source().roots.size());
     if (!ComputeConstants(plan, origins.egraph().tables().constants)) continue;

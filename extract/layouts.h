@@ -5,6 +5,7 @@
 #include "extract/cost_model.h"
 #include "extract/origins.h"
 #include "extract/plan.h"
+#include "extract/supply.h"
 
 namespace untwist::internal {
 
@@ -16,7 +17,8 @@ struct LayoutChoice {
   bool is_optimal;
 };
 
-// Every constant of the plan has been computed.
-absl::StatusOr<LayoutChoice> ChooseLayouts(const Origins& origins, const CostModel& costs);
+// In the problem given to `solve`, a maker needs only goods of earlier ones. Every constant of the plan has been
+// computed.
+absl::StatusOr<LayoutChoice> ChooseLayouts(const Origins& origins, const CostModel& costs, const SupplySolver& solve);
 
 }  // namespace untwist::internal

@@ -37,7 +37,7 @@ class ShapeProblem {
   }
 
   absl::StatusOr<ShapeChoice> Choose() && {
-    const Supply supply = Solve(problem_);
+    const Supply supply = SolveSupply(problem_);
     if (supply.cost == kForbidden) return Unsupported("the opset cannot spell a Reshape that is needed");
     ShapeChoice choice = {{}, supply.is_optimal};
     for (size_t step = 0; step < forms_.size(); ++step)

@@ -102,9 +102,9 @@ class Encoder {
 
 }  // namespace
 
-Supply Solve(const SupplyProblem& problem, const solver::Budget& budget) {
+Supply SolveSupply(const SupplyProblem& problem) {
   const Encoder encoder(problem);
-  solver::Solution solution = solver::Solve(encoder.problem(), encoder.start(), budget);
+  solver::Solution solution = solver::Solve(encoder.problem(), encoder.start());
   solution.values.resize(problem.makers.size());
   return {std::move(solution.values), solution.cost, solution.lower_bound, solution.optimal};
 }

@@ -2,6 +2,7 @@
 // once however many need it.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "extract/solver/solve.h"
@@ -46,7 +47,10 @@ struct Supply {
   bool is_optimal;
 };
 
-Supply Solve(const SupplyProblem& problem, const solver::Budget& budget = {});
+// The cheapest options, or within the solver's budget the cheapest that it finds.
+Supply SolveSupply(const SupplyProblem& problem);
+
+using SupplySolver = std::function<Supply(const SupplyProblem&)>;
 
 // The cheapest offer of `good` when the makers have taken `options`.
 const SupplyProblem::Offer& BestOffer(const SupplyProblem::Good& good, const std::vector<int>& options);

@@ -42,7 +42,7 @@ class Optimizer {
     EndStage("infer");
     if (model_.has_training) return Keep("it has training steps, which update its constants");
 
-    LoadOptions load = {options_.max_rank.value_or(DefaultMaxRank(inference_))};
+    LoadOptions load = {{model_.opset(), options_.max_rank.value_or(DefaultMaxRank(inference_)), options_.composes}};
     absl::StatusOr<Extraction> extraction = SaturateAndExtract(load);
     if (!extraction.ok()) {
       load.fix_unspellable = true;
@@ -62,7 +62,7 @@ class Optimizer {
     report_.eclasses = loaded.egraph.class_count();
     report_.reached_layout_cap = cap.was_reached;
     EndStage("saturate");
-    absl::StatusOr<Extraction> extraction = Extract(model_, inference_, loaded, costs_);
+    absl::StatusOr<Extraction> extraction = Extract(model_, inference_, loaded, costs_, options_.solve_layouts);
     EndStage("extract");
     return extraction;
   }

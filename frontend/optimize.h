@@ -1,6 +1,7 @@
 // The optimizer, from graph to graph.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -11,6 +12,7 @@
 #include "absl/time/time.h"
 #include "egraph/runner.h"
 #include "extract/cost_model.h"
+#include "extract/supply.h"
 #include "ir/model.h"
 #include "rules/rules.h"
 
@@ -29,7 +31,10 @@ struct Options {
   std::optional<size_t> max_iterations;
   std::optional<absl::Duration> time_limit;
 
-  std::vector<Rule> (*rules)(LayoutCap& cap) = AllRules;
+  // Benchmarks and tests take the optimizer apart with these.
+  std::function<std::vector<Rule>(LayoutCap& cap)> rules = AllRules;
+  bool composes = true;
+  SupplySolver solve_layouts = SolveSupply;
 };
 
 struct Report {

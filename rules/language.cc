@@ -77,7 +77,7 @@ ClassData TensorAnalysis::MakeOperation(const EGraph& egraph, const Operation& o
   }
   data.constant = tables_.constants.Defer(
       std::move(operands), bytes,
-      [&operation, opset = opset_](const Tensors& values) { return operation.Evaluate(values, opset); });
+      [&operation, opset = opset()](const Tensors& values) { return operation.Evaluate(values, opset); });
   return data;
 }
 
@@ -124,7 +124,8 @@ void TensorAnalysis::Modify(EGraph& egraph, Id id) {
 
 std::optional<Layout> TensorAnalysis::Compose(const Layout& first, const Layout& second) const {
   std::optional<Layout> composed = first.Then(second);
-  if (composed && composed->rank() > std::max({max_rank_, first.rank(), second.rank()})) return std::nullopt;
+  if (!options_.composes && !first.is_identity() && !second.is_identity() && composed != Layout()) return std::nullopt;
+  if (composed && composed->rank() > std::max({max_rank(), first.rank(), second.rank()})) return std::nullopt;
   return composed;
 }
 

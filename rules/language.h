@@ -76,12 +76,20 @@ struct ClassData {
   int64_t bytes() const;
 };
 
+struct LanguageOptions {
+  int64_t opset;
+  int max_rank;
+
+  // If not, only inverses cancel. For measuring what composition is worth.
+  bool composes = true;
+};
+
 class TensorAnalysis {
  public:
   using Data = ClassData;
   using EGraph = egraph::EGraph<Term, TensorAnalysis>;
 
-  TensorAnalysis(int64_t opset, int max_rank) : opset_(opset), max_rank_(max_rank) {}
+  explicit TensorAnalysis(const LanguageOptions& options) : options_(options) {}
 
   Data Make(const EGraph& egraph, const Term& term, absl::Span<const Id> children, Id id);
   static egraph::Merged Merge(Data& into, Data from);
@@ -89,8 +97,8 @@ class TensorAnalysis {
 
   Tables& tables() { return tables_; }
   const Tables& tables() const { return tables_; }
-  int64_t opset() const { return opset_; }
-  int max_rank() const { return max_rank_; }
+  int64_t opset() const { return options_.opset; }
+  int max_rank() const { return options_.max_rank; }
 
   // `first` and then `second`, if that is one layout within the limit on rank. A layout alone always is.
   std::optional<Layout> Compose(const Layout& first, const Layout& second) const;
@@ -106,8 +114,7 @@ class TensorAnalysis {
   Data MakeOperation(const EGraph& egraph, const Operation& operation, absl::Span<const Id> children, Id id);
   Data MakeResult(const Data& tuple, int index, Id id);
 
-  int64_t opset_;
-  int max_rank_;
+  LanguageOptions options_;
   Tables tables_;
   absl::flat_hash_map<ConstantId, std::pair<DataType, int64_t>> described_;
   absl::flat_hash_map<Id, std::vector<Id>> members_;

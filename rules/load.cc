@@ -20,7 +20,7 @@ class Loader {
         inference_(inference),
         options_(options),
         opset_(model.opset()),
-        loaded_{TensorEGraph(opset_, options.max_rank), {}} {}
+        loaded_{TensorEGraph(options.language), {}} {}
 
   Loaded Load() && {
     const std::vector<std::string> roots = RootNames();

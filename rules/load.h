@@ -49,7 +49,7 @@ struct Source {
 };
 
 struct LoadOptions {
-  int max_rank;
+  LanguageOptions language;
 
   // Fixes every node that touches a tensor for which the opset may be unable to spell a Reshape. Without `allowzero`,
   // that is one with two sizes that can be 0.

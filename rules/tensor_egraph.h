@@ -23,7 +23,7 @@ class TensorEGraph : public egraph::EGraph<Term, TensorAnalysis> {
   // Up to this size, a constant is computed at once, so that equal ones merge.
   static constexpr int64_t kSmallBytes = 4096;
 
-  TensorEGraph(int64_t opset, int max_rank) : EGraph(TensorAnalysis(opset, max_rank)) {}
+  explicit TensorEGraph(const LanguageOptions& options) : EGraph(TensorAnalysis(options)) {}
 
   int64_t opset() const { return analysis().opset(); }
   const Tables& tables() const { return analysis().tables(); }
