@@ -7,6 +7,16 @@
 namespace untwist::internal {
 
 // Operators that compute.
+absl::Span<const Op> UnaryOps();
+absl::Span<const Op> BinaryOps();
+absl::Span<const Op> MixedOps();
+absl::Span<const Op> CastOps();
+absl::Span<const Op> RandomOps();
+absl::Span<const Op> QuantizeOps();
+absl::Span<const Op> ReduceOps();
+absl::Span<const Op> SoftmaxOps();
+absl::Span<const Op> NormalizationOps();
+absl::Span<const Op> MatMulOps();
 
 // Operators that move data or describe it.
 

@@ -14,6 +14,16 @@ using Table = absl::flat_hash_map<absl::string_view, const Op*>;
 Table MakeTable() {
   const std::vector<absl::Span<const Op>> families = {
       // Operators that compute.
+      UnaryOps(),
+      BinaryOps(),
+      MixedOps(),
+      CastOps(),
+      RandomOps(),
+      QuantizeOps(),
+      ReduceOps(),
+      SoftmaxOps(),
+      NormalizationOps(),
+      MatMulOps(),
 
       // Operators that move data or describe it.
   };

@@ -1,0 +1,171 @@
+// Elementwise operators of one operand.
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numbers>
+#include <string>
+#include <utility>
+
+#include "ir/ops/families.h"
+#include "ir/ops/numeric.h"
+#include "ir/ops/pointwise.h"
+#include "ir/ops/support.h"
+
+namespace untwist::internal {
+namespace {
+
+// An operator, as a function of one element of each kind that it takes.
+struct Unary {
+  const char* name;
+  int since;
+  const char* attributes;
+  double (*real)(double x, const Node& node);
+  Wide (*integer)(Wide x) = nullptr;
+  Dim (*symbolic)(const Dim& x) = nullptr;
+  bool gives_bool = false;
+};
+
+template <double (*kFunction)(double)>
+double Plain(double x, const Node& /*node*/) {
+  return kFunction(x);
+}
+
+double Negate(double x) { return -x; }
+double Reciprocal(double x) { return 1 / x; }
+double Sign(double x) { return x > 0 ? 1 : x < 0 ? -1 : x == 0 ? 0 : x; }
+double Relu(double x) { return x < 0 ? 0 : x; }
+double Sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
+double Softplus(double x) { return Relu(x) + std::log1p(std::exp(-std::abs(x))); }
+double Softsign(double x) { return x / (1 + std::abs(x)); }
+double Mish(double x) { return x * std::tanh(Softplus(x)); }
+double HardSwish(double x) { return x * std::clamp(x / 6 + 0.5, 0.0, 1.0); }
+double IsNan(double x) { return std::isnan(x) ? 1 : 0; }
+
+double LeakyRelu(double x, const Node& node) { return x < 0 ? node.GetOr("alpha", 0.01F) * x : x; }
+double Elu(double x, const Node& node) { return x < 0 ? node.GetOr("alpha", 1.0F) * std::expm1(x) : x; }
+double ThresholdedRelu(double x, const Node& node) { return x > node.GetOr("alpha", 1.0F) ? x : 0; }
+double Swish(double x, const Node& node) { return x * Sigmoid(node.GetOr("alpha", 1.0F) * x); }
+
+double Selu(double x, const Node& node) {
+  return node.GetOr("gamma", 1.05070102F) * (x > 0 ? x : node.GetOr("alpha", 1.67326319F) * std::expm1(x));
+}
+
+double Celu(double x, const Node& node) {
+  const double alpha = node.GetOr("alpha", 1.0F);
+  return Relu(x) + std::min(alpha * std::expm1(x / alpha), 0.0);
+}
+
+double HardSigmoid(double x, const Node& node) {
+  return std::clamp(node.GetOr("alpha", 0.2F) * x + node.GetOr("beta", 0.5F), 0.0, 1.0);
+}
+
+double Gelu(double x, const Node& node) {
+  if (node.GetOr<std::string>("approximate", "none") == "none") return x / 2 * (1 + std::erf(x / std::numbers::sqrt2));
+  return x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
+}
+
+double Shrink(double x, const Node& node) {
+  const double bias = node.GetOr("bias", 0.0F);
+  const double threshold = node.GetOr("lambd", 0.5F);
+  return x < -threshold ? x + bias : x > threshold ? x - bias : 0;
+}
+
+double IsInf(double x, const Node& node) {
+  return std::isinf(x) && node.GetOr<int64_t>(x > 0 ? "detect_positive" : "detect_negative", 1) != 0 ? 1 : 0;
+}
+
+Dim AbsOfDim(const Dim& x) { return x.Lowest() >= 0 ? x : Max(x, 0 - x); }
+
+constexpr Unary kRows[] = {
+    {"Abs", 7, "", Plain<std::fabs>, [](Wide x) { return x < 0 ? -x : x; }, AbsOfDim},
+    {"Neg", 7, "", Plain<Negate>, [](Wide x) { return -x; }, [](const Dim& x) { return 0 - x; }},
+    {"Sign", 9, "", Plain<Sign>, [](Wide x) { return std::clamp<Wide>(x, -1, 1); }},
+    {"Relu", 7, "", Plain<Relu>, [](Wide x) { return std::max<Wide>(x, 0); }},
+    {"Not", 7, "", nullptr, [](Wide x) { return 1 - x; }, [](const Dim& x) { return 1 - x; }},
+    {"BitwiseNot", 18, "", nullptr, [](Wide x) { return ~x; }},
+    {"Ceil", 7, "", Plain<std::ceil>},
+    {"Floor", 7, "", Plain<std::floor>},
+    {"Round", 11, "", Plain<std::nearbyint>},
+    {"Reciprocal", 7, "", Plain<Reciprocal>},
+    {"Sqrt", 7, "", Plain<std::sqrt>},
+    {"Exp", 7, "", Plain<std::exp>},
+    {"Log", 7, "", Plain<std::log>},
+    {"Erf", 9, "", Plain<std::erf>},
+    {"Sin", 7, "", Plain<std::sin>},
+    {"Cos", 7, "", Plain<std::cos>},
+    {"Tan", 7, "", Plain<std::tan>},
+    {"Asin", 7, "", Plain<std::asin>},
+    {"Acos", 7, "", Plain<std::acos>},
+    {"Atan", 7, "", Plain<std::atan>},
+    {"Sinh", 9, "", Plain<std::sinh>},
+    {"Cosh", 9, "", Plain<std::cosh>},
+    {"Tanh", 7, "", Plain<std::tanh>},
+    {"Asinh", 9, "", Plain<std::asinh>},
+    {"Acosh", 9, "", Plain<std::acosh>},
+    {"Atanh", 9, "", Plain<std::atanh>},
+    {"Sigmoid", 7, "", Plain<Sigmoid>},
+    {"Softplus", 7, "", Plain<Softplus>},
+    {"Softsign", 7, "", Plain<Softsign>},
+    {"Mish", 18, "", Plain<Mish>},
+    {"HardSwish", 14, "", Plain<HardSwish>},
+    {"LeakyRelu", 7, "alpha:float", LeakyRelu},
+    {"Elu", 7, "alpha:float", Elu},
+    {"Selu", 7, "alpha:float gamma:float", Selu},
+    {"Celu", 12, "alpha:float", Celu},
+    {"ThresholdedRelu", 10, "alpha:float", ThresholdedRelu},
+    {"HardSigmoid", 7, "alpha:float beta:float", HardSigmoid},
+    {"Swish", 24, "alpha:float", Swish},
+    {"Gelu", 20, "approximate:string", Gelu},
+    {"Shrink", 9, "bias:float lambd:float", Shrink},
+    {.name = "IsNaN", .since = 9, .attributes = "", .real = Plain<IsNan>, .gives_bool = true},
+    {.name = "IsInf",
+     .since = 10,
+     .attributes = "detect_negative:int detect_positive:int",
+     .real = IsInf,
+     .gives_bool = true},
+};
+
+const Unary& RowOf(const Node& node) {
+  return *std::find_if(std::begin(kRows), std::end(kRows), [&](const Unary& row) { return node.op == row.name; });
+}
+
+absl::StatusOr<Values> InferUnary(const Call& call) {
+  const Unary& row = RowOf(call.node);
+  RETURN_IF_ERROR(CheckForm(call, {.attributes = row.attributes, .since = row.since}));
+  const auto approximate = call.node.GetOr<std::string>("approximate", "none");
+  if (approximate != "none" && approximate != "tanh") return Unsupported("approximate is ", Quoted(approximate));
+  Value output{row.gives_bool ? DataType::kBool : call.inputs[0]->type, call.inputs[0]->shape};
+  if (row.symbolic != nullptr)
+    CombineContents(
+        call, [&](absl::Span<const Dim> x) { return row.symbolic(x[0]); }, output);
+  return Values{std::move(output)};
+}
+
+absl::StatusOr<Tensors> EvaluateUnary(const Call& call, const Values& outputs) {
+  const Unary& row = RowOf(call.node);
+  const Tensor& x = TensorAt(call, 0);
+  if (IsFloat(x.type()) && row.real != nullptr) {
+    std::vector<double> values = x.To<double>();
+    for (double& value : values) value = row.real(value, call.node);
+    return Tensors{Tensor::From(outputs[0].type, x.dims(), values)};
+  }
+  if (!IsReal(x.type()) || IsFloat(x.type()) || row.integer == nullptr) return UnsupportedType(x.type());
+  std::vector<Wide> values = ToWide(x);
+  for (Wide& value : values) value = row.integer(value);
+  return Tensors{FromWide(x.type(), x.dims(), values)};
+}
+
+}  // namespace
+
+absl::Span<const Op> UnaryOps() {
+  static constexpr auto kOps = [] {
+    std::array<Op, std::size(kRows)> ops{};
+    for (size_t i = 0; i < ops.size(); ++i) {
+      ops[i] = {kRows[i].name, InferUnary, EvaluateUnary, DescribePointwise, SpellPointwise};
+    }
+    return ops;
+  }();
+  return kOps;
+}
+
+}  // namespace untwist::internal
