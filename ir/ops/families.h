@@ -19,5 +19,17 @@ absl::Span<const Op> NormalizationOps();
 absl::Span<const Op> MatMulOps();
 
 // Operators that move data or describe it.
+absl::Span<const Op> ConcatOps();
+absl::Span<const Op> GatherOps();
+absl::Span<const Op> GenerateOps();
+absl::Span<const Op> PadOps();
+absl::Span<const Op> RepeatOps();
+absl::Span<const Op> ReshapeOps();
+absl::Span<const Op> ResizeOps();
+absl::Span<const Op> ScatterOps();
+absl::Span<const Op> SelectOps();
+absl::Span<const Op> SliceOps();
+absl::Span<const Op> TransposeOps();
+absl::Span<const Op> TriangularOps();
 
 }  // namespace untwist::internal

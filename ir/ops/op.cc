@@ -26,6 +26,8 @@ Table MakeTable() {
       MatMulOps(),
 
       // Operators that move data or describe it.
+      ConcatOps(), GatherOps(),  GenerateOps(), PadOps(),   RepeatOps(),    ReshapeOps(),
+      ResizeOps(), ScatterOps(), SelectOps(),   SliceOps(), TransposeOps(), TriangularOps(),
   };
   Table table;
   for (const absl::Span<const Op> family : families) {
@@ -58,6 +60,11 @@ absl::Status CheckEvaluable(const Value& output) {
   return absl::OkStatus();
 }
 
+Tensor EmptyTensor(const Value& value) {
+  return value.type == DataType::kString ? Tensor::FromStrings(StaticDims(value), {})
+                                         : Tensor::FromBytes(value.type, StaticDims(value), "");
+}
+
 }  // namespace
 
 const Op* FindOp(const Node& node, int64_t opset) {
@@ -84,10 +91,12 @@ absl::StatusOr<Tensors> Evaluate(const Node& node, int64_t opset, absl::Span<con
   }
   const Call call{node, opset, pointers};
   ASSIGN_OR_RETURN(const Values outputs, op->infer(call));
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    const bool wanted = i == 0 || (i < node.outputs.size() && !node.outputs[i].empty());
-    if (wanted) RETURN_IF_ERROR(CheckEvaluable(outputs[i]));
+  Tensors empty;
+  for (const Value& output : outputs) {
+    RETURN_IF_ERROR(CheckEvaluable(output));
+    if (Product(*output.shape) == 0) empty.push_back(EmptyTensor(output));
   }
+  if (empty.size() == outputs.size()) return empty;
   return op->evaluate(call, outputs);
 }
 
