@@ -15,10 +15,14 @@ function(untwist_tests folder)
   endif()
 endfunction()
 
-add_library(untwist_test_graphs STATIC support/signature_check.cc support/text_graph.cc)
+add_library(untwist_test_graphs STATIC support/random_graph.cc support/signature_check.cc support/text_graph.cc)
 target_link_libraries(untwist_test_graphs PUBLIC untwist_ir)
 
-untwist_tests(egraph untwist_egraph)
-untwist_tests(extract untwist_solver)
+add_library(untwist_test_optimizer STATIC support/optimized.cc)
+target_link_libraries(untwist_test_optimizer PUBLIC untwist_optimizer untwist_test_graphs GTest::gtest)
 
+untwist_tests(egraph untwist_egraph)
 untwist_tests(ir untwist_test_graphs)
+untwist_tests(rules untwist_test_optimizer)
+untwist_tests(extract untwist_test_optimizer)
+untwist_tests(frontend untwist_formats untwist_test_optimizer)

@@ -15,7 +15,8 @@ std::string Unchecked(absl::string_view text, const Options& options = {}) {
 
 TEST(Extract, CountsASharedValueOnce) {
   std::string text = "x: f32[2,3,4]; v0 = Transpose(x, perm=[2,0,1])";
-  for (int i = 0; i < 100; ++i) absl::StrAppend(&text, "; t", i, " = Tanh(v", i, "); v", i + 1, " = Add(t", i, ", v", i, ")");
+  for (int i = 0; i < 100; ++i)
+    absl::StrAppend(&text, "; t", i, " = Tanh(v", i, "); v", i + 1, " = Add(t", i, ", v", i, ")");
   const Report report = OptimizeChecked(ParseModel(text + "; y = Transpose(v100, perm=[1,2,0])")).report;
   EXPECT_EQ(report.after.operators, (std::map<std::string, int>{{"Add", 100}, {"Tanh", 100}}));
   EXPECT_TRUE(report.is_optimal);
@@ -63,8 +64,9 @@ TEST(Extract, ComputedTargetsHoldForEmptyTensors) {
 }
 
 TEST(Extract, OutputsKeepTheirNamesEvenWhenEqual) {
-  EXPECT_EQ(OptimizedText("x: f32[2,3]; t = Transpose(x); back = Transpose(t); a = Exp(x); b = Exp(back); return back, a, b"),
-            "a = Exp(x); back = Identity(x); b = Identity(a)");
+  EXPECT_EQ(
+      OptimizedText("x: f32[2,3]; t = Transpose(x); back = Transpose(t); a = Exp(x); b = Exp(back); return back, a, b"),
+      "a = Exp(x); back = Identity(x); b = Identity(a)");
 }
 
 TEST(Extract, AnUntouchedNodeKeepsItsNameAndForm) {

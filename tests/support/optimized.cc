@@ -99,6 +99,8 @@ std::string OptimizedOps(const Model& model, const Options& options) {
   return absl::StrJoin(ops, " ");
 }
 
-std::string OptimizedOps(absl::string_view text, const Options& options) { return OptimizedOps(ParseModel(text), options); }
+std::string OptimizedOps(absl::string_view text, const Options& options) {
+  return OptimizedOps(ParseModel(text), options);
+}
 
 }  // namespace untwist::internal

@@ -71,7 +71,9 @@ class Generator {
     return name;
   }
 
-  std::string Axes(const Ints& axes, int input_since) const { return StrCat(opset_ < input_since ? "axes=" : "", List(axes)); }
+  std::string Axes(const Ints& axes, int input_since) const {
+    return StrCat(opset_ < input_since ? "axes=" : "", List(axes));
+  }
 
   std::string Reshape(const Named& x) {
     Ints sizes = Sizes(x.shape, -1);
@@ -93,7 +95,8 @@ class Generator {
     dims.erase(dims.begin(), dims.begin() + Below(dims.size() + 1));
     const std::string op = Pick<std::string>({"Mul", "Mul", "Add", "Add", "Sub", "Div", "Max"});
     const std::string constant = Weight(dims);
-    return op != "Div" && Below(4) == 0 ? StrCat(op, "(", constant, ", ", x.name, ")") : StrCat(op, "(", x.name, ", ", constant, ")");
+    return op != "Div" && Below(4) == 0 ? StrCat(op, "(", constant, ", ", x.name, ")")
+                                        : StrCat(op, "(", x.name, ", ", constant, ")");
   }
 
   // Another value of the shape of `x`, if there is one.
@@ -126,7 +129,8 @@ class Generator {
       case 0:
         return StrCat("Concat(", x.name, ", ", Peer(x), ", axis=", axis, ")");
       case 1:
-        return StrCat("Slice(", x.name, ", ", List({size / 2 * one}), ", [99], ", List({axis}), ", ", List({other / 2 + 1}), ")");
+        return StrCat("Slice(", x.name, ", ", List({size / 2 * one}), ", [99], ", List({axis}), ", ",
+                      List({other / 2 + 1}), ")");
       case 2:
         list.assign(2 * x.shape.size(), 0);
         list[axis] = 2 * one;
@@ -191,6 +195,8 @@ class Generator {
 
 }  // namespace
 
-std::string RandomGraph(uint32_t seed, const RandomGraphOptions& options) { return Generator(seed, options).Generate(); }
+std::string RandomGraph(uint32_t seed, const RandomGraphOptions& options) {
+  return Generator(seed, options).Generate();
+}
 
 }  // namespace untwist::internal
