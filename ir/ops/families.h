@@ -7,6 +7,10 @@
 namespace untwist::internal {
 
 // Operators that compute.
+absl::Span<const Op> ConvOps();
+absl::Span<const Op> PoolOps();
+absl::Span<const Op> EinsumOps();
+absl::Span<const Op> LayerOps();
 absl::Span<const Op> UnaryOps();
 absl::Span<const Op> BinaryOps();
 absl::Span<const Op> MixedOps();

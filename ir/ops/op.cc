@@ -14,6 +14,10 @@ using Table = absl::flat_hash_map<absl::string_view, const Op*>;
 Table MakeTable() {
   const std::vector<absl::Span<const Op>> families = {
       // Operators that compute.
+      ConvOps(),
+      PoolOps(),
+      EinsumOps(),
+      LayerOps(),
       UnaryOps(),
       BinaryOps(),
       MixedOps(),
