@@ -106,16 +106,6 @@ Ints BoundAxes(const Axes& axes) {
   return bound;
 }
 
-Spelling SpellPorts(const Signature& signature) {
-  Spelling spelling{signature.node};
-  for (int port = 0; port < signature.ports(); ++port) spelling.shapes.push_back(SizesOn(signature.axes, port));
-  for (int port = 0; port < std::ssize(signature.operands); ++port) {
-    spelling.operands.resize(signature.operands[port] + 1);
-    spelling.operands.back() = Spelling::Port{port};
-  }
-  return spelling;
-}
-
 Spelling SpellIdentity(const Signature& signature) {
   Spelling spelling = SpellPorts(signature);
   spelling.node = {.op = "Identity"};

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "ir/ops/pointwise.h"
 #include "ir/ops/support.h"
 
 namespace untwist::internal {
@@ -54,9 +55,6 @@ Axis FreeAxis(const Dim& size, size_t ports);
 
 // The positions of the axes that are not free.
 Ints BoundAxes(const Axes& axes);
-
-// The node of `signature` with its ports in place, and one dimension on each for each axis.
-Spelling SpellPorts(const Signature& signature);
 
 // An Identity from the first port of `signature` to the other.
 Spelling SpellIdentity(const Signature& signature);
