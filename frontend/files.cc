@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "absl/strings/match.h"
+#include "frontend/json/json.h"
 #include "frontend/onnx/onnx.h"
 #include "frontend/storage/input.h"
 #include "frontend/storage/output.h"
@@ -28,13 +29,20 @@ absl::Status CheckHasContents(absl::string_view bytes) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<Model> ReadStandardInput() {
+  std::ostringstream text;
+  text << std::cin.rdbuf();
+  RETURN_IF_ERROR(CheckHasContents(text.str()));
+  return ReadJson(text.str(), nullptr);
+}
+
 absl::StatusOr<Model> Read(const std::string& path) {
+  if (path == "-") return ReadStandardInput();
   ASSIGN_OR_RETURN(const MappedFile file, MapFile(path));
   ASSIGN_OR_RETURN(const Format format, FormatOf(path));
   RETURN_IF_ERROR(CheckHasContents(file.bytes));
   DataFiles data(path);
-  if (format == Format::kJson) return Unsupported("JSON cannot be read");
-  ASSIGN_OR_RETURN(Model model, ReadOnnx(file, data));
+  ASSIGN_OR_RETURN(Model model, format == Format::kJson ? ReadJson(file.bytes, &data) : ReadOnnx(file, data));
   model.source = file;
   model.data_files = data.files();
   return model;
@@ -43,16 +51,30 @@ absl::StatusOr<Model> Read(const std::string& path) {
 absl::Status Write(const Model& model, const std::string& path) {
   ASSIGN_OR_RETURN(const Format format, FormatOf(path));
   DataFile data(model, path);
-  if (format == Format::kJson) return Unsupported("JSON cannot be written");
-  ASSIGN_OR_RETURN(const absl::Cord contents, WriteOnnx(model, data));
+  ASSIGN_OR_RETURN(const absl::Cord contents, format == Format::kOnnx
+                                                  ? WriteOnnx(model, data)
+                                                  : absl::Cord(WriteJson(model, path == "-" ? nullptr : &data)));
   return WriteFiles(path, contents, data, model);
+}
+
+// Cuts the middle out of a message that deep nesting or a huge name has made too long to read.
+absl::Status Abridged(const absl::Status& status) {
+  constexpr size_t kEnd = 400;
+  const absl::string_view text = status.message();
+  if (text.size() <= 2 * kEnd) return status;
+  const auto start_of_character = [&](size_t at) {
+    while (at > 0 && (text[at] & 0xc0) == 0x80) --at;
+    return at;
+  };
+  return {status.code(), absl::StrCat(text.substr(0, start_of_character(kEnd)), " ... ",
+                                      text.substr(start_of_character(text.size() - kEnd)))};
 }
 
 }  // namespace
 
 absl::StatusOr<Model> ReadModel(const std::string& path) {
   absl::StatusOr<Model> model = Read(path);
-  if (!model.ok()) return At(path, model.status());
+  if (!model.ok()) return At(path, Abridged(model.status()));
   return model;
 }
 

@@ -68,6 +68,8 @@ struct Attribute {
   std::optional<Reference> reference;
 };
 
+inline bool IsStandardDomain(absl::string_view domain) { return domain.empty() || domain == "ai.onnx"; }
+
 struct Node {
   std::string op;
   std::vector<std::string> inputs;   // An empty name is an optional input that is left out.
@@ -78,7 +80,7 @@ struct Node {
   std::string overload;
   Extras extras;
 
-  bool IsStandard() const { return domain.empty() || domain == "ai.onnx"; }
+  bool IsStandard() const { return IsStandardDomain(domain); }
   bool Is(absl::string_view standard_op) const { return op == standard_op && IsStandard(); }
 
   const Attribute* Find(absl::string_view attribute) const;
@@ -127,6 +129,15 @@ struct Declaration {
   Extras extras;
   std::optional<std::string> denotation;
   std::optional<ComposedType> composed;  // The type, if it is not a dense tensor.
+
+  // The type and shape in one form, in which a dense tensor has no containers.
+  ComposedType WholeType() const { return composed.value_or(ComposedType{{}, type, shape}); }
+  void SetType(ComposedType whole) {
+    const bool dense = whole.containers.empty();
+    type = dense ? whole.type : DataType::kUndefined;
+    shape = dense ? whole.shape : std::nullopt;
+    composed = dense ? std::nullopt : std::optional(std::move(whole));
+  }
 };
 
 // A sparse initializer. We know its name, and pass the rest through.

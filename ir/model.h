@@ -18,6 +18,14 @@ struct OpsetImport {
   Extras extras;
 };
 
+// The version of the standard operators among `opsets`, or 0 if there is none.
+inline int64_t StandardVersion(const std::vector<OpsetImport>& opsets) {
+  for (const OpsetImport& entry : opsets) {
+    if (IsStandardDomain(entry.domain)) return entry.version;
+  }
+  return 0;
+}
+
 // An operator that the model defines. Nodes call it by its domain, name and overload.
 struct Function {
   std::string name;
@@ -64,12 +72,7 @@ struct Model {
   std::vector<MappedFile> data_files;
 
   // The version of the standard operators, or 0 if the model imports none.
-  int64_t opset() const {
-    for (const OpsetImport& entry : opsets) {
-      if (entry.domain.empty() || entry.domain == "ai.onnx") return entry.version;
-    }
-    return 0;
-  }
+  int64_t opset() const { return StandardVersion(opsets); }
 };
 
 }  // namespace untwist::internal

@@ -128,12 +128,7 @@ absl::StatusOr<Declaration> DecodeDeclaration(absl::string_view bytes) {
     declaration.denotation = Take(proto.mutable_type()->release_denotation());
     if (TakeType(*proto.mutable_type(), type)) proto.clear_type();
   }
-  if (type.containers.empty()) {
-    declaration.type = type.type;
-    declaration.shape = std::move(type.shape);
-  } else {
-    declaration.composed = std::move(type);
-  }
+  declaration.SetType(std::move(type));
   held.TakeMetadata(kValueInfoMetadata, declaration.extras);
   TakeRest(proto, declaration.extras);
   return declaration;
@@ -144,7 +139,7 @@ absl::StatusOr<absl::Cord> EncodeDeclaration(const Declaration& declaration) {
   if (declaration.extras.Spells(declaration.name, Extras::kEmptyName)) proto.set_name(declaration.name);
   if (declaration.extras.doc.has_value()) proto.set_doc_string(*declaration.extras.doc);
   if (declaration.denotation.has_value()) proto.mutable_type()->set_denotation(*declaration.denotation);
-  RETURN_IF_ERROR(PutType(declaration.composed.value_or(ComposedType{{}, declaration.type, declaration.shape}), proto));
+  RETURN_IF_ERROR(PutType(declaration.WholeType(), proto));
   ASSIGN_OR_RETURN(absl::Cord out, Encode(proto, declaration.extras));
   AppendMetadata(kValueInfoMetadata, declaration.extras, out);
   return out;

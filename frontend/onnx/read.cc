@@ -178,17 +178,11 @@ class Reader {
     return std::make_shared<const Graph>(std::move(graph));
   }
 
-  // After a subgraph that is too deep, only the outermost places are worth naming.
-  absl::Status Within(absl::string_view place, const absl::Status& status, int depth) const {
-    return depth_ > kDeepestSubgraph && depth > 0 ? status : At(place, status);
-  }
-
   absl::Status ReadNodes(const Views& messages, std::vector<Node>& nodes) {
-    const int depth = depth_;
     nodes.reserve(messages.size());
     for (const absl::string_view bytes : messages) {
       const absl::Status status = ReadNode(bytes, nodes.emplace_back());
-      if (!status.ok()) return Within(DescribeNode(nodes.back(), nodes.size() - 1), status, depth);
+      if (!status.ok()) return At(DescribeNode(nodes.back(), nodes.size() - 1), status);
     }
     return absl::OkStatus();
   }
@@ -211,14 +205,13 @@ class Reader {
   }
 
   absl::Status ReadAttributes(const Views& messages, std::vector<Attribute>& attributes) {
-    const int depth = depth_;
     absl::flat_hash_set<std::string> names;
     attributes.reserve(messages.size());
     for (const absl::string_view bytes : messages) {
       Attribute& attribute = attributes.emplace_back();
       absl::Status status = ReadAttribute(bytes, attribute);
       if (status.ok() && !names.insert(attribute.name).second) status = Invalid("it is given twice");
-      if (!status.ok()) return Within("attribute " + Quoted(attribute.name), status, depth);
+      if (!status.ok()) return At("attribute " + Quoted(attribute.name), status);
     }
     return absl::OkStatus();
   }
@@ -268,7 +261,7 @@ class Reader {
 
   const MappedFile& file_;
   DataFiles& data_;
-  int depth_ = 0;  // An error leaves it at the depth where that happened.
+  int depth_ = 0;
 };
 
 }  // namespace
