@@ -5,6 +5,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "frontend/json/lower.h"
+#include "frontend/json/schema.h"
 #include "frontend/json/walk.h"
 #include "ir/infer.h"
 #include "ir/schedule.h"
@@ -105,6 +106,13 @@ absl::Status CheckGiven(const Graph& graph, Site site) {
   }
   for (size_t i = 0; i < graph.constants.size(); ++i) {
     if (graph.constants[i].name.empty()) return Invalid("constant ", i, " has no name");
+  }
+  for (size_t i = 0; i < graph.nodes.size(); ++i) {
+    const Node& node = graph.nodes[i];
+    if (const auto meant = node.IsStandard() ? OperatorMisspeltAs(node.op) : std::nullopt) {
+      return Invalid(DescribeNode(node, i), ": ONNX spells this operator ", Quoted(*meant),
+                     "; any other needs a domain");
+    }
   }
   for (size_t i = 0; i < graph.outputs.size(); ++i) {
     if (graph.outputs[i].name.empty()) return Invalid("output ", i, " has no name");

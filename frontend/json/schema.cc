@@ -1,8 +1,11 @@
 #include "frontend/json/schema.h"
 
 #include <limits>
+#include <string>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "ir/status.h"
@@ -185,6 +188,11 @@ Table ParseRows() {
   return table;
 }
 
+const Table& Operators() {
+  static const Table& table = *new Table(ParseRows());
+  return table;
+}
+
 }  // namespace
 
 absl::string_view NameOf(AttributeKind kind) { return kKindNames[static_cast<int>(kind)]; }
@@ -197,14 +205,24 @@ std::optional<AttributeKind> AttributeKindNamed(absl::string_view name) {
 }
 
 std::optional<std::vector<AttributeSchema>> AttributesOf(absl::string_view op, int64_t opset) {
-  static const Table& table = *new Table(ParseRows());
-  const auto found = table.find(op);
-  if (found == table.end()) return std::nullopt;
+  const auto found = Operators().find(op);
+  if (found == Operators().end()) return std::nullopt;
   std::vector<AttributeSchema> schemas;
   for (const Entry& entry : found->second) {
     if (entry.first <= opset && opset <= entry.last) schemas.push_back(entry.schema);
   }
   return schemas;
+}
+
+std::optional<absl::string_view> OperatorMisspeltAs(absl::string_view op) {
+  if (Operators().contains(op)) return std::nullopt;
+  std::string letters(op);
+  std::erase_if(letters, [](char c) { return absl::ascii_isspace(c) || absl::ascii_ispunct(c); });
+  // No two operators differ only in case, so the order of the search does not show.
+  for (const auto& [name, entries] : Operators()) {
+    if (absl::EqualsIgnoreCase(name, letters)) return name;
+  }
+  return std::nullopt;
 }
 
 }  // namespace untwist::internal

@@ -43,4 +43,7 @@ inline constexpr int64_t kNewestSchemas = 26;
 // The attributes of the standard operator `op` at `opset`, or nothing if there is no such operator.
 std::optional<std::vector<AttributeSchema>> AttributesOf(absl::string_view op, int64_t opset);
 
+// The standard operator from which `op` differs only in case, spaces or punctuation, if there is one.
+std::optional<absl::string_view> OperatorMisspeltAs(absl::string_view op);
+
 }  // namespace untwist::internal

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "ir/graph.h"
 #include "ir/status.h"
@@ -51,7 +52,10 @@ class TreeBuilder {
     // The library's own place is left out, and so is its quote of the input, which may be binary.
     const absl::string_view message = error.what();
     const absl::string_view cause = After(After(message.substr(0, message.find("; last read")), "] "), " - ");
-    result_ = Invalid(PlaceAfter(text_.substr(0, position)), ": this is not valid JSON: ", cause);
+    const absl::string_view rest = text_.substr(std::min(position - 1, text_.size()));
+    const bool is_bare_float = absl::StartsWith(rest, "NaN") || absl::StartsWith(rest, "Infinity");
+    result_ = Invalid(PlaceAfter(text_.substr(0, position)),
+                      ": this is not valid JSON: ", is_bare_float ? "NaN and Infinity must be in quotes" : cause);
     return false;
   }
 

@@ -161,6 +161,8 @@ TEST_F(JsonTest, NamesThePlaceAndTheCause) {
   const std::pair<std::string, const char*> cases[] = {
       {"{\n  \"\xc3\xa9\": [1,]}", "line 2, column 11: this is not valid JSON"},
       {std::string(100000, '['), "nest more than 512 deep"},
+      {"[-Infinity]", "NaN and Infinity must be in quotes"},
+      {one(NodeText("leaky_relu", "")), R"(node 0 (leaky_relu): ONNX spells this operator "LeakyRelu")"},
       {"[]", "expected an object, not a list"},
       {R"({"version": 2, "new": 1})", "format version 2 needs a newer untwist"},
       {R"({"ouputs": []})", R"(unknown key "ouputs")"},
