@@ -194,7 +194,7 @@ absl::StatusOr<Tensors> EvaluateConvTranspose(const Call& call, const Values& ou
   for (size_t i = 0; pads_follow && i < unpadded.size(); ++i) {
     const Dim total = unpadded[i] - (*outputs[0].shape)[i + 2];
     // Opset 11 changed the side that gets the odd pad.
-    if (!total.is_constant() || (call.opset < 11 && total.constant() % 2 == 1) ||
+    if (!total.is_constant() || total.constant() < 0 || (call.opset < 11 && total.constant() % 2 == 1) ||
         !SharePadding(call.node, total.constant(), conv->window[i])) {
       return UndefinedResult();
     }

@@ -191,6 +191,9 @@ bool AddendFits(const Call& call, const Value& output) {
 absl::StatusOr<Tensors> EvaluateGemm(const Call& call, const Values& outputs) {
   RETURN_IF_ERROR(RequireFloats(call));
   if (!AddendFits(call, outputs[0])) return Unsupported("input 2 does not broadcast to the product");
+  // ONNX Runtime forgets beta when there is nothing to multiply.
+  if (TensorAt(call, 0).size() + TensorAt(call, 1).size() == 0 && call.node.GetOr("beta", 1.0F) != 1)
+    return UndefinedResult();
   const auto factor = [&](int index) {
     return ToLanes(TensorAt(call, index), {IsTransposed(call.node, index) ? 0 : 1});
   };

@@ -1,6 +1,7 @@
 #include "ir/ops/numeric.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <utility>
 
@@ -65,6 +66,10 @@ absl::Status RequireFloats(const Call& call) {
 }
 
 absl::Status UndefinedResult() { return Unsupported("the result for these operands depends on the runtime"); }
+
+bool HasNan(absl::Span<const double> values) {
+  return std::any_of(values.begin(), values.end(), [](double x) { return std::isnan(x); });
+}
 
 std::vector<Wide> ToWide(const Tensor& tensor) {
   if (tensor.type() == DataType::kUint64) {

@@ -46,6 +46,8 @@ absl::Status RequireFloats(const Call& call);
 // What `evaluate` says where the result is undefined, or runtimes disagree on it.
 absl::Status UndefinedResult();
 
+bool HasNan(absl::Span<const double> values);
+
 // Holds a value of any integer type.
 using Wide = absl::int128;
 

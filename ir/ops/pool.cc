@@ -83,9 +83,9 @@ using Pooling = std::optional<double> (*)(absl::Span<const double> elements, int
 
 std::optional<double> Maximum(absl::Span<const double> elements, int64_t /*pads*/, const Node& /*node*/) {
   const double largest = *std::max_element(elements.begin(), elements.end());
-  const bool has_nan = std::any_of(elements.begin(), elements.end(), [](double x) { return std::isnan(x); });
   // ONNX Runtime starts from the lowest finite value.
-  return has_nan || largest == -std::numeric_limits<double>::infinity() ? std::nullopt : std::optional(largest);
+  return HasNan(elements) || largest == -std::numeric_limits<double>::infinity() ? std::nullopt
+                                                                                 : std::optional(largest);
 }
 
 std::optional<double> Average(absl::Span<const double> elements, int64_t pads, const Node& node) {
@@ -100,6 +100,16 @@ std::optional<double> Norm(absl::Span<const double> elements, int64_t /*pads*/, 
   return p > 0 ? std::optional(std::pow(sum, 1 / p)) : std::nullopt;
 }
 
+// Whether ONNX Runtime may count other taps as padding than the specification does: before opset 19 also those past the
+// padding, and since then it takes one axis's pads for another's.
+bool IsPadCountDisputed(const Call& call, const Window& window, const Ints& taps) {
+  if (call.node.GetOr<int64_t>("count_include_pad", 0) == 0) return false;
+  if (call.opset < 19) return std::find(taps.begin(), taps.end(), kPastPadding) != taps.end();
+  return window.size() > 1 && std::any_of(window.begin(), window.end(), [&](const WindowAxis& axis) {
+           return axis.pad_before != window[0].pad_before || axis.pad_after != window[0].pad_before;
+         });
+}
+
 absl::StatusOr<Tensors> Pool(const Call& call, const Value& output, Pooling pooling) {
   const Tensor& x = TensorAt(call, 0);
   if (!IsReal(x.type()) || (!IsFloat(x.type()) && (pooling != Maximum || BitsOf(x.type()) > 8)))
@@ -110,6 +120,7 @@ absl::StatusOr<Tensors> Pool(const Call& call, const Value& output, Pooling pool
   ASSIGN_OR_RETURN(Window window, PoolWindow(call));
   ASSIGN_OR_RETURN(window, WithPads(call.node, window, Spatial(x.dims()), Spatial(dims)));
   ASSIGN_OR_RETURN(const Ints taps, TapsOf(window, Spatial(x.dims()), Spatial(dims)));
+  if (IsPadCountDisputed(call, window, taps)) return UndefinedResult();
   const int64_t in_size = *CountElements(Spatial(x.dims()));
   const int64_t out_size = *CountElements(Spatial(dims));
   const std::vector<double> values = x.To<double>();

@@ -78,6 +78,8 @@ ListOperand AxesOperand(const Node& node) { return {"axes", 1, node.op == "Reduc
 // The axes that the node reduces in an input of known rank. Nothing if they are not constant.
 absl::StatusOr<std::optional<Ints>> ReducedAxes(const Call& call) {
   const size_t rank = call.inputs[0]->shape->size();
+  // ONNX Runtime reduces a scalar whatever the axes.
+  if (rank == 0 && !IsArg(call.node)) return std::optional(Ints{});
   const ListOperand operand = AxesOperand(call.node);
   std::optional<Ints> axes = IsArg(call.node)        ? Ints{call.node.GetOr<int64_t>("axis", 0)}
                              : operand.IsGiven(call) ? operand.Constants(call)
@@ -139,9 +141,11 @@ absl::StatusOr<Tensor> ReducedLanes(const Call& call) {
   return ToLanes(x, *axes);
 }
 
-// Which element wins against a NaN depends on the order of the comparisons.
-bool HasNan(Lane values) {
-  return std::any_of(values.begin(), values.end(), [](double x) { return std::isnan(x); });
+// Whether runtimes disagree on a lane of floats. Against a NaN, the winner depends on the order of the comparisons.
+bool IsDisputed(const Node& node, Lane lane) {
+  if (node.op == "ReduceMax" || node.op == "ReduceMin") return HasNan(lane);
+  if (node.op == "ReduceLogSumExp") return Largest(lane) == std::numeric_limits<double>::infinity();
+  return node.op == "ReduceMean" && lane.empty();
 }
 
 absl::StatusOr<Tensors> EvaluateReduce(const Call& call, const Values& outputs) {
@@ -150,16 +154,19 @@ absl::StatusOr<Tensors> EvaluateReduce(const Call& call, const Values& outputs) 
   const int64_t length = lanes.dims()[1];
   if (!IsFloat(lanes.type())) {
     if (row.step == nullptr) return UnsupportedType(lanes.type());
+    if (length == 0 && (call.node.op == "ReduceMax" || call.node.op == "ReduceMin")) return UndefinedResult();
     const std::vector<Wide> values = ToWide(lanes);
     std::vector<Wide> totals(lanes.dims()[0], row.start(lanes.type()));
     for (int64_t i = 0; i < lanes.size(); ++i) totals[i / length] = row.step(totals[i / length], values[i]);
     return Tensors{FromWide(lanes.type(), StaticDims(outputs[0]), totals)};
   }
   const std::vector<double> values = lanes.To<double>();
-  if ((row.real == Largest || row.real == Smallest) && HasNan(values)) return UndefinedResult();
-  if (call.node.op == "ReduceMean" && length == 0) return UndefinedResult();
   std::vector<double> totals(lanes.dims()[0]);
-  for (size_t i = 0; i < totals.size(); ++i) totals[i] = row.real(Lane(values).subspan(i * length, length));
+  for (size_t i = 0; i < totals.size(); ++i) {
+    const Lane lane = Lane(values).subspan(i * length, length);
+    if (IsDisputed(call.node, lane)) return UndefinedResult();
+    totals[i] = row.real(lane);
+  }
   return Tensors{Tensor::From(lanes.type(), StaticDims(outputs[0]), totals)};
 }
 

@@ -57,8 +57,7 @@ absl::StatusOr<Tensors> EvaluateAlong(const Call& call, const Values& /*outputs*
   const Tensor& x = TensorAt(call, 0);
   bool defined = true;
   Tensor result = MapLanes(x, *axes, x.type(), [&](absl::Span<double> lane) {
-    defined &= std::none_of(lane.begin(), lane.end(), [](double value) { return std::isnan(value); }) &&
-               std::isfinite(*std::max_element(lane.begin(), lane.end()));
+    defined &= !HasNan(lane) && std::isfinite(*std::max_element(lane.begin(), lane.end()));
     kChange(lane);
   });
   if (!defined) return UndefinedResult();

@@ -146,6 +146,8 @@ absl::StatusOr<Tensors> EvaluateUnary(const Call& call, const Values& outputs) {
   const Tensor& x = TensorAt(call, 0);
   if (IsFloat(x.type()) && row.real != nullptr) {
     std::vector<double> values = x.To<double>();
+    // In some types ONNX Runtime makes a number of these.
+    if ((call.node.op == "Erf" || call.node.op == "Sign") && HasNan(values)) return UndefinedResult();
     for (double& value : values) value = row.real(value, call.node);
     return Tensors{Tensor::From(outputs[0].type, x.dims(), values)};
   }

@@ -1,0 +1,232 @@
+// The shapes and values of the operators that compute.
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "ir/infer.h"
+#include "ir/ops/op.h"
+#include "ir/run.h"
+#include "tests/support/text_graph.h"
+
+namespace untwist::internal {
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::NanSensitiveDoubleNear;
+using ::testing::Pointwise;
+
+struct Case {
+  const char* graph;
+  const char* expected;
+};
+
+// Each graph's first output is the tensor `expected`, written as a constant.
+void ExpectValues(const std::vector<Case>& cases) {
+  for (const Case& test : cases) {
+    SCOPED_TRACE(test.graph);
+    const absl::StatusOr<Tensors> outputs = RunModel(ParseModel(test.graph), {});
+    ASSERT_TRUE(outputs.ok()) << outputs.status();
+    const Tensor& actual = outputs->front();
+    const Tensor expected = ParseModel(absl::StrCat("c: ", test.expected, "; return c")).graph.constants[0].tensor;
+    EXPECT_EQ(actual.type(), expected.type());
+    EXPECT_EQ(actual.dims(), expected.dims());
+    if (IsFloat(actual.type())) {
+      EXPECT_THAT(actual.To<double>(), Pointwise(NanSensitiveDoubleNear(1e-4), expected.To<double>()));
+    } else {
+      EXPECT_EQ(actual.To<int64_t>(), expected.To<int64_t>());
+    }
+  }
+}
+
+// What the row of the last node says of its first output: "float32[N,3]", and " = [N,?]" if it has contents. Sizes that
+// it cannot tell show as "?".
+std::string Inferred(absl::string_view text) {
+  Model model = ParseModel(text);
+  const Node node = model.graph.nodes.back();
+  const absl::StatusOr<Inference> inference = Infer(model);
+  if (!inference.ok()) return std::string(inference.status().message());
+  const Op* op = FindOp(node, model.opset());
+  if (op == nullptr) return "unknown";
+  std::vector<const Value*> inputs;
+  inputs.reserve(node.inputs.size());
+  for (const std::string& name : node.inputs) inputs.push_back(name.empty() ? nullptr : &inference->values.at(name));
+  const Value value = op->infer({node, model.opset(), inputs})->front();
+  const std::optional<Shape> contents = value.tensor ? ToShape(value.tensor->To<int64_t>()) : value.symbolic;
+  return absl::StrCat(NameOf(value.type), value.shape ? ToString(*value.shape) : "",
+                      contents ? " = " + ToString(*contents) : "");
+}
+
+TEST(Compute, EvaluatesElementwise) {
+  ExpectValues({
+      {"y = Relu([-1.0, 2.0])", "f32[2] = [0, 2]"},
+      {"y = Round([0.5, 1.5, -2.5])", "f32[3] = [0, 2, -2]"},
+      {"y = LeakyRelu([-2.0, 3.0], alpha=0.25)", "f32[2] = [-0.5, 3]"},
+      {"y = Softplus([1000.0, 0.0])", "f32[2] = [1000, 0.693147]"},
+      {"opset 20; y = Gelu([1.0])", "f32[1] = [0.841345]"},
+      {"opset 20; y = Gelu([1.0], approximate=\"tanh\")", "f32[1] = [0.841192]"},
+      {"x: f32[3] = [inf, -inf, 1]; y = IsInf(x, detect_negative=0)", "bool[3] = [1, 0, 0]"},
+      {"a: f32[2,1] = [1, 2]; y = Sub(a, [10.0, 20.0])", "f32[2,2] = [-9, -19, -8, -18]"},
+      {"y = Mean([1.0, 2.0], 2.0, [6.0, 8.0])", "f32[2] = [3, 4]"},
+      {"a: f32[2] = [nan, 1]; b: f32[2] = [1, nan]; y = Max(a, b)", "f32[2] = [nan, nan]"},
+      {"y = PRelu([-2.0, 2.0], 0.25)", "f32[2] = [-0.5, 2]"},
+      {"y = Pow([2.0, 3.0], 2)", "f32[2] = [4, 9]"},
+      {"c: bool[2,1] = [1, 0]; y = Where(c, [1.0, 2.0], 7.0)", "f32[2,2] = [1, 2, 7, 7]"},
+      {"y = Clip([-5.0, 5.0], _, 1.0)", "f32[2] = [-5, 1]"},
+      {"y = Clip([-5.0, 5.0], 2.0, 1.0)", "f32[2] = [1, 1]"},
+      {"opset 9; y = Clip([-5.0, 5.0], min=0.0)", "f32[2] = [0, 5]"},
+      {"y = Dropout([1.0, 2.0], 0.5)", "f32[2] = [1, 2]"},
+  });
+}
+
+TEST(Compute, IsExactInIntegers) {
+  ExpectValues({
+      {"a: i8[2] = [100, -128]; y = Add(a, a)", "i8[2] = [-56, 0]"},
+      {"y = Mul([4294967297], [4294967297])", "i64[1] = [8589934593]"},
+      {"y = Div([-7, 7], [2, -2])", "i64[2] = [-3, -3]"},
+      {"y = Mod([-7, 7], [3, -3])", "i64[2] = [2, -2]"},
+      {"y = Mod([-7, 7], [3, -3], fmod=1)", "i64[2] = [-1, 1]"},
+      {"a = Cast([-1], to=13); b: u64[1] = [1]; y = Greater(a, b)", "bool[1] = [1]"},
+      {"a: u8[1] = [129]; b: u8[1] = [1]; y = BitShift(a, b, direction=\"LEFT\")", "u8[1] = [2]"},
+      {"y = Cast([200, -129], to=3)", "i8[2] = [-56, 127]"},
+      {"y = Cast([-1.9, 1.9], to=6)", "i32[2] = [-1, 1]"},
+      {"y = CastLike([1, 2], 0.5)", "f32[2] = [1, 2]"},
+      {"opset 19; a = Cast([1000.0], to=17); y = Cast(a, to=1)", "f32[1] = [448]"},
+      {"y = MatMul([4294967297, 1], [3, 2])", "i64[] = [12884901893]"},
+  });
+}
+
+TEST(Compute, Quantizes) {
+  ExpectValues({
+      {"z: i8[] = [1]; y = QuantizeLinear([1.0, 3.0, 999.0, -999.0], 2.0, z)", "i8[4] = [1, 3, 127, -128]"},
+      {"q: u8[2,2] = [1, 2, 3, 4]; z: u8[2] = [1, 0]; y = DequantizeLinear(q, [2.0, 10.0], z, axis=0)",
+       "f32[2,2] = [0, 2, 30, 40]"},
+      {"opset 21; q: i8[2,3] = [1, 1, 1, 1, 1, 1]; s: f32[2,2] = [1, 2, 3, 4]; y = DequantizeLinear(q, s, "
+       "block_size=2)",
+       "f32[2,3] = [1, 1, 2, 3, 3, 4]"},
+      {"y, s, z = DynamicQuantizeLinear([-10.0, 0.0, 500.0])", "u8[3] = [0, 5, 255]"},
+  });
+}
+
+TEST(Compute, EvaluatesAlongAxes) {
+  ExpectValues({
+      {"x: f32[2,3] = [1, 2, 3, 4, 5, 6]; y = ReduceSum(x, [0], keepdims=0)", "f32[3] = [5, 7, 9]"},
+      {"x: f32[2,3] = [1, 2, 3, 4, 5, 6]; y = ReduceMean(x, axes=[-1])", "f32[2,1] = [2, 5]"},
+      {"y = ReduceSum([1.0, 2.0], noop_with_empty_axes=1)", "f32[2] = [1, 2]"},
+      {"y = ReduceLogSumExp([1000.0, 1000.0])", "f32[1] = [1000.693147]"},
+      {"y = ReduceMax([-3, -2])", "i64[1] = [-2]"},
+      {"y = ArgMax([1, 5, 5], select_last_index=1)", "i64[1] = [2]"},
+      {"y = ArgMin([2.0, 1.0, 1.0], keepdims=0)", "i64[] = [1]"},
+      {"x: f32[1,2,2] = [0, 0, 0, 0]; y = Softmax(x, axis=1)", "f32[1,2,2] = [0.5, 0.5, 0.5, 0.5]"},
+      {"opset 11; x: f32[1,2,2] = [0, 0, 0, 0]; y = Softmax(x)", "f32[1,2,2] = [0.25, 0.25, 0.25, 0.25]"},
+      {"y = Hardmax([1.0, 3.0, 3.0])", "f32[3] = [0, 1, 0]"},
+      {"y = LayerNormalization([1.0, 5.0], [2.0, 3.0], [10.0, 20.0])", "f32[2] = [8, 23]"},
+      {"opset 23; y = RMSNormalization([1.0, 7.0], [5.0, 10.0])", "f32[2] = [1, 14]"},
+      {"x: f32[1,1,2] = [3, 7]; y = BatchNormalization(x, [4.0], [1.0], [3.0], [4.0])", "f32[1,1,2] = [1, 9]"},
+      {"x: f32[1,2,2] = [0, 4, 9, 1]; y = InstanceNormalization(x, [1.0, 2.0], [0.0, 1.0])",
+       "f32[1,2,2] = [-1, 1, 3, -1]"},
+      {"y = LpNormalization([3.0, 4.0])", "f32[2] = [0.6, 0.8]"},
+  });
+}
+
+TEST(Compute, EvaluatesProductsAndWindows) {
+  ExpectValues({
+      {"a: f32[2,1,2] = [1, 2, 3, 4]; b: f32[2,2] = [1, 10, 100, 1000]; y = MatMul(a, b)",
+       "f32[2,1,2] = [201, 2010, 403, 4030]"},
+      {"a: f32[2,1] = [1, 2]; b: f32[2,2] = [1, 10, 100, 1000]; y = Gemm(a, b, [1.0, 2.0], transA=1, transB=1, "
+       "alpha=2.0, beta=3.0)",
+       "f32[1,2] = [45, 4206]"},
+      {"a: f32[2,2] = [1, 2, 3, 4]; y = Einsum(a, equation=\"i...->...\")", "f32[2] = [4, 6]"},
+      {"x: f32[1,2,3] = [1, 2, 3, 4, 5, 6]; w: f32[2,1,2] = [1, 10, 1, -1]; y = Conv(x, w, [0.0, 100.0], group=2, "
+       "pads=[1,0], strides=[2])",
+       "f32[1,2,2] = [10, 32, 96, 99]"},
+      {"x: f32[1,1,2] = [1, 2]; w: f32[1,1,3] = [1, 10, 100]; y = ConvTranspose(x, w, strides=[2])",
+       "f32[1,1,5] = [1, 10, 102, 20, 200]"},
+      {"x: f32[1,1,3] = [1, 5, 2]; y = MaxPool(x, kernel_shape=[2], strides=[2], ceil_mode=1)", "f32[1,1,2] = [5, 2]"},
+      {"x: f32[1,1,2] = [2, 4]; y = AveragePool(x, kernel_shape=[2], auto_pad=\"SAME_LOWER\")", "f32[1,1,2] = [2, 3]"},
+      {"x: f32[1,1,2] = [2, 4]; y = AveragePool(x, kernel_shape=[2], pads=[1,0], count_include_pad=1)",
+       "f32[1,1,2] = [1, 3]"},
+      {"x: f32[1,2,1,2] = [1, 3, 5, 9]; y = GlobalAveragePool(x)", "f32[1,2,1,1] = [2, 7]"},
+  });
+}
+
+TEST(Compute, DoesNotFoldWhatIsUndefined) {
+  for (const char* graph : {
+           "y = Div([1], [0])",
+           "a: i32[1] = [-2147483648]; b: i32[1] = [-1]; y = Div(a, b)",
+           "y = Pow([3], [39])",
+           "a: u8[1] = [8]; y = BitShift(a, a, direction=\"RIGHT\")",
+           "y = Cast([256.0], to=2)",
+           "x: f32[1] = [nan]; y = Cast(x, to=7)",
+           "y = Cast([1.0], to=8)",
+           "x: f32[2] = [1, nan]; y = ReduceMax(x)",
+           "x: f32[1] = [nan]; y = Erf(x)",
+           "x: f32[1,1,1] = [1]; y = AveragePool(x, kernel_shape=[2], strides=[2], ceil_mode=1, count_include_pad=1)",
+           "t: bool[] = [1]; y = Dropout([1.0], 0.5, t)",
+           "y = RandomUniform(shape=[2])",
+       }) {
+    EXPECT_TRUE(absl::IsUnimplemented(RunModel(ParseModel(graph), {}).status())) << graph;
+  }
+}
+
+TEST(Compute, InfersShapes) {
+  for (const Case& test : std::vector<Case>{
+           {"a: f32[N,1,3]; b: f32[M,1]; y = Less(a, b)", "bool[N,M,3]"},
+           {"a = custom.Op(); b: f32[3]; y = Add(a, b)", "float32"},
+           {"x: f32[N,3,5]; a: i64[1]; y = ReduceSum(x, a)", "float32[?,?,?]"},
+           {"a: f32[B,1,M,4]; b: f32[7,4,5]; y = MatMul(a, b)", "float32[B,7,M,5]"},
+           {"a: u8[M,4]; b: i8[4]; y = MatMulInteger(a, b)", "int32[M]"},
+           {"a: f32[B,H,S,4]; y = Einsum(a, equation=\"...ji\")", "float32[B,H,4,S]"},
+           {"x: f32[N,3,H,2]; w: f32[8,3,3,1]; y = Conv(x, w, pads=[1,0,1,0], strides=[1,2])", "float32[N,8,H,1]"},
+           {"x: f32[N,4,H]; w: f32[4,3,4]; y = ConvTranspose(x, w, strides=[2], pads=[1,1], group=2)",
+            "float32[N,6,2*H]"},
+           {"x: f32[N,3,1]; y = MaxPool(x, kernel_shape=[2], strides=[2])", "float32[N,3,?]"},
+           {"x: f32[N,3,2]; y = MaxPool(x, kernel_shape=[1], strides=[2], ceil_mode=1)", "float32[N,3,?]"},
+           {"opset 22; x: f32[N,3,2]; y = MaxPool(x, kernel_shape=[1], strides=[2], ceil_mode=1)", "float32[N,3,1]"},
+           {"x: f32[S,B,3]; w: f32[2,20,3]; r: f32[2,20,5]; y = LSTM(x, w, r, direction=\"bidirectional\")",
+            "float32[S,2,B,5]"},
+           {"opset 23; q: f32[B,S,8]; v: f32[B,T,6]; k: f32[B,T,4]; y = Attention(q, k, v, q_num_heads=4, "
+            "kv_num_heads=2)",
+            "float32[B,S,12]"},
+           {"x: f32[N,3,H,W]; g: f32[N,5,7,2]; y = GridSample(x, g)", "float32[N,3,5,7]"},
+           {"x: f32[2]; y = Gelu(x)", "unknown"},
+           {"x: f32[2]; y = Relu(x, alpha=1.0)", "unknown"},
+           {"x: f32[2]; y = ReduceMean(x, [0])", "unknown"},
+       }) {
+    EXPECT_EQ(Inferred(test.graph), test.expected) << test.graph;
+  }
+}
+
+TEST(Compute, FollowsSymbolicContents) {
+  for (const Case& test : std::vector<Case>{
+           {"y = Mul(s, 2)", "int64[2] = [2*N,12]"},
+           {"d = Mul(s, 4); y = Div(d, [2, -5])", "int64[2] = [2*N,?]"},
+           {"d = Sub(s, 1); y = Div(d, 2)", "int64[2] = [?,2]"},
+           {"y = Equal(s, -1)", "bool[2] = [0,0]"},
+           {"y = Greater(s, 0)", "bool[2] = [?,1]"},
+           {"e = Equal(s, -1); y = Where(e, 1, s)", "int64[2] = [N,6]"},
+           {"y = Cast(s, to=6)", "int32[2] = [N,6]"},
+           {"d = Mul(s, 2); y = Cast(d, to=6)", "int32[2] = [?,12]"},
+           {"y = ReduceProd(s)", "int64[1] = [6*N]"},
+       }) {
+    EXPECT_EQ(Inferred(absl::StrCat("x: f32[N,6]; s = Shape(x); ", test.graph)), test.expected) << test.graph;
+  }
+}
+
+TEST(Compute, RejectsWhatCannotRun) {
+  for (const Case& test : std::vector<Case>{
+           {"a: f32[2]; b: f32[3]; y = Add(a, b)", "do not broadcast"},
+           {"a: f32[2]; y = Add(a, 1)", "float32 and int64 do not mix"},
+           {"a: f32[2]; y = Add(a, _)", "input 1 is missing"},
+           {"a: f32[2,3]; y = MatMul(a, a)", "cannot multiply shapes [2,3] and [2,3]"},
+           {"a: f32[2]; y = Softmax(a, axis=1)", "axis 1 is out of range"},
+           {"x: f32[1,3,5]; w: f32[8,2,1]; y = Conv(x, w)", "do not fit the channels"},
+           {"x: f32[1,3,5]; y = MaxPool(x, kernel_shape=[2], pads=[1])", "pads has 1 values but needs 2"},
+       }) {
+    EXPECT_THAT(Inferred(test.graph), HasSubstr(test.expected)) << test.graph;
+  }
+}
+
+}  // namespace
+}  // namespace untwist::internal
