@@ -1,6 +1,9 @@
 """What the benchmarks share: where things are, timing of a process, and tables."""
 
 import os
+import platform
+import re
+import signal
 import subprocess
 import sys
 import time
@@ -12,6 +15,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 RESULTS = BUILD / "bench"
 UNTWIST = BUILD / "untwist"
+TIMED_OUT = 124  # The exit status of timeout(1).
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,32 @@ def run_measured(command: Sequence[str | Path]) -> Usage:
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command, stderr=errors.decode(errors="replace"))
     return Usage(time.perf_counter() - start, usage.ru_maxrss * 1024)
+
+
+class Failure(Exception):
+    """The process ended badly. The text says how, in one line."""
+
+
+def run_limited(*command: str | Path, seconds: int) -> Usage:
+    """As `run_measured`, but raises Failure, and also if the command outlasts `seconds`."""
+    try:
+        return run_measured(["timeout", "--foreground", "--kill-after=5", str(seconds), *command])
+    except subprocess.CalledProcessError as error:
+        if error.returncode == TIMED_OUT:
+            raise Failure(f"no result after {seconds} s") from None
+        if error.returncode < 0:
+            raise Failure(signal.strsignal(-error.returncode)) from None
+        lines = error.stderr.strip().splitlines() or [f"exit status {error.returncode}"]
+        raise Failure(lines[-1][:300]) from None
+
+
+def describe_machine() -> str:
+    named = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    return f"{named[1] if named else platform.machine()} ({os.cpu_count()} logical cores)"
+
+
+def untwist_version() -> str:
+    return subprocess.check_output([UNTWIST, "--version"], text=True).split()[-1]
 
 
 def progress(done: int, total: int, what: str) -> None:
