@@ -63,7 +63,21 @@ def difference(want: np.ndarray, got: np.ndarray) -> float:
 def tolerance_for(model: onnx.ModelProto) -> float:
     if any(node.op_type.endswith("QuantizeLinear") for node in all_nodes(model.graph)):
         return 0.1
-    return 1e-2 if any(tensor.data_type == onnx.TensorProto.FLOAT16 for tensor in model.graph.initializer) else 1e-3
+    has_halves = any(tensor.data_type == onnx.TensorProto.FLOAT16 for tensor in model.graph.initializer)
+    return 1e-2 if has_halves or any(node.op_type == "STFT" for node in model.graph.node) else 1e-3
+
+
+def cut_at_spectra(graph: onnx.GraphProto) -> None:
+    """Make the signal of each STFT an output, and give the STFT seeded noise of the same shape instead.
+
+    The phase of an empty frequency bin is all rounding error, so what reads it cannot be compared on the real signal.
+    """
+    for place, node in reversed(list(enumerate(graph.node))):
+        if node.op_type == "STFT":
+            signal, noise = node.input[0], f"noise#{place}"
+            graph.output.add(name=signal)
+            node.input[0] = noise
+            graph.node.insert(place, onnx.helper.make_node("RandomNormalLike", [signal], [noise], scale=0.1, seed=1.0))
 
 
 def stored_bytes(path: Path) -> int:
@@ -73,24 +87,24 @@ def stored_bytes(path: Path) -> int:
 
 
 def observe(path: str, model: onnx.ModelProto, feeds: list[Feed], scratch: Path) -> tuple[Outputs, dict[str, Any]]:
-    """Run the model as it is written, and profile the first run."""
+    """Run the model without the runtime's optimizations, and profile the first run. Changes `model`."""
+    nodes = sum(node.op_type != "Constant" for node in all_nodes(model.graph))
+    cut_at_spectra(model.graph)
     session = start(model, optimized=False, profile=scratch / "profile")
     outputs = session.run(None, feeds[0])
-    figures = moved_bytes(model, Path(session.end_profiling()))
+    moved = moved_bytes(model, Path(session.end_profiling()))
     for feed in feeds[1:]:
         outputs += session.run(None, feed)
-    figures["nodes"] = sum(node.op_type != "Constant" for node in all_nodes(model.graph))
-    figures["file_bytes"] = stored_bytes(Path(path))
-    return outputs, figures
+    return outputs, {"nodes": nodes, **moved, "file_bytes": stored_bytes(Path(path))}
 
 
 def record_input(path: str, scratch: str) -> dict[str, Any]:
     """The input's figures. Leaves in `scratch` what `judge` compares with."""
     model = load(path)
-    feeds = feeds_for(Path(path), model)
+    feeds, interface = feeds_for(Path(path), model), interface_of(model)
     outputs, figures = observe(path, model, feeds, Path(scratch))
     reference = Reference(
-        interface_of(model), domains_of(model), checker_complaint(path) is None, feeds, outputs, tolerance_for(model)
+        interface, domains_of(model), checker_complaint(path) is None, feeds, outputs, tolerance_for(model)
     )
     Path(scratch, "reference").write_bytes(pickle.dumps(reference))
     return figures
@@ -103,6 +117,8 @@ def judge(path: str, scratch: str) -> dict[str, Any]:
     if interface_of(model) != reference.interface:
         return {"fault": "its inputs or outputs differ"}
     outputs, figures = observe(path, model, reference.feeds, Path(scratch))
+    if len(outputs) != len(reference.outputs):
+        return figures | {"fault": "it has another number of STFT operators, so it cannot be compared"}
     error = max(map(difference, reference.outputs, outputs))
     if np.isinf(error):
         return figures | {"fault": "an output differs in shape, type or a value that should be exact"}
