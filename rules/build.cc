@@ -1,0 +1,89 @@
+#include "rules/build.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+
+namespace untwist::internal {
+namespace {
+
+// What a rule makes stands for at least this many operators of the input.
+constexpr int kSpan = 2;
+
+// Names the inputs and outputs of `node`, and infers them.
+std::optional<Inference> InferAlone(const TensorEGraph& egraph, Node& node, const std::vector<Shaped>& inputs,
+                                    int results) {
+  Inference inference;
+  node.inputs.assign(inputs.size(), "");
+  node.outputs.resize(results);
+  for (int i = 0; i < results; ++i) node.outputs[i] = absl::StrCat("y", i);
+  Values values(inputs.size());
+  std::vector<const Value*> given(inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (inputs[i].id == egraph::kNoId) continue;
+    values[i] = {egraph.data(inputs[i].id).type, inputs[i].shape};
+    if (const std::optional<Tensor> flat =
+            egraph.IsSmallConstant(inputs[i].id) ? egraph.ValueOf(inputs[i].id) : std::nullopt) {
+      values[i].tensor = flat->Reshaped(*ToInts(inputs[i].shape));
+    }
+    given[i] = &values[i];
+    inference.values[node.inputs[i] = absl::StrCat(i)] = values[i];
+  }
+  const Op* op = FindOp(node, egraph.opset());
+  if (op == nullptr) return std::nullopt;
+  const absl::StatusOr<Values> outputs = op->infer({node, egraph.opset(), given});
+  for (int i = 0; i < results; ++i) {
+    if (!outputs.ok() || Product(ShapeOf((*outputs)[i])).is_unknown()) return std::nullopt;
+    inference.values[node.outputs[i]] = (*outputs)[i];
+  }
+  return inference;
+}
+
+}  // namespace
+
+Shaped AddShapedConstant(TensorEGraph& egraph, const Tensor& tensor) {
+  return {egraph.AddConstant(tensor), ToShape(tensor.dims())};
+}
+
+std::optional<std::vector<Shaped>> AddNode(TensorEGraph& egraph, Node node, const std::vector<Shaped>& inputs,
+                                           int results) {
+  const std::optional<Inference> inference = InferAlone(egraph, node, inputs, results);
+  if (!inference) return std::nullopt;
+  const NodeUse use(node, *inference, egraph.opset());
+  std::vector<Id> ids;
+  if (const std::optional<Layout> layout = use.Rearrangement()) {
+    ids = {egraph.AddView(inputs[0].id, *layout)};
+  } else {
+    std::optional<NodeUse::Bound> bound = use.Movable();
+    if (!bound) bound = use.Fixed();
+    std::vector<Id> operands;
+    for (int port = 0; port < bound->operation.operands; ++port) {
+      operands.push_back(inputs[std::ranges::find(node.inputs, bound->names[port]) - node.inputs.begin()].id);
+    }
+    ids = bound->operation.signature ? egraph.AddSite(std::move(bound->operation), operands, kSpan).results
+                                     : egraph.AddOperation(std::move(bound->operation), operands).results;
+  }
+  std::vector<Shaped> shaped;
+  for (size_t i = 0; i < ids.size(); ++i) shaped.push_back({ids[i], *inference->values.at(node.outputs[i]).shape});
+  return shaped;
+}
+
+bool EquateWithNode(TensorEGraph& egraph, Id id, Node node, const std::vector<Shaped>& inputs) {
+  const std::optional<std::vector<Shaped>> results = AddNode(egraph, std::move(node), inputs);
+  if (!results || egraph.data(results->front().id).size != egraph.data(id).size) return false;
+  egraph.Union(id, results->front().id);
+  return true;
+}
+
+std::vector<Shaped> InputsOf(const Operation& operation, absl::Span<const Id> children) {
+  std::vector<Shaped> inputs;
+  for (const Spelling::Operand& operand : operation.spelling.operands) {
+    const auto* port = std::get_if<Spelling::Port>(&operand);
+    inputs.push_back(port != nullptr ? Shaped{children[port->index], operation.spelling.shapes[port->index]}
+                                     : Shaped());
+  }
+  return inputs;
+}
+
+}  // namespace untwist::internal
