@@ -24,7 +24,15 @@ def plot(results: dict[str, Rows], optimizers: list[str]) -> Figure:
             drawn = {y: line for y, line in enumerate(lines) if name in line and line.get("input") != 0}
             shift = 0.15 * (place - (len(optimizers) - 1) / 2)
             xs = [line[name] / line.get("input", 1) for line in drawn.values()]
-            axes.plot(xs, [y + shift for y in drawn], MARKERS[place], markersize=4.5, label=name, clip_on=False)
+            axes.plot(
+                xs,
+                [y + shift for y in drawn],
+                MARKERS[place],
+                markersize=4.5,
+                label=name,
+                clip_on=False,
+                in_layout=False,
+            )
         for y in range(0, len(results), 2):
             axes.axhspan(y - 0.5, y + 0.5, color="0.95", zorder=0)
         if key == "seconds":
