@@ -15,8 +15,8 @@ function(untwist_tests folder)
   endif()
 endfunction()
 
-add_library(untwist_test_graphs STATIC support/random_graph.cc support/signature_check.cc support/text_graph.cc)
-target_link_libraries(untwist_test_graphs PUBLIC untwist_ir)
+add_library(untwist_test_graphs STATIC support/signature_check.cc)
+target_link_libraries(untwist_test_graphs PUBLIC untwist_graphs)
 
 add_library(untwist_test_optimizer STATIC support/optimized.cc)
 target_link_libraries(untwist_test_optimizer PUBLIC untwist_optimizer untwist_test_graphs GTest::gtest)

@@ -4,9 +4,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "bench/graphs/text_graph.h"
 #include "ir/run.h"
 #include "tests/frontend/formats_fixture.h"
-#include "tests/support/text_graph.h"
 
 namespace untwist::internal {
 namespace {

@@ -4,10 +4,10 @@
 #include <memory>
 #include <string>
 
+#include "bench/graphs/text_graph.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "ir/run.h"
-#include "tests/support/text_graph.h"
 
 namespace untwist::internal {
 namespace {

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
+#include "bench/graphs/text_graph.h"
 #include "tests/support/optimized.h"
-#include "tests/support/text_graph.h"
 
 namespace untwist::internal {
 namespace {

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
 #include "absl/strings/str_cat.h"
+#include "bench/graphs/text_graph.h"
 #include "tests/support/optimized.h"
-#include "tests/support/text_graph.h"
 
 namespace untwist::internal {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <random>
 
+#include "bench/graphs/random_graph.h"
+#include "bench/graphs/text_graph.h"
 #include "tests/support/optimized.h"
-#include "tests/support/random_graph.h"
-#include "tests/support/text_graph.h"
 
 namespace untwist::internal {
 namespace {

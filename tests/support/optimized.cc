@@ -8,8 +8,8 @@
 #include <random>
 
 #include "absl/strings/str_join.h"
+#include "bench/graphs/text_graph.h"
 #include "ir/run.h"
-#include "tests/support/text_graph.h"
 
 namespace untwist::internal {
 namespace {

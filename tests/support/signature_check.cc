@@ -4,10 +4,10 @@
 #include <cmath>
 #include <random>
 
+#include "bench/graphs/text_graph.h"
 #include "ir/infer.h"
 #include "ir/ops/support.h"
 #include "ir/run.h"
-#include "tests/support/text_graph.h"
 
 namespace untwist::internal {
 namespace {

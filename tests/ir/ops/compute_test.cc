@@ -3,12 +3,12 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "bench/graphs/text_graph.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "ir/infer.h"
 #include "ir/ops/op.h"
 #include "ir/run.h"
-#include "tests/support/text_graph.h"
 
 namespace untwist::internal {
 namespace {

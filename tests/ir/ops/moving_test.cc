@@ -2,13 +2,13 @@
 #include <string>
 
 #include "absl/strings/str_join.h"
+#include "bench/graphs/text_graph.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "ir/infer.h"
 #include "ir/ops/op.h"
 #include "ir/run.h"
 #include "tests/support/signature_check.h"
-#include "tests/support/text_graph.h"
 
 namespace untwist::internal {
 namespace {

@@ -1,4 +1,4 @@
-#include "tests/support/random_graph.h"
+#include "bench/graphs/random_graph.h"
 
 #include <algorithm>
 #include <random>
@@ -7,9 +7,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "bench/graphs/text_graph.h"
 #include "ir/infer.h"
 #include "ir/layout.h"
-#include "tests/support/text_graph.h"
 
 namespace untwist::internal {
 namespace {

@@ -1,4 +1,4 @@
-#include "tests/support/text_graph.h"
+#include "bench/graphs/text_graph.h"
 
 #include <cstdio>
 #include <cstdlib>

@@ -1,4 +1,4 @@
-// Graphs as short text, for tests.
+// Graphs as short text, for tests and benchmarks.
 //
 //   opset 13                                  (17 if left out)
 //   x: f32[N,3,?]                             an input; f16, f32, f64, i8 ... u64, or any type's full name
