@@ -46,8 +46,8 @@ def run_onnxscript(source: str, target: str) -> None:
     import onnxscript.optimizer
 
     model = onnx_ir.external_data.load_to_model(onnx_ir.load(source))
-    # By default it stops after two rounds, and folds no operand of more than 8,192 elements.
-    onnxscript.optimizer.optimize(model, num_iterations=10, input_size_limit=2**31, output_size_limit=2**31)
+    # By default it folds no operand of more than 8,192 elements.
+    onnxscript.optimizer.optimize(model, input_size_limit=2**31, output_size_limit=2**31)
     onnx_ir.save(model, target)
 
 
