@@ -9,6 +9,9 @@ namespace {
 // Keeps sums of prices finite, whatever sizes a file claims.
 constexpr double kMostElements = 1e15;
 
+constexpr double kLongRun = 64;
+constexpr double kVector = 8;
+
 bool IsMatrixProduct(const Operation& operation) { return operation.name() == "MatMul" || operation.name() == "Gemm"; }
 
 class OperationPricer {
@@ -17,10 +20,12 @@ class OperationPricer {
       : model_(model), operation_(operation), weights_(weights) {}
 
   double Price() const {
-    double price = model_.node;
-    for (int port = operation_.operands; port < operation_.ports(); ++port) price += model_.written_byte * Bytes(port);
-    if (operation_.name() == "Conv" && operation_.op != nullptr) return price + Convolution();
-    if (!operation_.signature) return price;
+    double written = 0;
+    for (int port = operation_.operands; port < operation_.ports(); ++port) written += Bytes(port);
+    const double price = model_.node + model_.written_byte * written + Surcharge(written);
+    if (operation_.op == nullptr) return price;
+    if (operation_.name() == "Conv") return price + Convolution();
+    if (!operation_.signature) return price + (IsMatrixProduct(operation_) ? FixedMatrixProduct() : 0);
     return price + (IsMatrixProduct(operation_) ? MatrixProduct() : Runs() + Strides());
   }
 
@@ -37,22 +42,34 @@ class OperationPricer {
     return extent;
   }
 
-  // The points of all axes but the innermost run, which is the last axis and a scalable one around it.
+  double Surcharge(double written) const {
+    const Node& node = operation_.spelling.node;
+    const auto found = model_.surcharges.find(node.IsStandard() ? node.op : node.domain + "." + node.op);
+    if (found == model_.surcharges.end()) return 0;
+    return found->second.node + written * (found->second.written_byte + (IsStrided() ? found->second.strided_byte : 0));
+  }
+
+  // The innermost run is the last axis, and a scalable one around it.
   double Runs() const {
     size_t outer = axes().empty() ? 0 : axes().size() - 1;
     if (outer > 0 && axes()[outer].kind == Axis::Kind::kFree && axes()[outer - 1].kind == Axis::Kind::kScalable)
       --outer;
     double runs = 1;
-    for (size_t i = 0; i < outer; ++i) runs *= Extent(axes()[i]);
-    return model_.run * std::min(runs, kMostElements);
+    double length = 1;
+    for (size_t i = 0; i < axes().size(); ++i) (i < outer ? runs : length) *= Extent(axes()[i]);
+    return outer > 0 && length < kLongRun ? model_.run * std::min(runs, kMostElements) : 0;
+  }
+
+  bool IsStrided() const {
+    if (!operation_.signature || axes().empty()) return false;
+    const auto acts = [](const Axis& axis) { return axis.role != 0 || axis.kind != Axis::Kind::kFree; };
+    return std::any_of(axes().begin(), axes().end() - 1, acts);
   }
 
   double Strides() const {
     const std::string& name = operation_.name();
     const bool combines = name.starts_with("Reduce") || name.starts_with("Arg") || name.ends_with("Softmax");
-    const auto acts = [](const Axis& axis) { return axis.role != 0 || axis.kind != Axis::Kind::kFree; };
-    const bool strided = combines && !axes().empty() && std::any_of(axes().begin(), axes().end() - 1, acts);
-    return strided ? model_.strided_byte * Bytes(0) : 0;
+    return combines && IsStrided() ? model_.strided_byte * Bytes(0) : 0;
   }
 
   double Convolution() const {
@@ -62,6 +79,13 @@ class OperationPricer {
            model_.Typical(Product(absl::MakeSpan(weight).subspan(1)));
   }
 
+  double FixedMatrixProduct() const {
+    const Shape& left = operation_.spelling.shapes[0];
+    const bool transposed = operation_.spelling.node.GetOr<int64_t>("transA", 0) != 0;
+    const double inner = left.empty() ? 1 : model_.Typical(transposed ? left.front() : left.back());
+    return model_.multiply_add * inner * Elements(operation_.operands);
+  }
+
   double MatrixProduct() const {
     const Spelling& spelling = operation_.spelling;
     const int left = std::get<Spelling::Port>(spelling.operands[0]).index;
@@ -69,15 +93,23 @@ class OperationPricer {
     double points = 1;
     for (const Axis& axis : axes()) points *= Extent(axis);
     const Shape& result = spelling.shapes.back();
-    const double matrices =
-        model_.Typical(Product(absl::MakeSpan(result).first(std::max<size_t>(result.size(), 2) - 2)));
+    const Shape& stack = spelling.shapes[right];
+    const Dim matrix = stack.end()[-2] * stack.back();
+    const bool is_one_matrix = Product(stack) == matrix;
+    const double products =
+        is_one_matrix ? 1 : model_.Typical(Product(absl::MakeSpan(result).first(result.size() - 2)));
 
     double repacked = 0;
-    if (weights_[left] && !weights_[right]) repacked += Bytes(left) * matrices + Bytes(right) / 2;
-    if (spelling.node.GetOr<int64_t>("transA", 0) != 0 && !weights_[left]) repacked += Bytes(left) / 2;
-    if (spelling.node.GetOr<int64_t>("transB", 0) != 0 && !weights_[right]) repacked += Bytes(right) / 2;
+    if (!weights_[right] || !is_one_matrix) repacked += products * model_.Bytes(operation_.types[right], matrix);
+    if (!weights_[right] && spelling.node.GetOr<int64_t>("transB", 0) != 0) repacked += Bytes(right);
+    if (spelling.node.GetOr<int64_t>("transA", 0) != 0) repacked += 2 * Bytes(left);
+    // A weight on the left is read from memory in an order that suits no cache.
+    if (weights_[left] && !weights_[right]) repacked += Bytes(left);
+    // Columns are computed a vector at a time.
+    const double columns = model_.Typical(result.back());
+    points *= std::ceil(columns / kVector) * kVector / columns;
     return model_.multiply_add * std::min(points, kMostElements) + model_.repacked_byte * repacked +
-           model_.run * matrices;
+           model_.run * products;
   }
 
   const CostModel& model_;
@@ -101,8 +133,9 @@ std::optional<CostModel> CostModel::Named(absl::string_view name) {
                    .transposed_run = 4,
                    .run = 10,
                    .swapped_element = 0.5,
+                   .rearranged_int8_byte = 4,
                    .multiply_add = 0.03,
-                   .repacked_byte = 0.2,
+                   .repacked_byte = 0.08,
                    .strided_byte = 0.2};
 }
 
@@ -128,13 +161,18 @@ double CostModel::OfView(DataType type, const Layout& layout) const {
   const Dim size = Product(layout.sizes());
   const Ints& perm = layout.perm();
   double runs = transposed_run * Typical(size);
-  if (perm.back() == layout.rank() - 1) runs /= Typical(layout.sizes().back());
+  if (perm.back() == layout.rank() - 1) {
+    const double length = Typical(layout.sizes().back());
+    runs = length < kLongRun ? runs / length : 0;
+  }
   if (perm == Ints{1, 0} || perm == Ints{0, 2, 1}) runs = swapped_element * Typical(size);
-  return std::round(node + (written_byte + transposed_byte) * Bytes(type, size) + runs);
+  const double per_byte = written_byte + transposed_byte + (type == DataType::kInt8 ? rearranged_int8_byte : 0);
+  return std::round(node + per_byte * Bytes(type, size) + runs);
 }
 
-// One more for a float: between a DequantizeLinear and its user, a Reshape would keep the runtime from fusing the two.
-double CostModel::OfReshape(DataType type) const { return std::round(reshape) + (IsFloat(type) ? 1 : 0); }
+double CostModel::OfReshape(DataType type, const Dim& elements) const {
+  return std::round(reshape + (type == DataType::kInt8 ? rearranged_int8_byte * Typical(elements) : 0));
+}
 
 double CostModel::OfStoring(double bytes) const { return std::round(stored_byte * bytes); }
 

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -22,21 +23,49 @@ struct CostModel {
   double written_byte = 0;
   double transposed_byte = 0;
 
-  // For each innermost contiguous run: of a transpose, and of any other operator.
+  // For each innermost contiguous run of fewer than 64 elements: of a transpose, and of any other operator.
   double transposed_run = 0;
   double run = 0;
 
   // For each element of a transpose that is a batch of matrix transposes, in place of `transposed_run`.
   double swapped_element = 0;
 
+  // For each byte of an int8 tensor that is transposed or reshaped. That parts a QuantizeLinear from its
+  // DequantizeLinear, and ONNX Runtime then runs the next operator in floats.
+  double rearranged_int8_byte = 0;
+
   // For each multiply-add of a matrix product or convolution.
   double multiply_add = 0;
 
-  // For each byte of an operand of a matrix product that the runtime cannot pack ahead or read in place.
+  // For each byte of a matrix product that is packed as it runs: the right operand, unless it is one constant matrix,
+  // and what a flag transposes.
   double repacked_byte = 0;
 
   // For each byte read by a reduction or Softmax that is not along the innermost axis.
   double strided_byte = 0;
+
+  static constexpr std::pair<const char*, double CostModel::*> kPrices[] = {
+      {"node", &CostModel::node},
+      {"reshape", &CostModel::reshape},
+      {"stored_byte", &CostModel::stored_byte},
+      {"written_byte", &CostModel::written_byte},
+      {"transposed_byte", &CostModel::transposed_byte},
+      {"transposed_run", &CostModel::transposed_run},
+      {"run", &CostModel::run},
+      {"swapped_element", &CostModel::swapped_element},
+      {"rearranged_int8_byte", &CostModel::rearranged_int8_byte},
+      {"multiply_add", &CostModel::multiply_add},
+      {"repacked_byte", &CostModel::repacked_byte},
+      {"strided_byte", &CostModel::strided_byte},
+  };
+
+  // What one operator costs beyond those prices.
+  struct Surcharge {
+    double node = 0;
+    double written_byte = 0;
+    double strided_byte = 0;  // For each byte written, if it acts along any axis but the innermost.
+  };
+  absl::flat_hash_map<std::string, Surcharge> surcharges;
 
   // The sizes at which symbols are priced: by name, else the first axis of an input as a batch, else the rest.
   absl::flat_hash_map<std::string, int64_t> sizes;
@@ -51,7 +80,7 @@ struct CostModel {
   // `weights` tells for each operand whether it depends on constants alone.
   double OfOperation(const Operation& operation, const std::vector<bool>& weights) const;
   double OfView(DataType type, const Layout& layout) const;
-  double OfReshape(DataType type) const;
+  double OfReshape(DataType type, const Dim& elements) const;
   double OfStoring(double bytes) const;
 };
 

@@ -42,7 +42,7 @@ class GraphPricer {
       if (!layout->is_identity()) return costs_.OfView(value.type, *layout);
       // A Transpose copies even where it moves nothing.
       const double copied = node.Is("Transpose") ? costs_.Bytes(value.type, Product(*value.shape)) : 0;
-      return costs_.OfReshape(value.type) + std::ceil(costs_.written_byte * copied);
+      return costs_.OfReshape(value.type, Product(*value.shape)) + std::ceil(costs_.written_byte * copied);
     }
     std::optional<NodeUse::Bound> bound = use.Movable();
     if (!bound) bound = use.Fixed();

@@ -25,7 +25,7 @@ struct Route {
 class LayoutProblem {
  public:
   LayoutProblem(const Origins& origins, const CostModel& costs)
-      : egraph_(origins.egraph()), costs_(costs), families_(origins, costs) {
+      : origins_(origins), egraph_(origins.egraph()), costs_(costs), families_(origins, costs) {
     CountConstantUsers();
     for (const Family& family : families_.all()) AddFamily(family);
     for (const Id id : families_.required()) {
@@ -55,6 +55,7 @@ class LayoutProblem {
       route.views = {back, target.layout};
     }
     for (const Layout& layout : route.views) route.price += PriceOfView(target.type, layout);
+    if (!origins_.IsSeam(to)) route.price += kSeamBreak;
     if (const std::optional<Term> stored = families_.StoredForm(to); stored && PriceOfStoring(to) <= route.price) {
       return {PriceOfStoring(to), {}, stored};
     }
@@ -146,6 +147,7 @@ class LayoutProblem {
     }
   }
 
+  const Origins& origins_;
   const TensorEGraph& egraph_;
   const CostModel& costs_;
   Families families_;
@@ -279,7 +281,8 @@ absl::StatusOr<LayoutChoice> ChooseLayouts(const Origins& origins, const CostMod
     if (supply.cost == kForbidden) return Unsupported("no choice of layouts can be written");
     Plan plan = Planner(origins.egraph(), layouts, supply.options).MakePlan(origins.source().roots.size());
     if (!ComputeConstants(plan, origins.egraph().tables().constants)) continue;
-    const double tie_breaks = kTieBreak * static_cast<double>(supply.options.size());
+    const double tie_breaks = kTieBreak * static_cast<double>(supply.options.size()) +
+                              kSeamBreak * static_cast<double>(layouts.problem().goods.size());
     const double lower_bound = std::max(0.0, std::ceil(supply.lower_bound - tie_breaks));
     return LayoutChoice{std::move(plan), lower_bound, supply.is_optimal};
   }

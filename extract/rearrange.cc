@@ -87,17 +87,15 @@ std::optional<Spelling> SpellReshape(const Shape& from, const Shape& to, const F
 
   // The target is computed. Where it names every size, all who want this shape can share it.
   target = to;
-  if (std::ranges::all_of(open, [&](size_t axis) { return is_positive(to[axis]); })) {
-    const auto is_compound = [&](size_t axis) {
-      const absl::Span<const Dim::Term> terms = to[axis].terms();
-      return to[axis] != Dim::Of({1, {terms[0].atoms[0]}}) && can_infer(axis);
-    };
-    if (const auto axis = std::ranges::find_if(open, is_compound); axis != open.end()) target[*axis] = -1;
-    return Reshape(from, to, std::move(target));
-  }
-  if (opset < kAllowZeroSince) return std::nullopt;
+  const bool has_no_zero = std::ranges::all_of(open, [&](size_t axis) { return is_positive(to[axis]); });
+  if (!has_no_zero && opset < kAllowZeroSince) return std::nullopt;
+  const auto is_compound = [&](size_t axis) {
+    return to[axis] != Dim::Of({1, {to[axis].terms()[0].atoms[0]}}) && is_positive(to[axis]) && can_infer(axis);
+  };
+  if (const auto axis = std::ranges::find_if(open, is_compound); axis != open.end()) target[*axis] = -1;
   Spelling reshape = Reshape(from, to, std::move(target));
-  reshape.node.Set("allowzero", int64_t{1});
+  // Even where no size can be 0, since what proves that may be gone from the result.
+  if (opset >= kAllowZeroSince) reshape.node.Set("allowzero", int64_t{1});
   return reshape;
 }
 

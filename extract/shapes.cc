@@ -98,13 +98,15 @@ Reshaper::Way Reshaper::Between(int buffer, const Shape& from, const Shape& to) 
   for (const Source::Rearrangement* node : eclass == egraph::kNoId ? absl::Span<const Source::Rearrangement* const>()
                                                                    : origins_.RearrangementsInto(eclass)) {
     if (!node->layout.is_identity() || node->node->Is("Transpose") || values[node->to].shape != to) continue;
-    if (node->form && values[node->from].shape == from) return {costs_.OfReshape(type), Form{*node->form, node->node}};
+    if (node->form && values[node->from].shape == from)
+      return {costs_.OfReshape(type, Product(to)), Form{*node->form, node->node}};
     if (origin == nullptr && node->node->Is("Reshape")) origin = node->node;
   }
   std::optional<Spelling> spelling = SpellReshape(from, to, facts_, opset);
   if (!spelling) return {kForbidden};
   if (origin != nullptr) spelling->node.name = origin->name;
-  const double price = costs_.OfReshape(type) + (HasComputedOperand(*spelling) ? costs_.node : 0) + kTieBreak;
+  const double price = costs_.OfReshape(type, Product(to)) + (HasComputedOperand(*spelling) ? costs_.node : 0) +
+                       (origins_.IsSeam(eclass) ? kTieBreak : kSeamBreak);
   return {price, Form{*std::move(spelling)}};
 }
 

@@ -12,7 +12,10 @@ namespace untwist::internal {
 using solver::kForbidden;
 
 // Added to the price of whatever the input did not have, so that ties go to the input. Prices are whole numbers.
-inline constexpr double kTieBreak = 1.0 / 4096;
+inline constexpr double kTieBreak = 0x1p-20;
+
+// Added to a Transpose or Reshape that is not at a seam, so that among equals it leaves fused operators whole.
+inline constexpr double kSeamBreak = 0x1p-12;
 
 struct SupplyProblem {
   struct Option {

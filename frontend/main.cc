@@ -5,6 +5,7 @@
 #include <string>
 
 #include "absl/time/clock.h"
+#include "frontend/cost_file.h"
 #include "frontend/files.h"
 #include "frontend/optimize.h"
 #include "frontend/report.h"
@@ -21,6 +22,7 @@ struct Arguments {
   std::string output;
   std::string report;
   std::string cost = "cpu";
+  bool exact = false;
   std::optional<double> time_limit;
   Options options;
 };
@@ -29,7 +31,8 @@ absl::Status RunOptimize(Arguments arguments) {
   if (arguments.report == arguments.output || (arguments.report == arguments.input && arguments.input != "-")) {
     return Invalid(arguments.report, ": the report would overwrite a graph");
   }
-  arguments.options.costs = *CostModel::Named(arguments.cost);
+  ASSIGN_OR_RETURN(arguments.options.costs, FindCostModel(arguments.cost));
+  if (arguments.exact) arguments.options.rules = ExactRules;
   if (arguments.time_limit) arguments.options.time_limit = absl::Seconds(*arguments.time_limit);
 
   const absl::Time start = absl::Now();
@@ -63,9 +66,9 @@ CLI::App* AddCommand(CLI::App& app, const char* name, const char* description, A
 void AddOptimizeOptions(CLI::App& command, Arguments& arguments) {
   Options& options = arguments.options;
   command.add_option("--report", arguments.report, "Write costs, counts and times to this file, as JSON");
-  command.add_option("--cost", arguments.cost, "What to minimize: estimated time, or bytes written")
-      ->check(CLI::IsMember({"cpu", "bytes"}))
+  command.add_option("--cost", arguments.cost, "What to minimize: cpu (estimated time), bytes, or a JSON cost model")
       ->capture_default_str();
+  command.add_flag("--exact", arguments.exact, "Use no rule that changes the arithmetic done");
   command.add_option("--max-rank", options.max_rank, "The highest rank to introduce (6, or the input's highest)")
       ->check(CLI::Range(1, kMaxRank));
   command.add_option("--max-layouts", options.max_layouts, "How many layouts to try for one value")

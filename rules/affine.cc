@@ -42,13 +42,6 @@ bool IsWithin(const std::optional<Tensor>& values, double least, double most) {
   });
 }
 
-std::optional<Affine> IfTame(Affine affine) {
-  const Range range = *TameRange(affine.type);
-  const bool tame =
-      IsWithin(affine.scale, range.least_scale, range.most_scale) && IsWithin(affine.shift, 0, range.most_shift);
-  return tame ? std::optional(std::move(affine)) : std::nullopt;
-}
-
 Tensor Convert(const Tensor& tensor, DataType type) {
   return IsFloat(type) ? Tensor::From(type, tensor.dims(), tensor.To<double>())
                        : Tensor::From(type, tensor.dims(), tensor.To<int64_t>());
@@ -129,6 +122,20 @@ std::optional<int> VariablePort(const TensorEGraph& egraph, const Operation* ope
     return axis.kind == Axis::Kind::kFree && axis.sizes[port] == axis.sizes[2];
   };
   return std::ranges::all_of(operation->signature->axes, spans) ? std::optional(port) : std::nullopt;
+}
+
+std::optional<Affine> IfTame(Affine affine) {
+  const std::optional<Range> range = TameRange(affine.type);
+  const bool tame = range && IsWithin(affine.scale, range->least_scale, range->most_scale) &&
+                    IsWithin(affine.shift, 0, range->most_shift);
+  return tame ? std::optional(std::move(affine)) : std::nullopt;
+}
+
+bool IsAffine(const TensorEGraph& egraph, Id id) {
+  for (const ENode node : egraph.Nodes(id)) {
+    if (VariablePort(egraph, egraph.OperationOf(node), node.children)) return true;
+  }
+  return false;
 }
 
 std::optional<Affine> AffineOf(const TensorEGraph& egraph, const Operation* operation, absl::Span<const Id> operands) {

@@ -63,13 +63,6 @@ class Fusion {
   }
 
  private:
-  static bool IsAffine(const TensorEGraph& egraph, Id id) {
-    for (const ENode node : egraph.Nodes(id)) {
-      if (VariablePort(egraph, egraph.OperationOf(node), node.children)) return true;
-    }
-    return false;
-  }
-
   // The product in the middle of a fused pair is no start: what it is the product of serves better.
   bool Admit(const TensorEGraph& egraph, int site, Id start) {
     const bool is_head = !IsAffine(egraph, start);

@@ -2,6 +2,7 @@
 // layout, the site gains the variant that reads or writes that layout. A plain reshape needs no rule, since a class has
 // no shape.
 #include <algorithm>
+#include <array>
 #include <tuple>
 
 #include "absl/container/flat_hash_set.h"
@@ -10,9 +11,29 @@
 namespace untwist::internal {
 namespace {
 
+// Whether `layout` may change the order of the terms that the operator combines.
+bool MayReorderSums(Axes axes, int port, const Layout& layout) {
+  int summed = 0;
+  for (Axis& axis : axes) {
+    if (axis.kind != Axis::Kind::kFree || axis.role == 0) continue;
+    axis.kind = Axis::Kind::kWhole;
+    ++summed;
+  }
+  return summed > 1 || Reorder(axes, port, layout).empty();
+}
+
+// A runtime fuses a quantized product only with its weight where it was.
+bool MovesQuantizedWeight(const TensorEGraph& egraph, const Site& site, const Variant& variant) {
+  if (site.operation->name() != "MatMul" && site.operation->name() != "Gemm") return false;
+  return std::ranges::any_of(std::array{0, 1}, [&](int port) {
+    const ClassData& operand = egraph.data(site.ports[port]);
+    return operand.is_weight && !operand.constant && !variant.layouts[port].is_identity();
+  });
+}
+
 class Motion {
  public:
-  explicit Motion(LayoutCap& cap) : cap_(cap) {}
+  Motion(LayoutCap& cap, bool may_reorder_sums) : cap_(cap), may_reorder_sums_(may_reorder_sums) {}
 
   void Search(const TensorEGraph& egraph, absl::Span<const Id> classes, Actions& actions) {
     absl::flat_hash_set<Id> roots;
@@ -44,6 +65,7 @@ class Motion {
         egraph.data(site.ports[port]).layout.Inverse().Then(egraph.data(member).layout);
     if (!layout) return;
     const Axes& axes = site.operation->signature->axes;
+    if (!may_reorder_sums_ && MayReorderSums(axes, port, *layout)) return;
 
     // Where an axis that the port lacks goes is of no matter if it is free. If not, as when equal tensors are
     // concatenated, it may belong to the axis on either side.
@@ -52,6 +74,7 @@ class Motion {
     for (Variant& variant : Reorder(axes, port, *layout)) {
       if (std::ranges::find(proposed, variant.layouts) == proposed.end()) {
         if (std::ssize(variant.axes) > std::max<int64_t>(egraph.analysis().max_rank(), std::ssize(axes))) continue;
+        if (MovesQuantizedWeight(egraph, site, variant)) continue;
         std::optional<Operation> operation = site.operation->Over(std::move(variant.axes), egraph.opset());
         if (!operation) continue;
         proposed.push_back(variant.layouts);
@@ -84,15 +107,18 @@ class Motion {
   }
 
   LayoutCap& cap_;
+  bool may_reorder_sums_;
   absl::flat_hash_set<std::tuple<int, int, Id>> tried_;  // Site, port and class.
 };
 
 }  // namespace
 
-Rule MoveViews(LayoutCap& cap) {
+Rule MoveViews(LayoutCap& cap, bool may_reorder_sums) {
   return {"move-views", 0,
-          [motion = std::make_shared<Motion>(cap)](const TensorEGraph& egraph, absl::Span<const Id> classes,
-                                                   Actions& actions) { motion->Search(egraph, classes, actions); }};
+          [motion = std::make_shared<Motion>(cap, may_reorder_sums)](const TensorEGraph& egraph,
+                                                                     absl::Span<const Id> classes, Actions& actions) {
+            motion->Search(egraph, classes, actions);
+          }};
 }
 
 }  // namespace untwist::internal

@@ -1,10 +1,25 @@
 #include "rules/rules.h"
 
 namespace untwist::internal {
+namespace {
+
+// The rules that only move data, or do the same arithmetic ahead of time.
+std::vector<Rule> MovingRules(LayoutCap& cap, bool may_reorder_sums) {
+  return {
+      ComposeViews(), MoveViews(cap, may_reorder_sums), FoldConstants(), DropIdentities(), MergeClips(), FoldPads(),
+      MatMulAsGemm(),
+  };
+}
+
+}  // namespace
+
+std::vector<Rule> ExactRules(LayoutCap& cap) { return MovingRules(cap, false); }
 
 std::vector<Rule> AllRules(LayoutCap& cap) {
-  return {ComposeViews(), MoveViews(cap),   FoldConstants(), DropIdentities(),
-          MergeClips(),   FuseArithmetic(), FuseAcrossRelu()};
+  std::vector<Rule> rules = MovingRules(cap, true);
+  rules.insert(rules.end(), {FuseArithmetic(), FuseAcrossRelu(), FoldIntoResults(), FoldIntoConvInputs(),
+                             SpellOutBatchNorm(), FuseGelu(), FuseHardSwish(), FuseLayerNorm()});
+  return rules;
 }
 
 }  // namespace untwist::internal

@@ -24,7 +24,7 @@ struct LayoutCap {
 
 // view(op(x, y), l) = op'(view(x, l'), view(y, l'')), for any port's layout and any operator with a signature.
 // `cap` must outlive the rule.
-Rule MoveViews(LayoutCap& cap);
+Rule MoveViews(LayoutCap& cap, bool may_reorder_sums = true);
 
 // op(constant, ...) = constant
 Rule FoldConstants();
@@ -40,6 +40,34 @@ Rule FuseArithmetic();
 
 // relu(x * a + b) * c = relu(x * (a * c) + b * c)  and  relu(x * c) * a + b = relu(x) * (c * a) + b, where c > 0.
 Rule FuseAcrossRelu();
+
+// linear(x, w, b) * s + t = linear(x, w * s, b * s + t), for a Conv, ConvTranspose, MatMul, Gemm or LayerNormalization
+// and constants that vary only by channel. A MatMul with a bias is a Gemm.
+Rule FoldIntoResults();
+
+// conv(x * s + t, w, b) = conv(x, w * s, b + conv(t, w)), where t is 0 or the Conv does not pad.
+Rule FoldIntoConvInputs();
+
+// conv(pad(x, p, 0), pads=q) = conv(x, pads=p + q)
+Rule FoldPads();
+
+// batchnorm(x) = x * s + t, for constant statistics.
+Rule SpellOutBatchNorm();
+
+// matmul(x, y) = gemm(x, y), where y is one matrix. Motion then finds Gemm's flags.
+Rule MatMulAsGemm();
+
+// x * (1 + erf(x / sqrt(2))) / 2 = gelu(x), and likewise with tanh.
+Rule FuseGelu();
+
+// x * clip(x + 3, 0, 6) / 6 = hardswish(x)
+Rule FuseHardSwish();
+
+// (x - mean(x)) / sqrt(mean((x - mean(x))^2) + e) = layernorm(x)
+Rule FuseLayerNorm();
+
+// The rules that do the same arithmetic on the same numbers, in the same order.
+std::vector<Rule> ExactRules(LayoutCap& cap);
 
 // All of the above.
 std::vector<Rule> AllRules(LayoutCap& cap);

@@ -24,6 +24,12 @@ Id TensorEGraph::AddConstant(const Tensor& tensor) {
   return AddConstantTerm(analysis().tables().constants.Store(tensor), tensor.type(), tensor.size());
 }
 
+Id TensorEGraph::AddConstantFrom(Id source, ConstantPool::Compute compute) {
+  const ClassData& like = data(source);
+  const ConstantId constant = *analysis().tables().constants.Defer({*like.constant}, 0, std::move(compute));
+  return AddConstantTerm(constant, like.type, like.size.constant());
+}
+
 Id TensorEGraph::AddLazyConstant(Id id) {
   return AddConstantTerm(*data(id).constant, data(id).type, data(id).size.constant());
 }

@@ -32,6 +32,9 @@ class TensorEGraph : public egraph::EGraph<Term, TensorAnalysis> {
   Id AddConstant(const Tensor& tensor);
   Id AddSizes(std::vector<Dim> sizes, absl::Span<const Id> anchors);
 
+  // A constant like the constant `source`, which `compute` makes of it if it is ever read.
+  Id AddConstantFrom(Id source, ConstantPool::Compute compute);
+
   // The constant e-node of a class that has a value, without computing that.
   Id AddLazyConstant(Id id);
 

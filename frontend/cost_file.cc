@@ -1,0 +1,92 @@
+#include "frontend/cost_file.h"
+
+#include <utility>
+
+#include "frontend/json/fields.h"
+#include "frontend/json/syntax.h"
+#include "frontend/storage/input.h"
+#include "ir/status.h"
+
+namespace untwist::internal {
+namespace {
+
+constexpr int64_t kVersion = 1;
+
+absl::StatusOr<double> ReadPrice(const Json& json) {
+  ASSIGN_OR_RETURN(const double price, ReadDouble(json));
+  if (price >= 0 && price <= 1e12) return price;
+  return Expected("a price from 0 to 1e12", json);
+}
+
+absl::StatusOr<int64_t> ReadSize(const Json& json) {
+  ASSIGN_OR_RETURN(const int64_t size, ReadInt(json));
+  if (size >= 1 && size <= Dim::kLargestSymbol) return size;
+  return Expected("a size of 1 or more", json);
+}
+
+absl::StatusOr<CostModel> ReadBase(const Json& json) {
+  ASSIGN_OR_RETURN(const std::string name, ReadText(json));
+  if (std::optional<CostModel> model = CostModel::Named(name)) return *std::move(model);
+  return Expected(R"("cpu" or "bytes")", json);
+}
+
+absl::StatusOr<CostModel::Surcharge> ReadSurcharge(const Json& json) {
+  CostModel::Surcharge surcharge;
+  Fields fields(json);
+  fields.Read("node", surcharge.node, ReadPrice);
+  fields.Read("written_byte", surcharge.written_byte, ReadPrice);
+  fields.Read("strided_byte", surcharge.strided_byte, ReadPrice);
+  return fields.Finish(surcharge);
+}
+
+template <typename T>
+auto MapOf(absl::StatusOr<T> (*read)(const Json&)) {
+  return [read](const Json& json) -> absl::StatusOr<absl::flat_hash_map<std::string, T>> {
+    ASSIGN_OR_RETURN(const auto pairs, ReadPairs(json));
+    absl::flat_hash_map<std::string, T> map;
+    for (const auto& [key, value] : pairs) {
+      const absl::StatusOr<T> item = read(*value);
+      RETURN_IF_ERROR(At(Quoted(key), item.status()));
+      map[key] = *item;
+    }
+    return map;
+  };
+}
+
+absl::StatusOr<CostModel> WithPrices(CostModel model, const Json& json) {
+  Fields fields(json);
+  for (const auto& [name, price] : CostModel::kPrices) fields.Read(name, model.*price, ReadPrice);
+  return fields.Finish(std::move(model));
+}
+
+}  // namespace
+
+absl::StatusOr<CostModel> ParseCostModel(absl::string_view text) {
+  ASSIGN_OR_RETURN(const Json json, ParseJson(text));
+  if (const Json* given = json.Find("version")) {
+    const absl::StatusOr<int64_t> version = ReadInt(*given);
+    RETURN_IF_ERROR(At("\"version\"", version.status()));
+    if (*version != kVersion)
+      return Invalid("the cost model has version ", *version, ", and this untwist reads ", kVersion);
+  }
+  CostModel model;
+  Fields fields(json);
+  fields.Require("version");
+  fields.Use("version");
+  fields.Read("base", model, ReadBase);
+  fields.Read("prices", model, [&](const Json& prices) { return WithPrices(model, prices); });
+  fields.Read("operators", model.surcharges, MapOf(ReadSurcharge));
+  fields.Read("sizes", model.sizes, MapOf(ReadSize));
+  return fields.Finish(std::move(model));
+}
+
+absl::StatusOr<CostModel> FindCostModel(const std::string& name_or_path) {
+  if (std::optional<CostModel> model = CostModel::Named(name_or_path)) return *std::move(model);
+  const absl::StatusOr<MappedFile> file = MapFile(name_or_path);
+  if (!file.ok()) return Invalid(name_or_path, ": ", file.status().message(), " (--cost takes cpu, bytes or a file)");
+  absl::StatusOr<CostModel> model = ParseCostModel(file->bytes);
+  RETURN_IF_ERROR(At(name_or_path, model.status()));
+  return model;
+}
+
+}  // namespace untwist::internal

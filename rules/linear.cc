@@ -1,0 +1,147 @@
+#include "rules/linear.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <utility>
+
+#include "ir/small_float.h"
+#include "ir/status.h"
+
+namespace untwist::internal {
+namespace {
+
+Channels AtAxis(absl::Span<const Dim> shape, size_t axis) {
+  return {Product(shape.first(axis)), shape[axis].constant(), Product(shape.subspan(axis + 1))};
+}
+
+bool IsSet(const Node& node, const char* flag) { return node.GetOr<int64_t>(flag, 0) != 0; }
+
+// Where the channels are: in the weight, and in the result.
+std::optional<std::pair<size_t, size_t>> ChannelAxes(const Linear& linear, const Shape& result) {
+  const Node& node = linear.node;
+  const size_t rank = linear.inputs[linear.weight].shape.size();
+  if (node.op == "MatMul" || node.op == "Gemm") {
+    if (Product(absl::MakeSpan(linear.inputs[linear.weight].shape).first(std::max<size_t>(rank, 2) - 2)) != 1 ||
+        rank < 2 || linear.data().shape.size() < 2 || node.GetOr("beta", 1.0F) != 1) {
+      return std::nullopt;
+    }
+    const bool is_last = linear.weight == 1 ? !IsSet(node, "transB") : IsSet(node, "transA");
+    return std::pair(rank - (is_last ? 1 : 2), result.size() - (linear.weight == 1 ? 1 : 2));
+  }
+  if (linear.weight != 1 || rank == 0 || result.size() < 1) return std::nullopt;
+  if (node.op == "LayerNormalization") {
+    const int64_t axis = node.GetOr<int64_t>("axis", -1);
+    if (rank == 1 && (axis == -1 || axis + 1 == std::ssize(result))) return std::pair(size_t{0}, result.size() - 1);
+  }
+  if (rank < 3 || result.size() != rank) return std::nullopt;
+  if (node.op == "Conv") return std::pair(0, 1);
+  if (node.op == "ConvTranspose" && node.GetOr<int64_t>("group", 1) == 1) return std::pair(1, 1);
+  return std::nullopt;
+}
+
+template <typename T>
+absl::StatusOr<Tensors> Scaled(const Tensor& weight, int64_t inner, const std::vector<double>& scales) {
+  // Below this, float16 has lost most of its digits.
+  const double least = weight.type() == DataType::kFloat16 ? 0x1p-12 : 0;
+  std::vector<T> values = weight.To<T>();
+  T largest = 0;
+  bool is_finite = true;
+  for (size_t first = 0, part = 0; first < values.size(); first += inner, part = (part + 1) % scales.size()) {
+    const auto scale = static_cast<T>(scales[part]);
+    for (T& value : absl::MakeSpan(values).subspan(first, inner)) {
+      value *= scale;
+      is_finite &= value == value;  // NOLINT(misc-redundant-expression)
+      largest = std::max(largest, std::abs(value));
+    }
+  }
+  if (!is_finite || largest > LargestFloat(weight.type()) || largest < least) return Unsupported("out of range");
+  return Tensors{Tensor::From(weight.type(), weight.dims(), values)};
+}
+
+}  // namespace
+
+std::optional<Linear> LinearOf(const TensorEGraph& egraph, const ENode& node) {
+  const Operation* operation = egraph.OperationOf(node);
+  constexpr absl::string_view kNames[] = {"Conv", "ConvTranspose", "MatMul", "Gemm", "LayerNormalization"};
+  if (operation == nullptr || operation->op == nullptr ||
+      std::ranges::find(kNames, operation->name()) == std::end(kNames)) {
+    return std::nullopt;
+  }
+  const DataType type = operation->types.back();
+  if (operation->results() != 1 || !IsFloat(type) || BitsOf(type) < 16) return std::nullopt;
+  Linear linear = {operation->spelling.node, InputsOf(*operation, node.children)};
+  linear.inputs.resize(3);
+  linear.weight = egraph.data(linear.inputs[1].id).constant ? 1 : 0;
+  const Shaped& weight = linear.inputs[linear.weight];
+  const Shape& result = operation->spelling.shapes.back();
+  if (!egraph.data(weight.id).constant || egraph.data(linear.data().id).constant || Product(weight.shape) == 0 ||
+      Product(result).is_unknown() || Product(result) == 0) {
+    return std::nullopt;
+  }
+  const std::optional<std::pair<size_t, size_t>> axes = ChannelAxes(linear, result);
+  if (!axes || result[axes->second] != weight.shape[axes->first]) return std::nullopt;
+  linear.in_weight = AtAxis(weight.shape, axes->first);
+  linear.in_result = AtAxis(result, axes->second);
+
+  const Shaped& bias = linear.inputs[2];
+  if (bias.id == egraph::kNoId) return linear;
+  const size_t from_end = linear.node.op == "Gemm" ? result.size() - axes->second : 1;
+  const bool fits =
+      Product(bias.shape) == 1 || (Product(bias.shape) == linear.in_result.count && bias.shape.size() >= from_end &&
+                                   bias.shape.end()[-from_end] == Product(bias.shape));
+  return fits && egraph.data(bias.id).constant ? std::optional(std::move(linear)) : std::nullopt;
+}
+
+std::optional<std::vector<double>> PerChannel(const Affine& affine, const Tensor& constant, const Channels& channels) {
+  if (constant.size() == 1) return std::vector(channels.count, constant.To<double>()[0]);
+  const std::optional<std::vector<CommonFactor>> factors =
+      Refine(affine.extents, {channels.outer, channels.count, channels.inner});
+  if (!factors) return std::nullopt;
+  Ints dims;
+  Ints strides;
+  int64_t stride = constant.size();
+  for (const CommonFactor& factor : *factors) {
+    const bool varies = constant.dims()[factor.left] != 1;
+    if (factor.right != 1 && varies) return std::nullopt;
+    if (factor.right != 1) continue;
+    dims.push_back(factor.size.constant());
+    strides.push_back(varies ? stride /= dims.back() : 0);
+  }
+  return constant.Strided(dims, strides).To<double>();
+}
+
+std::optional<std::vector<double>> BiasOf(const TensorEGraph& egraph, const Linear& linear) {
+  if (linear.inputs[2].id == egraph::kNoId) return std::vector<double>(linear.in_result.count);
+  const std::optional<Tensor> bias = egraph.ValueOf(linear.inputs[2].id);
+  if (!bias) return std::nullopt;
+  return bias->Strided({linear.in_result.count}, {bias->size() == 1 ? 0 : 1}).To<double>();
+}
+
+bool SetBias(TensorEGraph& egraph, Linear& linear, const std::vector<double>& bias) {
+  const DataType type = egraph.data(linear.inputs[linear.weight].id).type;
+  if (!std::ranges::all_of(bias, [&](double value) { return std::abs(value) <= LargestFloat(type); })) return false;
+  Ints dims = {linear.in_result.count};
+  if (linear.node.op == "MatMul") {
+    // A stack of products with one weight is one product, if the weight is on the right.
+    if (linear.weight == 0 && linear.in_result.outer != 1) return false;
+    for (int i = 0; i < 2; ++i) {
+      Shape& shape = linear.inputs[i].shape;
+      shape = {Product(absl::MakeSpan(shape).first(shape.size() - 1)), shape.back()};
+    }
+    linear.node.op = "Gemm";
+  }
+  if (linear.node.op == "Gemm" && linear.weight == 0) dims.push_back(1);
+  linear.inputs[2] = AddShapedConstant(egraph, Tensor::From(type, dims, bias));
+  return true;
+}
+
+void ScaleWeight(TensorEGraph& egraph, Linear& linear, const Channels& parts, std::vector<double> scales) {
+  Id& weight = linear.inputs[linear.weight].id;
+  weight = egraph.AddConstantFrom(
+      weight, [inner = parts.inner.constant(), scales = std::move(scales)](const Tensors& operands) {
+        return (operands[0].type() == DataType::kFloat64 ? Scaled<double> : Scaled<float>)(operands[0], inner, scales);
+      });
+}
+
+}  // namespace untwist::internal

@@ -1,0 +1,47 @@
+// Operators that are linear in a constant weight, seen alike: each channel of the result has its own part of the
+// weight, and its own bias.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "rules/affine.h"
+#include "rules/build.h"
+
+namespace untwist::internal {
+
+// A buffer as [outer, channels, inner].
+struct Channels {
+  Dim outer;
+  int64_t count;
+  Dim inner;
+};
+
+// A Conv, ConvTranspose, MatMul, Gemm or LayerNormalization.
+struct Linear {
+  Node node;
+  std::vector<Shaped> inputs;  // Two factors, and a bias that may be left out.
+  int weight = 1;              // Which of the factors it is.
+  Channels in_weight;
+  Channels in_result;
+
+  const Shaped& data() const { return inputs[1 - weight]; }
+};
+
+// `node` as such an operator, if it is one on floats, with a constant weight and at most one bias for each channel.
+std::optional<Linear> LinearOf(const TensorEGraph& egraph, const ENode& node);
+
+// The value of `constant`, the scale or the shift of `affine`, for each channel. Nothing if it varies in another way.
+std::optional<std::vector<double>> PerChannel(const Affine& affine, const Tensor& constant, const Channels& channels);
+
+// The bias of each channel, which is 0 if `linear` has none.
+std::optional<std::vector<double>> BiasOf(const TensorEGraph& egraph, const Linear& linear);
+
+// False if a value is not finite in the operator's type.
+bool SetBias(TensorEGraph& egraph, Linear& linear, const std::vector<double>& bias);
+
+// Multiplies each part of the weight, cut by `parts`, by its scale. The product is computed only if it is chosen, and
+// is then declined if it leaves the range of its type.
+void ScaleWeight(TensorEGraph& egraph, Linear& linear, const Channels& parts, std::vector<double> scales);
+
+}  // namespace untwist::internal

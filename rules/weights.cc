@@ -1,0 +1,214 @@
+// Folding of what surrounds a linear operator into its weight, its bias and its padding.
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "absl/container/flat_hash_set.h"
+#include "rules/linear.h"
+#include "rules/rules.h"
+
+namespace untwist::internal {
+namespace {
+
+bool Has(const TensorEGraph& egraph, Id id, absl::string_view op) {
+  for (const ENode node : egraph.Nodes(id)) {
+    const Operation* operation = egraph.OperationOf(node);
+    if (operation != nullptr && operation->op != nullptr && operation->name() == op) return true;
+  }
+  return false;
+}
+
+void Equate(TensorEGraph& egraph, Id id, Linear linear) {
+  if (linear.inputs.back().id == egraph::kNoId) linear.inputs.pop_back();
+  EquateWithNode(egraph, id, linear.node, linear.inputs);
+}
+
+// A result is offered once from each value that it can be computed from: motion gives it the other layouts.
+class Offers {
+ public:
+  bool IsNew(const TensorEGraph& egraph, Id result, Id from) {
+    return made_.insert({egraph.data(result).root, egraph.data(from).root}).second;
+  }
+
+ private:
+  absl::flat_hash_set<std::pair<Id, Id>> made_;
+};
+
+// Whether the class is at most two steps of arithmetic from a linear operator. It reads no constant.
+bool IsNearLinear(const TensorEGraph& egraph, Id id, int steps) {
+  for (const ENode node : egraph.Nodes(id)) {
+    if (steps < 2 && LinearOf(egraph, node)) return true;
+    const std::optional<int> port = VariablePort(egraph, egraph.OperationOf(node), node.children);
+    if (steps > 0 && port && IsNearLinear(egraph, node.children[*port], steps - 1)) return true;
+  }
+  return false;
+}
+
+void FoldAfter(const TensorEGraph& egraph, Id id, Offers& offers, Actions& actions) {
+  if (!IsNearLinear(egraph, id, 2)) return;
+  for (const Affine& affine : AffineForms(egraph, id)) {
+    // From the middle of a chain there is no more to gain than from its head.
+    if (IsAffine(egraph, affine.x)) continue;
+    for (const ENode node : egraph.Nodes(affine.x)) {
+      std::optional<Linear> linear = LinearOf(egraph, node);
+      if (!linear) continue;
+      const auto scale = affine.scale ? PerChannel(affine, *affine.scale, linear->in_result) : std::nullopt;
+      const auto shift = affine.shift ? PerChannel(affine, *affine.shift, linear->in_result) : std::nullopt;
+      std::optional<std::vector<double>> bias = BiasOf(egraph, *linear);
+      if (!bias || scale.has_value() != affine.scale.has_value() || shift.has_value() != affine.shift.has_value())
+        continue;
+      if (!offers.IsNew(egraph, id, linear->data().id)) continue;
+      for (size_t i = 0; i < bias->size(); ++i)
+        (*bias)[i] = (*bias)[i] * (scale ? (*scale)[i] : 1) + (shift ? (*shift)[i] : 0);
+      actions.push_back([=](TensorEGraph& g) mutable {
+        if ((shift || linear->inputs[2].id != egraph::kNoId) && !SetBias(g, *linear, *bias)) return;
+        if (scale) ScaleWeight(g, *linear, linear->in_weight, *scale);
+        Equate(g, id, *linear);
+      });
+    }
+  }
+}
+
+bool PadsExplicitly(const Node& conv) {
+  const std::string mode = conv.GetOr<std::string>("auto_pad", "NOTSET");
+  return mode == "NOTSET" || mode == "VALID";
+}
+
+bool IsUnpadded(const Node& conv) {
+  return PadsExplicitly(conv) &&
+         std::ranges::all_of(conv.GetOr<Ints>("pads", {}), [](int64_t pad) { return pad == 0; });
+}
+
+// For each pair of an output channel and one of its input channels, as the weight has them: that input's value.
+std::vector<double> ByWeight(const Linear& conv, const std::vector<double>& by_input) {
+  const int64_t inputs = conv.inputs[1].shape[1].constant();
+  const int64_t outputs_in_group = conv.in_result.count * inputs / std::ssize(by_input);
+  std::vector<double> values;
+  for (int64_t output = 0; output < conv.in_result.count; ++output) {
+    const auto first = by_input.begin() + output / outputs_in_group * inputs;
+    values.insert(values.end(), first, first + inputs);
+  }
+  return values;
+}
+
+// Adds what the Conv makes of an input that is `shift` everywhere.
+bool AddResponse(const TensorEGraph& egraph, const Linear& conv, const std::vector<double>& shift,
+                 std::vector<double>& bias) {
+  const std::optional<Tensor> weight = egraph.ValueOf(conv.inputs[1].id);
+  if (!weight) return false;
+  const std::vector<double> values = weight->To<double>();
+  const std::vector<double> shifts = ByWeight(conv, shift);
+  for (size_t i = 0; i < values.size(); ++i) {
+    bias[i / (values.size() / bias.size())] += values[i] * shifts[i / (values.size() / shifts.size())];
+  }
+  return true;
+}
+
+void FoldBefore(const TensorEGraph& egraph, Id id, const Linear& conv, Offers& offers, Actions& actions) {
+  const Shape& input = conv.data().shape;
+  const Shape& weight = conv.inputs[1].shape;
+  const Channels channels = {input[0], weight[1].constant() * conv.node.GetOr<int64_t>("group", 1),
+                             Product(absl::MakeSpan(input).subspan(2))};
+  if (input[1] != channels.count || conv.in_result.count % (channels.count / weight[1].constant()) != 0) return;
+  for (const Affine& affine : AffineForms(egraph, conv.data().id)) {
+    // A shift would reach the padding too. What follows a product or quotient of two variables is the end of a
+    // spelled-out Gelu or normalization, which runtimes fuse only while it is whole.
+    if (affine.shift && !IsUnpadded(conv.node)) continue;
+    if (IsAffine(egraph, affine.x) || Has(egraph, affine.x, "Mul") || Has(egraph, affine.x, "Div") ||
+        Has(egraph, affine.x, "Erf"))
+      continue;
+    const auto scale = affine.scale ? PerChannel(affine, *affine.scale, channels) : std::nullopt;
+    const auto shift = affine.shift ? PerChannel(affine, *affine.shift, channels) : std::nullopt;
+    if (scale.has_value() != affine.scale.has_value() || shift.has_value() != affine.shift.has_value()) continue;
+    if (!offers.IsNew(egraph, id, affine.x)) continue;
+    actions.push_back([=, linear = conv, x = affine.x](TensorEGraph& g) mutable {
+      std::optional<std::vector<double>> bias = BiasOf(g, linear);
+      if (shift && !(bias && AddResponse(g, linear, *shift, *bias) && SetBias(g, linear, *bias))) return;
+      const Shape& dims = linear.inputs[1].shape;
+      const Channels parts = {1, (dims[0] * dims[1]).constant(), Product(absl::MakeSpan(dims).subspan(2))};
+      if (scale) ScaleWeight(g, linear, parts, ByWeight(linear, *scale));
+      linear.inputs[0].id = x;
+      Equate(g, id, linear);
+    });
+  }
+}
+
+bool PadsWithZero(const TensorEGraph& egraph, const Operation& pad, absl::Span<const Id> children) {
+  const Node& node = pad.signature->node;
+  if (node.GetOr<std::string>("mode", "constant") != "constant" || node.GetOr("value", 0.0F) != 0) return false;
+  const std::optional<Tensor> value = children.size() > 1 ? egraph.ValueOf(children[1]) : std::nullopt;
+  return children.size() == 1 || (value && value->To<double>()[0] == 0);
+}
+
+// `conv` with the margins of `axes`, a Pad grouped as its input, added to its own.
+std::optional<Linear> WithMargins(Linear conv, const Axes& axes, Id x) {
+  const size_t spatial = axes.size() - 2;
+  Ints pads = conv.node.GetOr<Ints>("pads", Ints(2 * spatial));
+  if (pads.size() != 2 * spatial) return std::nullopt;
+  for (size_t axis = 0; axis < axes.size(); ++axis) {
+    if (axes[axis].kind == Axis::Kind::kFree) continue;
+    const std::optional<Ints> margins = ToInts(axes[axis].parameters);
+    // A Conv on nothing but padding need not run.
+    if (axis < 2 || !margins || axes[axis].kind != Axis::Kind::kScalable || axes[axis].sizes[0].Lowest() < 1)
+      return std::nullopt;
+    pads[axis - 2] += (*margins)[0];
+    pads[axis - 2 + spatial] += (*margins)[1];
+  }
+  conv.node.Erase("auto_pad");
+  conv.node.Set("pads", std::move(pads));
+  conv.inputs[0] = {x, SizesOn(axes, 0)};
+  return conv;
+}
+
+void FoldPad(const TensorEGraph& egraph, Id id, const Linear& conv, Offers& offers, Actions& actions) {
+  for (const ENode node : egraph.Nodes(conv.data().id)) {
+    const Operation* pad = egraph.OperationOf(node);
+    if (pad == nullptr || !pad->signature || pad->name() != "Pad" || !PadsWithZero(egraph, *pad, node.children))
+      continue;
+    for (const Axes& axes : Regroup(pad->signature->axes, pad->operands, conv.data().shape)) {
+      if (SizesOn(axes, pad->operands) != conv.data().shape) continue;
+      const std::optional<Linear> folded = WithMargins(conv, axes, node.children[0]);
+      if (folded && offers.IsNew(egraph, id, node.children[0]))
+        actions.push_back([=](TensorEGraph& g) { Equate(g, id, *folded); });
+    }
+  }
+}
+
+using FoldIntoConv = void (*)(const TensorEGraph&, Id, const Linear&, Offers&, Actions&);
+
+Rule ConvRule(const char* name, int depth, FoldIntoConv fold) {
+  return {name, depth,
+          [fold, offers = std::make_shared<Offers>()](const TensorEGraph& egraph, absl::Span<const Id> classes,
+                                                      Actions& actions) {
+            for (const Id id : classes) {
+              for (const ENode node : egraph.Nodes(id)) {
+                const Operation* operation = egraph.OperationOf(node);
+                if (operation == nullptr || operation->name() != "Conv") continue;
+                const std::optional<Linear> conv = LinearOf(egraph, node);
+                if (conv && conv->data().shape.size() == conv->inputs[1].shape.size())
+                  fold(egraph, id, *conv, *offers, actions);
+              }
+            }
+          }};
+}
+
+}  // namespace
+
+Rule FoldIntoResults() {
+  return {"fold-into-weights", 2,
+          [offers = std::make_shared<Offers>()](const TensorEGraph& egraph, absl::Span<const Id> classes,
+                                                Actions& actions) {
+            for (const Id id : classes) FoldAfter(egraph, id, *offers, actions);
+          }};
+}
+
+Rule FoldIntoConvInputs() { return ConvRule("fold-before-conv", 2, FoldBefore); }
+
+Rule FoldPads() {
+  return ConvRule("fold-pads", 1,
+                  [](const TensorEGraph& egraph, Id id, const Linear& conv, Offers& offers, Actions& actions) {
+                    if (PadsExplicitly(conv.node)) FoldPad(egraph, id, conv, offers, actions);
+                  });
+}
+
+}  // namespace untwist::internal
