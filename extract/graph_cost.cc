@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "absl/container/flat_hash_set.h"
+#include "ir/flow/body.h"
 #include "ir/operation.h"
 
 namespace untwist::internal {
@@ -20,7 +21,10 @@ class GraphPricer {
       // The default of an input stays whatever we do.
       if (inference_.values.at(constant.name).tensor) total += Store(constant.name);
     }
-    for (const int index : inference_.order) total += PriceNode(model_.graph.nodes[index]);
+    for (const int index : inference_.order) {
+      const Node& node = model_.graph.nodes[index];
+      total += PriceNode(node) + PriceBodies(node);
+    }
     return total;
   }
 
@@ -28,6 +32,23 @@ class GraphPricer {
   double Store(const std::string& name) {
     weights_.insert(name);
     return costs_.OfStoring(static_cast<double>(inference_.values.at(name).tensor->StoredBytes()));
+  }
+
+  double PriceBodies(const Node& node) const {
+    double total = 0;
+    for (const Attribute& attribute : node.attributes) {
+      const auto* graph = std::get_if<GraphPtr>(&attribute.value);
+      if (graph == nullptr) continue;
+      double paid = 0;  // For the constants that it captures, which are stored out here.
+      const auto lend = [&](const std::string& /*name*/, const Tensor& tensor) {
+        paid += costs_.OfStoring(static_cast<double>(tensor.StoredBytes()));
+        return true;
+      };
+      if (const std::optional<Body> body = Detach(model_, inference_, node, *graph, lend)) {
+        total += CostOf(body->model, body->inference, WithTypicalSizes(costs_, body->model, body->inference)) - paid;
+      }
+    }
+    return total;
   }
 
   double PriceNode(const Node& node) {

@@ -7,7 +7,8 @@
 
 namespace untwist::internal {
 
-// The sum over the nodes and constants of the main graph, dead ones too.
+// The sum over the nodes and constants of the main graph, dead ones too, and once over those of each body
+// of an If, Loop or Scan.
 double CostOf(const Model& model, const Inference& inference, const CostModel& costs);
 
 // `costs` with typical sizes for the symbols of the inputs that it has none for: 2 for one that only ever comes first,

@@ -3,6 +3,7 @@
 #include <iostream>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/time/clock.h"
 #include "frontend/cost_file.h"
@@ -24,6 +25,8 @@ struct Arguments {
   std::string cost = "cpu";
   bool exact = false;
   std::optional<double> time_limit;
+  std::vector<std::string> input_shapes;
+  std::vector<std::string> dims;
   Options options;
 };
 
@@ -34,6 +37,7 @@ absl::Status RunOptimize(Arguments arguments) {
   ASSIGN_OR_RETURN(arguments.options.costs, FindCostModel(arguments.cost));
   if (arguments.exact) arguments.options.rules = ExactRules;
   if (arguments.time_limit) arguments.options.time_limit = absl::Seconds(*arguments.time_limit);
+  ASSIGN_OR_RETURN(arguments.options.sizes, ParseFixedSizes(arguments.input_shapes, arguments.dims));
 
   const absl::Time start = absl::Now();
   ASSIGN_OR_RETURN(const Model model, ReadModel(arguments.input));
@@ -69,6 +73,9 @@ void AddOptimizeOptions(CLI::App& command, Arguments& arguments) {
   command.add_option("--cost", arguments.cost, "What to minimize: cpu (estimated time), bytes, or a JSON cost model")
       ->capture_default_str();
   command.add_flag("--exact", arguments.exact, "Use no rule that changes the arithmetic done");
+  command.add_option("--input-shape", arguments.input_shapes, "Fix the shape of an input, as in x:1,3,224,224")
+      ->allow_extra_args(false);
+  command.add_option("--dim", arguments.dims, "Fix a named size of the inputs, as in batch=1")->allow_extra_args(false);
   command.add_option("--max-rank", options.max_rank, "The highest rank to introduce (6, or the input's highest)")
       ->check(CLI::Range(1, kMaxRank));
   command.add_option("--max-layouts", options.max_layouts, "How many layouts to try for one value")

@@ -13,6 +13,7 @@
 #include "egraph/runner.h"
 #include "extract/cost_model.h"
 #include "extract/supply.h"
+#include "frontend/fixed_sizes.h"
 #include "ir/model.h"
 #include "rules/rules.h"
 
@@ -23,6 +24,9 @@ struct Options {
 
   // The highest rank of a tensor that we introduce. By default 6, or the highest in the input.
   std::optional<int> max_rank;
+
+  // The input counts as having these sizes, so the result has them even if nothing is cheaper.
+  FixedSizes sizes;
 
   int max_layouts = LayoutCap().most;
 
@@ -63,7 +67,7 @@ struct Optimized {
 };
 
 // The cheapest equivalent of `model` that the rules reach, and `model` itself unless that is cheaper. An error means
-// that `model` cannot run.
+// that `model` cannot run, or cannot have the sizes asked for.
 absl::StatusOr<Optimized> Optimize(const Model& model, const Options& options = {});
 
 }  // namespace untwist::internal

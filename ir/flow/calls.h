@@ -1,0 +1,14 @@
+// Inlines the local functions that layouts can pass through.
+#pragma once
+
+#include <optional>
+
+#include "ir/model.h"
+
+namespace untwist::internal {
+
+// `model` with the main graph's calls of wholly elementwise functions inlined, and without those of them that nothing
+// calls any more. Nothing if there is no such call.
+std::optional<Model> InlineElementwiseCalls(const Model& model);
+
+}  // namespace untwist::internal

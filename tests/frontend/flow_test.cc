@@ -1,0 +1,208 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <memory>
+
+#include "absl/strings/str_cat.h"
+#include "bench/graphs/text_graph.h"
+#include "extract/graph_cost.h"
+#include "ir/names.h"
+#include "tests/support/optimized.h"
+
+namespace untwist::internal {
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+// Sets an attribute of the first `op` to the graph of `inner`, whose constants get names of their own.
+Model With(Model model, absl::string_view op, absl::string_view attribute, const Model& inner) {
+  Renaming renaming;
+  for (const Constant& constant : inner.graph.constants)
+    renaming[constant.name] = absl::StrCat(attribute, constant.name);
+  std::ranges::find(model.graph.nodes, op, &Node::op)
+      ->Set(attribute, std::make_shared<const Graph>(Renamed(inner.graph, renaming)));
+  return model;
+}
+
+Model WithIf(absl::string_view text, const Model& then_branch, absl::string_view else_branch) {
+  return With(With(ParseModel(text), "If", "then_branch", then_branch), "If", "else_branch", ParseModel(else_branch));
+}
+
+Model WithIf(absl::string_view text, absl::string_view then_branch, absl::string_view else_branch) {
+  return WithIf(text, ParseModel(then_branch), else_branch);
+}
+
+Model WithLoop(absl::string_view text, absl::string_view body) {
+  return With(ParseModel(text), "Loop", "body", ParseModel(absl::StrCat("i: i64[]; go: bool[];", body)));
+}
+
+const Graph& Inner(const Model& model, absl::string_view attribute) {
+  return **std::ranges::find_if(model.graph.nodes, [&](const Node& node) {
+             return node.Find(attribute) != nullptr;
+           })->Get<GraphPtr>(attribute);
+}
+
+TEST(Flow, InlinesAnIfOnASize) {
+  const Model model =
+      WithIf("x: f32[2,3,5]; t = Transpose(x, perm=[1,2,0]); s = Size(x); c = Equal(s, 30); r = If(c); a = Neg(r)",
+             WithIf("b = If(c); o = Transpose(b, perm=[2,0,1])", "a = Relu(t)", "a = Abs(t)"), "e = Abs(x)");
+  EXPECT_EQ(OptimizedOps(model), "Neg Relu");
+}
+
+TEST(Flow, LeavesAloneWhatCannotBeCheaper) {
+  const Model model = WithIf("x: f32[N]; c: bool[]; y = If(c)", "a = Relu(x)", "b = Abs(x)");
+  const Optimized result = OptimizeChecked(model);
+  EXPECT_EQ(result.report.kept_because, "nothing is cheaper");
+  EXPECT_EQ(&Inner(result.model, "then_branch"), &Inner(model, "then_branch"));
+}
+
+TEST(Flow, OptimizesBranchesAndCountsTheGain) {
+  const Model model =
+      WithIf("x: f32[N,3,5]; c: bool[]; y = If(c)",
+             "a = Transpose(x, perm=[1,2,0]); b = Relu(a); o = Transpose(b, perm=[2,0,1])", "e = Add([1.5], [2.5])");
+  const Optimized result = OptimizeChecked(model);
+  EXPECT_EQ(PrintNodes(Inner(result.model, "then_branch")), "o = Relu(x)");
+  EXPECT_EQ(PrintNodes(Inner(result.model, "else_branch")), "e = Constant(value=...)");
+  const Inference inference = *Infer(model);
+  EXPECT_EQ(result.report.before.cost, CostOf(model, inference, WithTypicalSizes(Options().costs, model, inference)));
+  EXPECT_EQ(result.report.after.operators.size(), 1);
+}
+
+TEST(Flow, MovesAWeightIntoABranchOnlyIfNothingElseReadsIt) {
+  constexpr absl::string_view kOuter = "x: f32[16,32]; c: bool[]; w: f32[16,32] = random; y = If(c)";
+  constexpr absl::string_view kThen = "n = Neg(w); o = Add(x, n)";
+  const Model alone = OptimizeChecked(WithIf(kOuter, kThen, "e = Abs(x)")).model;
+  EXPECT_THAT(PrintNodes(Inner(alone, "then_branch")), Not(HasSubstr("Neg")));
+  EXPECT_EQ(alone.graph.constants.size() + Inner(alone, "then_branch").constants.size(), 1);
+  const Model shared = OptimizeChecked(WithIf(kOuter, kThen, "e = Mul(x, w)")).model;
+  EXPECT_TRUE(Inner(shared, "then_branch").constants.empty());
+}
+
+TEST(Flow, StoresNoConstantInABranchBeforeIrVersion4) {
+  Model model = WithIf("x: f32[3]; c: bool[]; k: f32[] = 2; y = If(c)",
+                       WithIf("r = If(c)", "n = Exp(k); o = Add(x, n)", "f = Neg(x)"), "e = Abs(x)");
+  model.ir_version = 3;
+  const Model result = Optimize(model)->model;
+  const Model outer = {Inner(result, "then_branch")};
+  EXPECT_THAT(PrintNodes(Inner(outer, "then_branch")), HasSubstr("n = Constant"));
+  EXPECT_TRUE(Inner(outer, "then_branch").constants.empty());
+}
+
+TEST(Flow, TrustsACarriedShapeOnlyIfEveryIterationHasIt) {
+  constexpr absl::string_view kOuter = "x: f32[2]; y, sizes = Loop(3, _, x)";
+  const auto body = [&](absl::string_view step) {
+    const Model model =
+        WithLoop(kOuter, absl::StrCat("v: f32[2]; on = Identity(go); s = Shape(v);", step, "; return on, w, s"));
+    return PrintNodes(Inner(OptimizeChecked(model).model, "body"));
+  };
+  EXPECT_THAT(body("w = Add(v, x)"), Not(HasSubstr("Shape")));
+  EXPECT_THAT(body("w = Concat(v, x, axis=0)"), HasSubstr("Shape"));
+}
+
+TEST(Flow, UnrollsALoopOnConstantsUnlessItMayBreak) {
+  constexpr absl::string_view kOuter = "x: i64[3]; t: bool[] = 1; v, all = Loop(3, t, 5); y = Add(x, all); return y, v";
+  EXPECT_EQ(OptimizedOps(WithLoop(kOuter, "a: i64[]; on = Identity(go); b = Add(a, i); return on, b, a")), "Add");
+  EXPECT_EQ(OptimizedOps(WithLoop(kOuter, "a: i64[]; on = Less(i, 0); b = Add(a, i); return on, b, a")), "Add Loop");
+}
+
+TEST(Flow, ResolvesSequences) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"s = SequenceConstruct(a, b); e = SequenceAt(s, -1); y = Relu(e)", "y = Relu(b)"},
+      {"s = SequenceEmpty(); t = SequenceInsert(s, a); u = SequenceInsert(t, b, 0); y = ConcatFromSequence(u, axis=1)",
+       "y = Concat(b, a, axis=1)"},
+      {"s = SequenceConstruct(a, b); y = ConcatFromSequence(s, axis=-1, new_axis=1)",
+       "p = Unsqueeze(a, [2]); q = Unsqueeze(b, [2]); y = Concat(p, q, axis=2)"},
+      {"s = SequenceConstruct(a, b, a); t = SequenceErase(s, 0); y = SequenceLength(t)", "y = Identity(2)"},
+      {"s = SplitToSequence(a, 2, axis=1); y = SequenceAt(s, 2)", "y = Slice(a, [4], [5], [1])"},
+      {"s = SplitToSequence(a, keepdims=0); y = SequenceAt(s, 1)", "y = Gather(a, 1)"},
+  };
+  constexpr absl::string_view kInputs = "a: f32[3,5]; b: f32[3,5];";
+  for (const auto& [text, same] : cases) {
+    const Model result = Optimize(ParseModel(absl::StrCat(kInputs, text)))->model;
+    EXPECT_THAT(PrintNodes(result.graph), Not(HasSubstr("Sequence"))) << text;
+    ExpectSameValues(ParseModel(absl::StrCat(kInputs, same)), result);
+  }
+}
+
+TEST(Flow, LeavesSequencesThatAreNotKnown) {
+  for (const char* text :
+       {"s = SequenceConstruct(a, a); y = SequenceAt(s, i)", "s = SequenceConstruct(a, a); y = SequenceAt(s, 2)",
+        "s = SplitToSequence(a); y = SequenceAt(s, 0)",
+        "s = SplitToSequence(a, axis=1); y = SequenceAt(s, 0); return y, s"}) {
+    const Model model = ParseModel(absl::StrCat("a: f32[N,5]; i: i64[];", text));
+    EXPECT_EQ(Optimize(model)->report.kept_because, "nothing is cheaper") << text;
+  }
+}
+
+Model WithFunction(absl::string_view text, absl::string_view body) {
+  Model model = ParseModel(text);
+  model.functions.push_back({.name = "F",
+                             .domain = "local",
+                             .inputs = {"x"},
+                             .outputs = {"y"},
+                             .nodes = ParseModel(body).graph.nodes,
+                             .opsets = model.opsets});
+  return model;
+}
+
+TEST(Flow, LayoutsPassThroughElementwiseFunctionsOnly) {
+  constexpr absl::string_view kText =
+      "x: f32[2,3,5]; a = Transpose(x, perm=[1,2,0]); b = local.F(a, slope=0.5); y = Transpose(b, perm=[2,0,1])";
+  Model model = WithFunction(kText, "a = Neg(x); y = LeakyRelu(a)");
+  model.functions[0].nodes[1].attributes.push_back({.name = "alpha", .reference = Reference{"slope"}});
+  const Model result = Optimize(model)->model;
+  EXPECT_EQ(result.graph.nodes.size(), 2);
+  EXPECT_TRUE(result.functions.empty());
+  ExpectSameValues(ParseModel("x: f32[2,3,5]; a = Neg(x); y = LeakyRelu(a, alpha=0.5)"), result);
+
+  EXPECT_EQ(Optimize(WithFunction(kText, "y = Softmax(x)"))->report.kept_because, "nothing is cheaper");
+  const Model no_gain = WithFunction("x: f32[2]; y = local.F(x)", "a = Exp(x); y = Sin(a)");
+  EXPECT_EQ(PrintNodes(Optimize(no_gain)->model.graph), "y = local.F(x)");
+}
+
+absl::StatusOr<Optimized> Sized(const Model& model, const std::vector<std::string>& shapes,
+                                const std::vector<std::string>& dims) {
+  const absl::StatusOr<FixedSizes> sizes = ParseFixedSizes(shapes, dims);
+  if (!sizes.ok()) return sizes.status();
+  return Optimize(model, {.sizes = *sizes});
+}
+
+Ints SizesOf(const Declaration& declaration) {
+  Ints sizes;
+  for (const DeclaredDim& dim : *declaration.shape) sizes.push_back(dim.size.index() == 1 ? std::get<1>(dim.size) : -1);
+  return sizes;
+}
+
+TEST(FixedSizes, ReachDeclarationsEvenIfNothingIsCheaper) {
+  Model model = ParseModel("x: f32[N,?]; z: f32[N,M]; y = Concat(x, x, axis=0)");
+  model.graph.outputs[0] = {"y", DataType::kFloat32, model.graph.inputs[0].shape};
+  model.graph = Renamed(model.graph, {{"x", "x:0"}});
+  const Graph graph = Sized(model, {"x:0:2,7"}, {})->model.graph;
+  EXPECT_EQ(SizesOf(graph.inputs[0]), (Ints{2, 7}));
+  EXPECT_EQ(SizesOf(graph.inputs[1]), (Ints{2, -1}));
+  EXPECT_EQ(SizesOf(graph.outputs[0]), (Ints{4, 7}));
+}
+
+TEST(FixedSizes, FoldShapeArithmetic) {
+  const Model model = ParseModel("x: i64[N,2]; s = Shape(x); y = Mul(x, s)");
+  EXPECT_EQ(PrintNodes(Sized(model, {}, {"N=3"})->model.graph), "y = Mul(x, [3,2])");
+}
+
+TEST(FixedSizes, ErrorsNameTheCause) {
+  const Model model = ParseModel("x: f32[N,3]; y = Relu(x)");
+  const auto error = [&](const std::vector<std::string>& shapes, const std::vector<std::string>& dims) {
+    return std::string(Sized(model, shapes, dims).status().message());
+  };
+  EXPECT_EQ(error({"q:1"}, {}), R"(input "q": the graph has no such input)");
+  EXPECT_EQ(error({"x:1"}, {}), R"(input "x": its rank is 2, not 1)");
+  EXPECT_EQ(error({"x:1,4"}, {}), R"(input "x": axis 1 is fixed at 3, not 4)");
+  EXPECT_EQ(error({"x:1,3"}, {"N=2"}), R"(input "x": "N" cannot be both 2 and 1)");
+  EXPECT_EQ(error({}, {"M=2"}), R"(dimension "M": no input has a dimension of that name)");
+  EXPECT_THAT(error({}, {"N=-1"}), HasSubstr("is not between 0 and"));
+  EXPECT_THAT(error({"x:1,,3"}, {}), HasSubstr("is not of the form"));
+  EXPECT_THAT(error({}, {"N"}), HasSubstr("is not of the form"));
+}
+
+}  // namespace
+}  // namespace untwist::internal
