@@ -104,7 +104,18 @@ class Loader {
       return;
     }
     std::optional<NodeUse::Bound> movable = use.Movable();
-    LoadOperation(node, movable && CanMove(*movable) ? *std::move(movable) : use.Fixed());
+    LoadOperation(node, movable && CanMove(*movable) ? *std::move(movable) : WithScalarBounds(use.Fixed()));
+  }
+
+  // Runtimes let a bound of a Range have rank 1 while it is computed, but refuse the graph once it is stored.
+  NodeUse::Bound WithScalarBounds(NodeUse::Bound bound) const {
+    if (bound.operation.op == nullptr || bound.operation.name() != "Range") return bound;
+    for (int port = 0; port < bound.operation.operands; ++port) {
+      Shape& shape = bound.operation.spelling.shapes[port];
+      if (IsConstant(bound.names[port]) && Product(shape) == 1) shape.clear();
+    }
+    bound.form = bound.operation.spelling;
+    return bound;
   }
 
   // A value that follows from sizes alone is a leaf, so that Shape(x) pins no layout of x. An operator on constants is

@@ -106,6 +106,12 @@ TEST(Flow, UnrollsALoopOnConstantsUnlessItMayBreak) {
   EXPECT_EQ(OptimizedOps(WithLoop(kOuter, "a: i64[]; on = Less(i, 0); b = Add(a, i); return on, b, a")), "Add Loop");
 }
 
+TEST(Flow, ARangeWhoseBoundFoldsGetsAScalar) {
+  const Model model = WithLoop("v = Loop(1, _, [5000])",
+                               "a: i64[1]; on = Identity(go); n = Add(a, a); r = Range(i, n, 1); return on, r");
+  EXPECT_THAT(PrintNodes(OptimizeChecked(model).model.graph), HasSubstr("Range(0, 10000, 1)"));
+}
+
 TEST(Flow, ResolvesSequences) {
   const std::pair<const char*, const char*> cases[] = {
       {"s = SequenceConstruct(a, b); e = SequenceAt(s, -1); y = Relu(e)", "y = Relu(b)"},
