@@ -6,8 +6,13 @@ namespace {
 // The rules that only move data, or do the same arithmetic ahead of time.
 std::vector<Rule> MovingRules(LayoutCap& cap, bool may_reorder_sums) {
   return {
-      ComposeViews(), MoveViews(cap, may_reorder_sums), FoldConstants(), DropIdentities(), MergeClips(), FoldPads(),
-      MatMulAsGemm(),
+      ComposeViews(),   MoveViews(cap, may_reorder_sums),
+      FoldConstants(),  DropIdentities(),
+      MergeClips(),     FoldPads(),
+      MatMulAsGemm(),   DropNeutrals(),
+      DropRoundTrips(), MergeCasts(),
+      DropExpands(),    MergeSelections(),
+      MergeConcats(),   DropEmptyParts(),
   };
 }
 
@@ -17,8 +22,9 @@ std::vector<Rule> ExactRules(LayoutCap& cap) { return MovingRules(cap, false); }
 
 std::vector<Rule> AllRules(LayoutCap& cap) {
   std::vector<Rule> rules = MovingRules(cap, true);
-  rules.insert(rules.end(), {FuseArithmetic(), FuseAcrossRelu(), FoldIntoResults(), FoldIntoConvInputs(),
-                             SpellOutBatchNorm(), FuseGelu(), FuseHardSwish(), FuseLayerNorm()});
+  rules.insert(rules.end(),
+               {FuseArithmetic(), FuseAcrossRelu(), FoldIntoResults(), FoldIntoConvInputs(), SpellOutBatchNorm(),
+                FuseGelu(), FuseHardSwish(), FuseLayerNorm(), SplitWeights(), LowerEinsums()});
   return rules;
 }
 

@@ -32,6 +32,34 @@ Rule FoldConstants();
 // op(x) = x, for a Cast to the same type, a Slice of everything, and their like.
 Rule DropIdentities();
 
+// x * 1 = x / 1 = x - 0 = and(x, true) = or(x, false) = where(true, x, y) = where(false, y, x) = x
+Rule DropNeutrals();
+
+// not(not(x)) = neg(neg(x)) = quantize(dequantize(x, s, z), s, z) = x,  and  relu(relu(x)) = relu(x), as for abs.
+Rule DropRoundTrips();
+
+// cast(cast(x, a), b) = cast(x, b), where a holds every value of x's type.
+Rule MergeCasts();
+
+// op(expand(x), y) = op(x, y), where op broadcasts and y has the axes that are repeated.
+Rule DropExpands();
+
+// x[i][j] = x[i[j]],  concat(x[i], x[j]) = x[concat(i, j)],  and  concat(x, y)[i] = x[i] where i stays within x.
+// x[i] is a Slice, a part of a Split, or a Gather with constant indices; on the right it may also be a View.
+Rule MergeSelections();
+
+// concat(concat(x, y), z) = concat(x, y, z)
+Rule MergeConcats();
+
+// concat(x, empty, y) = concat(x, y)
+Rule DropEmptyParts();
+
+// f(x @ w, b)[:, i] = f(x @ w[:, i], b[i]), for constants w and b and elementwise f. Likewise for a Conv's channels.
+Rule SplitWeights();
+
+// einsum(x) = view(x)  and  einsum(x, y) = view(view(x) @ view(y))
+Rule LowerEinsums();
+
 // clip(clip(x, a, b), c, d) = clip(x, clip(a, c, d), clip(b, c, d))
 Rule MergeClips();
 

@@ -1,0 +1,74 @@
+// An Expand that its user's broadcasting makes needless.
+#include <algorithm>
+#include <utility>
+
+#include "rules/rules.h"
+
+namespace untwist::internal {
+namespace {
+
+// An operator loses this many Expands at most, so that a chain of them does not multiply its forms.
+constexpr int kMostDropped = 3;
+
+bool HasOnlyFreeAxes(const Operation* operation) {
+  return operation != nullptr && operation->signature &&
+         std::ranges::all_of(operation->signature->axes,
+                             [](const Axis& axis) { return axis.kind == Axis::Kind::kFree; });
+}
+
+bool Broadcasts(const Operation& operation) {
+  constexpr absl::string_view kNames[] = {"Add",   "Sub",   "Mul",  "Div",         "And",     "Or",
+                                          "Xor",   "Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual",
+                                          "Where", "MatMul"};
+  return std::ranges::find(kNames, operation.name()) != std::end(kNames) && HasOnlyFreeAxes(&operation);
+}
+
+// The axes of `user` when `port` reads the operand of `expand`. Another operand must have each axis that it repeats.
+std::optional<Axes> Unexpanded(const Operation& user, int port, const Operation& expand) {
+  const Axes& axes = user.signature->axes;
+  const Axes& repeats = expand.signature->axes;
+  const std::optional<std::vector<CommonFactor>> factors = Refine(SizesOn(axes, port), SizesOn(repeats, 1));
+  if (!factors) return std::nullopt;
+  Axes pieces;
+  auto factor = factors->begin();
+  for (int index = 0; index < std::ssize(axes); ++index) {
+    if (axes[index].sizes[port] == 1) pieces.push_back(axes[index]);
+    for (; factor != factors->end() && factor->left == index; ++factor) {
+      Axis& piece = pieces.emplace_back(axes[index]);
+      for (Dim& size : piece.sizes) size = size == 1 ? size : factor->size;
+      if (repeats[factor->right].sizes[0] != 1) continue;
+      piece.sizes[port] = 1;
+      if (piece.role != 0 || std::count(piece.sizes.begin(), piece.sizes.end() - 1, 1) == user.operands) {
+        return std::nullopt;
+      }
+    }
+  }
+  return Normalize(pieces);
+}
+
+void DropAt(const TensorEGraph& egraph, const Site& site, Actions& actions) {
+  if (site.span > kMostDropped || !Broadcasts(*site.operation)) return;
+  for (int port = 0; port < site.operation->operands; ++port) {
+    for (const ENode node : egraph.Nodes(site.ports[port])) {
+      const Operation* expand = egraph.OperationOf(node);
+      if (!HasOnlyFreeAxes(expand) || expand->name() != "Expand") continue;
+      std::optional<Axes> axes = Unexpanded(*site.operation, port, *expand);
+      std::optional<Operation> direct = axes ? site.operation->Over(*std::move(axes), egraph.opset()) : std::nullopt;
+      if (!direct) continue;
+      std::vector<Id> operands(site.ports.begin(), site.ports.end() - 1);
+      operands[port] = node.children[0];
+      actions.push_back([direct = *std::move(direct), operands, id = site.ports.back(), span = site.span + 1](
+                            TensorEGraph& g) { g.Union(id, g.AddSite(direct, operands, span).results[0]); });
+    }
+  }
+}
+
+}  // namespace
+
+Rule DropExpands() {
+  return {"drop-expands", 0, [](const TensorEGraph& egraph, absl::Span<const Id> classes, Actions& actions) {
+            for (const int site : egraph.SitesAt(classes)) DropAt(egraph, egraph.site(site), actions);
+          }};
+}
+
+}  // namespace untwist::internal
