@@ -69,7 +69,7 @@ class OperationPricer {
   double Strides() const {
     const std::string& name = operation_.name();
     const bool combines = name.starts_with("Reduce") || name.starts_with("Arg") || name.ends_with("Softmax");
-    return combines && IsStrided() ? model_.strided_byte * Bytes(0) : 0;
+    return combines ? (model_.written_byte + (IsStrided() ? model_.strided_byte : 0)) * Bytes(0) : 0;
   }
 
   double Convolution() const {
@@ -105,11 +105,13 @@ class OperationPricer {
     if (spelling.node.GetOr<int64_t>("transA", 0) != 0) repacked += 2 * Bytes(left);
     // A weight on the left is read from memory in an order that suits no cache.
     if (weights_[left] && !weights_[right]) repacked += Bytes(left);
+    // A bias is copied into the result, which the product then adds to.
+    const double bias = operation_.operands > 2 ? model_.written_byte * Bytes(operation_.operands) / 2 : 0;
     // Columns are computed a vector at a time.
     const double columns = model_.Typical(result.back());
     points *= std::ceil(columns / kVector) * kVector / columns;
     return model_.multiply_add * std::min(points, kMostElements) + model_.repacked_byte * repacked +
-           model_.run * products;
+           model_.run * products + bias;
   }
 
   const CostModel& model_;
@@ -125,17 +127,17 @@ std::optional<CostModel> CostModel::Named(absl::string_view name) {
   if (name == "bytes")
     return CostModel{.node = 1024, .reshape = 512, .stored_byte = 4, .written_byte = 1, .transposed_byte = 1};
   if (name != "cpu") return std::nullopt;
-  return CostModel{.node = 1000,
-                   .reshape = 500,
-                   .stored_byte = 2,
-                   .written_byte = 0.05,
-                   .transposed_byte = 0.05,
-                   .transposed_run = 4,
-                   .run = 10,
-                   .swapped_element = 0.5,
+  return CostModel{.node = 320,
+                   .reshape = 310,
+                   .stored_byte = 1.5,
+                   .written_byte = 0.04,
+                   .transposed_byte = 0.009,
+                   .transposed_run = 5.1,
+                   .run = 5.6,
+                   .swapped_element = 0.06,
                    .rearranged_int8_byte = 4,
-                   .multiply_add = 0.03,
-                   .repacked_byte = 0.08,
+                   .multiply_add = 0.022,
+                   .repacked_byte = 0.01,
                    .strided_byte = 0.2};
 }
 

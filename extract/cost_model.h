@@ -19,7 +19,7 @@ struct CostModel {
   double reshape = 0;
   double stored_byte = 0;
 
-  // For each byte that an operator writes, and what a transpose adds to that.
+  // For each byte that an operator writes or a reduction reads, and what a transpose adds to that.
   double written_byte = 0;
   double transposed_byte = 0;
 

@@ -63,7 +63,8 @@ class Motion {
     const Site& site = egraph.site(index);
     const std::optional<Layout> layout =
         egraph.data(site.ports[port]).layout.Inverse().Then(egraph.data(member).layout);
-    if (!layout) return;
+    const auto covers = [&](const std::vector<Layout>& layouts) { return layouts[port] == layout; };
+    if (!layout || std::ranges::any_of(proposed, covers)) return;
     const Axes& axes = site.operation->signature->axes;
     if (!may_reorder_sums_ && MayReorderSums(axes, port, *layout)) return;
 

@@ -7,13 +7,14 @@ import tempfile
 import time
 from pathlib import Path
 
-import matplotlib.pyplot as plt
 import numpy as np
 import onnx
 import onnxruntime as ort
+from matplotlib.figure import Figure
 
 from bench.common import RESULTS, UNTWIST, markdown_table, progress
 from bench.cost.cases import Case, all_cases
+from bench.plots import save
 
 # The other prices are policy, not time.
 FITTED = [
@@ -38,10 +39,10 @@ def nanoseconds(model: onnx.ModelProto) -> float:
     session = ort.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
     feed = {value.name: np.ones(value.shape, dtype=np.float32) for value in session.get_inputs()}
     times: list[int] = []
-    while len(times) < 8 or sum(times) < 3e7:
-        start = time.thread_time_ns()
+    while len(times) < 8 or sum(times) < 4e7:
+        start = time.perf_counter_ns()
         session.run(None, feed)
-        times.append(time.thread_time_ns() - start)
+        times.append(time.perf_counter_ns() - start)
     return min(times)
 
 
@@ -49,8 +50,8 @@ def cost(model: Path, costs: dict[str, object]) -> float:
     """What untwist makes of the model as it stands, under a cost model."""
     file = model.with_name("costs.json")
     file.write_text(json.dumps({"version": 1, **costs}))
-    command = [UNTWIST, "optimize", model, "-o", model.with_name("out.onnx"), "--cost", file, "--report", "-"]
-    report = subprocess.run(command, capture_output=True, check=True).stdout  # type: ignore[arg-type]
+    command: list[str | Path] = [UNTWIST, "optimize", model, "-o", model.with_name("out.onnx"), "--cost", file, "--report", "-"]
+    report = subprocess.run(command, capture_output=True, check=True).stdout
     return float(json.loads(report)["cost"]["before"])
 
 
@@ -64,21 +65,21 @@ def fit(amounts: np.ndarray, measured: np.ndarray) -> np.ndarray:
     return prices
 
 
-def plot(cases: list[Case], measured: np.ndarray, predicted: np.ndarray, path: Path) -> None:
-    plt.rcParams["svg.hashsalt"] = "untwist"
-    figure, axes = plt.subplots(figsize=(6, 5), layout="constrained")
+def plot(cases: list[Case], measured: np.ndarray, predicted: np.ndarray) -> Figure:
+    figure = Figure(figsize=(6, 5), layout="constrained")
+    axes = figure.subplots()
     for kind in dict.fromkeys(case.kind for case in cases):
         chosen = [case.kind == kind for case in cases]
         axes.loglog(measured[chosen] / 1e3, predicted[chosen] / 1e3, ".", label=kind)
     axes.axline((10, 10), (100, 100), color="grey", linewidth=0.5)
     axes.set(xlabel="Measured in ONNX Runtime, µs", ylabel="Predicted by cpu, µs")
     axes.legend()
-    figure.savefig(path, metadata={"Date": None})
+    return figure
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench cost", description=__doc__)
-    parser.add_argument("--plot", type=Path, default=RESULTS / "cost.svg")
+    parser.add_argument("--publish", action="store_true", help="also write the plot to docs/images")
     args = parser.parse_args()
 
     cases = all_cases()
@@ -100,7 +101,7 @@ def main() -> None:
         print(f"With the {name} prices, half of {len(cases)} cases are within {median:.2f}x, and 90% within {most:.2f}x")
     RESULTS.mkdir(parents=True, exist_ok=True)
     (RESULTS / "cost.json").write_text(json.dumps({"version": 1, "base": "cpu", "prices": prices}, indent=2) + "\n")
-    plot(cases, measured, predicted, args.plot)
+    save(plot(cases, measured, predicted), "cost", publish=args.publish)
 
 
 if __name__ == "__main__":
