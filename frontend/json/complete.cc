@@ -188,7 +188,7 @@ bool IsComplete(const Model& model) {
     complete = !graph.name.empty() && CheckGiven(graph, site).ok() && schedule.ok() &&
                std::is_sorted(schedule->order.begin(), schedule->order.end());
   });
-  return complete;
+  return complete && Infer(model).ok();
 }
 
 absl::Status Complete(Model& model) {

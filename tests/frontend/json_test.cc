@@ -195,5 +195,14 @@ TEST_F(JsonTest, NamesThePlaceAndTheCause) {
   }
 }
 
+TEST_F(JsonTest, RefusesAFullyDeclaredGraphThatCannotRunUnlessItIsVerbatim) {
+  Model model = Parse(GraphText("2, 3", NodeText("Transpose", "'perm': [1, 0]")));
+  model.graph.nodes[0].Set("perm", Ints{1, 1});
+  ASSERT_TRUE(WriteModel(model, Path("m.json")).ok());
+  EXPECT_EQ(Read("m.json").graph.nodes.size(), 1);
+  Put("m.json", absl::StrReplaceAll(Contents("m.json"), {{R"("verbatim": true,)", ""}}));
+  ExpectRefusal("m.json", "node 0 (Transpose)");
+}
+
 }  // namespace
 }  // namespace untwist::internal
