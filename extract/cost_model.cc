@@ -12,6 +12,9 @@ constexpr double kMostElements = 1e15;
 constexpr double kLongRun = 64;
 constexpr double kVector = 8;
 
+// A transpose of this many runs takes a few microseconds, however it is done. Below that, fewer nodes and bytes win.
+constexpr double kFreeRuns = 2048;
+
 bool IsMatrixProduct(const Operation& operation) { return operation.name() == "MatMul" || operation.name() == "Gemm"; }
 
 class OperationPricer {
@@ -57,6 +60,8 @@ class OperationPricer {
     double runs = 1;
     double length = 1;
     for (size_t i = 0; i < axes().size(); ++i) (i < outer ? runs : length) *= Extent(axes()[i]);
+    // These copy each run of the operand once, and then repeat whole blocks.
+    if (operation_.name() == "Tile" || operation_.name() == "Expand") runs = std::min(runs, Elements(0));
     return outer > 0 && length < kLongRun ? model_.run * std::min(runs, kMostElements) : 0;
   }
 
@@ -106,7 +111,7 @@ class OperationPricer {
     // A weight on the left is read from memory in an order that suits no cache.
     if (weights_[left] && !weights_[right]) repacked += Bytes(left);
     // A bias is copied into the result, which the product then adds to.
-    const double bias = operation_.operands > 2 ? model_.written_byte * Bytes(operation_.operands) / 2 : 0;
+    const double bias = operation_.operands > 2 ? model_.written_byte * Bytes(operation_.operands) * 3 / 4 : 0;
     // Columns are computed a vector at a time.
     const double columns = model_.Typical(result.back());
     points *= std::ceil(columns / kVector) * kVector / columns;
@@ -137,8 +142,8 @@ std::optional<CostModel> CostModel::Named(absl::string_view name) {
                    .swapped_element = 0.06,
                    .rearranged_int8_byte = 4,
                    .multiply_add = 0.022,
-                   .repacked_byte = 0.01,
-                   .strided_byte = 0.2};
+                   .repacked_byte = 0.0073,
+                   .strided_byte = 0.05};
 }
 
 double CostModel::Typical(const Dim& dim) const {
@@ -162,12 +167,9 @@ double CostModel::OfOperation(const Operation& operation, const std::vector<bool
 double CostModel::OfView(DataType type, const Layout& layout) const {
   const Dim size = Product(layout.sizes());
   const Ints& perm = layout.perm();
-  double runs = transposed_run * Typical(size);
-  if (perm.back() == layout.rank() - 1) {
-    const double length = Typical(layout.sizes().back());
-    runs = length < kLongRun ? runs / length : 0;
-  }
-  if (perm == Ints{1, 0} || perm == Ints{0, 2, 1}) runs = swapped_element * Typical(size);
+  const double length = perm.back() == layout.rank() - 1 ? Typical(layout.sizes().back()) : 1;
+  double runs = length < kLongRun ? transposed_run * std::max(0.0, Typical(size) / length - kFreeRuns) : 0;
+  if (perm == Ints{1, 0} || perm == Ints{0, 2, 1}) runs = swapped_element * std::max(0.0, Typical(size) - kFreeRuns);
   const double per_byte = written_byte + transposed_byte + (type == DataType::kInt8 ? rearranged_int8_byte : 0);
   return std::round(node + per_byte * Bytes(type, size) + runs);
 }

@@ -67,7 +67,7 @@ TEST(Motion, AChannelShuffleBecomesPartOfItsConcat) {
   EXPECT_EQ(OptimizedOps(R"(
     p: f32[1,6,8,8]; q: f32[1,6,8,8]
     a = Concat(p, q, axis=1); b = Reshape(a, [1,2,6,8,8]); y = Transpose(b, perm=[0,2,1,3,4]))"),
-            "Concat Reshape Reshape");
+            "Concat Reshape");
 }
 
 TEST(Motion, ReachesAFixpointUnderTheCap) {

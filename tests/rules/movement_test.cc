@@ -34,7 +34,7 @@ TEST(SplitWeights, ThroughABias) {
   EXPECT_EQ(Work(R"(
     x: f32[2,N,4]; w: f32[4,9] = random; b: f32[9] = random
     m = MatMul(x, w); a = Add(b, m); p, q = Split(a, [4,5], axis=2))"),
-            "Add Add MatMul MatMul");
+            "Gemm Gemm");
 }
 
 TEST(SplitWeights, WithHeadsOutsideTheParts) {
