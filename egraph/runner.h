@@ -1,6 +1,7 @@
 // Equality saturation: applies rules until nothing changes or a limit is reached.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstddef>
 #include <limits>
@@ -19,18 +20,19 @@
 
 namespace untwist::internal::egraph {
 
-// The node and time limits are checked before each iteration and each action, so one action may overshoot them.
+// All but the iteration limit are checked before each iteration and each action, so one action may overshoot them.
 struct Limits {
   size_t nodes = std::numeric_limits<size_t>::max();  // The run stops once the e-graph has more.
   size_t iterations = std::numeric_limits<size_t>::max();
   std::optional<absl::Duration> time;
+  const std::atomic<bool>* interrupt = nullptr;  // If given, the run stops once it is true.
 };
 
-enum class StopReason { kSaturated, kNodeLimit, kIterationLimit, kTimeLimit };
+enum class StopReason { kSaturated, kNodeLimit, kIterationLimit, kTimeLimit, kInterrupted };
 
-// "saturated", "node_limit", "iteration_limit" or "time_limit".
+// "saturated", "node_limit", "iteration_limit", "time_limit" or "interrupted".
 inline absl::string_view NameOf(StopReason reason) {
-  constexpr absl::string_view kNames[] = {"saturated", "node_limit", "iteration_limit", "time_limit"};
+  constexpr absl::string_view kNames[] = {"saturated", "node_limit", "iteration_limit", "time_limit", "interrupted"};
   return kNames[static_cast<int>(reason)];
 }
 
@@ -75,6 +77,8 @@ class Runner {
       report_.stop = StopReason::kNodeLimit;
     } else if (limits_.time && absl::FromChrono(Clock::now() - start_) >= *limits_.time) {
       report_.stop = StopReason::kTimeLimit;
+    } else if (limits_.interrupt != nullptr && *limits_.interrupt) {
+      report_.stop = StopReason::kInterrupted;
     }
     return report_.stop != StopReason::kSaturated;
   }

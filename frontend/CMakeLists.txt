@@ -8,7 +8,8 @@ target_link_libraries(untwist_formats
   PUBLIC untwist_extract absl::cord
   PRIVATE nlohmann_json::nlohmann_json onnx_proto protobuf::libprotobuf)
 
-add_library(untwist_optimizer STATIC fixed_sizes.cc optimize.cc)
+untwist_sources(sources verify/*.cc)
+add_library(untwist_optimizer STATIC fixed_sizes.cc optimize.cc ${sources})
 target_link_libraries(untwist_optimizer PUBLIC untwist_extract absl::time)
 
 find_package(CLI11 REQUIRED)

@@ -7,6 +7,7 @@
 #include "frontend/json/json.h"
 #include "frontend/onnx/onnx.h"
 #include "frontend/storage/input.h"
+#include "frontend/storage/npy.h"
 #include "frontend/storage/output.h"
 #include "ir/status.h"
 
@@ -76,6 +77,12 @@ absl::StatusOr<Model> ReadModel(const std::string& path) {
   absl::StatusOr<Model> model = Read(path);
   if (!model.ok()) return At(path, Abridged(model.status()));
   return model;
+}
+
+absl::StatusOr<Tensor> ReadArray(const std::string& path) {
+  const absl::StatusOr<MappedFile> file = MapFile(path);
+  absl::StatusOr<Tensor> tensor = file.ok() ? ReadNpy(*file) : file.status();
+  return tensor.ok() ? tensor : At(path, Abridged(tensor.status()));
 }
 
 absl::Status WriteModel(const Model& model, const std::string& path) { return At(path, Write(model, path)); }

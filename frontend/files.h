@@ -14,6 +14,9 @@ namespace untwist::internal {
 // Large tensors stay in their files, which are mapped: those may be replaced, but not changed, while the model lives.
 absl::StatusOr<Model> ReadModel(const std::string& path);
 
+// The array in the .npy file at `path`.
+absl::StatusOr<Tensor> ReadArray(const std::string& path);
+
 // Writes the model, and a data file beside it if it needs one. `path` may be the file that the model was read from. A
 // failure changes no file and leaves none behind.
 absl::Status WriteModel(const Model& model, const std::string& path);

@@ -1,6 +1,9 @@
 // The command line.
 #include <CLI/CLI.hpp>
+#include <atomic>
+#include <csignal>
 #include <iostream>
+#include <new>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,13 +13,21 @@
 #include "frontend/files.h"
 #include "frontend/optimize.h"
 #include "frontend/report.h"
+#include "frontend/verify/verify.h"
+#include "ir/infer.h"
 #include "ir/ops/support.h"
 #include "ir/status.h"
 
 namespace untwist::internal {
 namespace {
 
+constexpr int kGraphsDiffer = 1;
 constexpr int kBadInput = 2;
+
+// The status of a command that ends with kGraphsDiffer.
+constexpr absl::StatusCode kDifference = absl::StatusCode::kAborted;
+
+std::atomic<bool> is_interrupted;
 
 struct Arguments {
   std::string input;
@@ -28,7 +39,38 @@ struct Arguments {
   std::vector<std::string> input_shapes;
   std::vector<std::string> dims;
   Options options;
+  bool verify = false;
+  std::optional<double> tolerance;
+  std::vector<std::string> given_inputs;
 };
+
+// The first Ctrl-C only stops the search. The second ends the program.
+void StopSearchOnInterrupt(Options& options) {
+  struct sigaction action = {};
+  action.sa_handler = [](int /*signal*/) { is_interrupted = true; };
+  action.sa_flags = SA_RESETHAND | SA_RESTART;
+  sigaction(SIGINT, &action, nullptr);
+  options.interrupt = &is_interrupted;
+}
+
+absl::StatusOr<VerifyOptions> ReadVerifyOptions(const Arguments& arguments) {
+  VerifyOptions options = {.tolerance = arguments.tolerance, .first_name = arguments.input};
+  ASSIGN_OR_RETURN(options.sizes, ParseFixedSizes(arguments.input_shapes, arguments.dims));
+  for (const std::string& text : arguments.given_inputs) {
+    const size_t sign = text.find('=');
+    if (sign == std::string::npos) return Invalid("input ", Quoted(text), " is not of the form NAME=FILE.npy");
+    ASSIGN_OR_RETURN(Tensor tensor, ReadArray(text.substr(sign + 1)));
+    options.inputs.emplace_back(text.substr(0, sign), std::move(tensor));
+  }
+  return options;
+}
+
+// Prints the verdict to `out`.
+absl::Status CheckSame(const Model& first, const Model& second, const VerifyOptions& options, std::ostream& out) {
+  ASSIGN_OR_RETURN(const Verdict verdict, Verify(first, second, options));
+  out << Summarize(verdict);
+  return verdict.difference ? absl::Status(kDifference, "") : absl::OkStatus();
+}
 
 absl::Status RunOptimize(Arguments arguments) {
   if (arguments.report == arguments.output || (arguments.report == arguments.input && arguments.input != "-")) {
@@ -38,18 +80,27 @@ absl::Status RunOptimize(Arguments arguments) {
   if (arguments.exact) arguments.options.rules = ExactRules;
   if (arguments.time_limit) arguments.options.time_limit = absl::Seconds(*arguments.time_limit);
   ASSIGN_OR_RETURN(arguments.options.sizes, ParseFixedSizes(arguments.input_shapes, arguments.dims));
+  ASSIGN_OR_RETURN(VerifyOptions verify, ReadVerifyOptions(arguments));
+  verify.second_name = "the optimized graph";
 
   const absl::Time start = absl::Now();
   ASSIGN_OR_RETURN(const Model model, ReadModel(arguments.input));
   const absl::Duration reading = absl::Now() - start;
+  StopSearchOnInterrupt(arguments.options);
   absl::StatusOr<Optimized> optimized = Optimize(model, arguments.options);
   RETURN_IF_ERROR(At(arguments.input, optimized.status()));
-  const absl::Time optimized_at = absl::Now();
+  Report& report = optimized->report;
+  if (arguments.verify) {
+    std::signal(SIGINT, SIG_DFL);
+    const absl::Time optimized_at = absl::Now();
+    RETURN_IF_ERROR(CheckSame(model, optimized->model, verify, std::cerr));
+    report.stages.emplace_back("verify", absl::Now() - optimized_at);
+  }
+  const absl::Time ready_at = absl::Now();
   RETURN_IF_ERROR(WriteModel(optimized->model, arguments.output));
 
-  Report& report = optimized->report;
   report.stages.emplace(report.stages.begin(), "read", reading);
-  report.stages.emplace_back("write", absl::Now() - optimized_at);
+  report.stages.emplace_back("write", absl::Now() - ready_at);
   if (!arguments.report.empty()) RETURN_IF_ERROR(WriteTextFile(arguments.report, ReportAsJson(report)));
   std::cerr << Summarize(report);
   return absl::OkStatus();
@@ -57,7 +108,16 @@ absl::Status RunOptimize(Arguments arguments) {
 
 absl::Status RunConvert(const Arguments& arguments) {
   ASSIGN_OR_RETURN(const Model model, ReadModel(arguments.input));
+  RETURN_IF_ERROR(At(arguments.input, Infer(model).status()));
   return WriteModel(model, arguments.output);
+}
+
+absl::Status RunVerify(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(VerifyOptions options, ReadVerifyOptions(arguments));
+  options.second_name = arguments.output;
+  ASSIGN_OR_RETURN(const Model first, ReadModel(arguments.input));
+  ASSIGN_OR_RETURN(const Model second, ReadModel(arguments.output));
+  return CheckSame(first, second, options, std::cout);
 }
 
 CLI::App* AddCommand(CLI::App& app, const char* name, const char* description, Arguments& arguments) {
@@ -67,15 +127,42 @@ CLI::App* AddCommand(CLI::App& app, const char* name, const char* description, A
   return command;
 }
 
+void AddSizeOptions(CLI::App& command, Arguments& arguments) {
+  command.add_option("--input-shape", arguments.input_shapes, "Fix the shape of an input, as in x:1,3,224,224")
+      ->allow_extra_args(false);
+  command.add_option("--dim", arguments.dims, "Fix a named size of the inputs, as in batch=1")->allow_extra_args(false);
+}
+
+// The options have a meaning only with the flag `needed`, if there is one.
+void AddVerifyOptions(CLI::App& command, Arguments& arguments, CLI::Option* needed = nullptr) {
+  for (CLI::Option* option :
+       {command
+            .add_option("--tolerance", arguments.tolerance, "The error allowed, relative to an output's largest value")
+            ->check(CLI::NonNegativeNumber),
+        command.add_option("--input", arguments.given_inputs, "Compare on this value of an input, as in x=x.npy")
+            ->allow_extra_args(false)}) {
+    if (needed != nullptr) option->needs(needed);
+  }
+}
+
+CLI::App* AddVerifyCommand(CLI::App& app, Arguments& arguments) {
+  CLI::App* command = app.add_subcommand("verify", "Check that two graphs compute the same; exit 1 if they do not");
+  command->add_option("A", arguments.input, "A .onnx or .json file")->required();
+  command->add_option("B", arguments.output, "The graph to check against it")->required();
+  AddSizeOptions(*command, arguments);
+  AddVerifyOptions(*command, arguments);
+  return command;
+}
+
 void AddOptimizeOptions(CLI::App& command, Arguments& arguments) {
   Options& options = arguments.options;
   command.add_option("--report", arguments.report, "Write costs, counts and times to this file, as JSON");
   command.add_option("--cost", arguments.cost, "What to minimize: cpu (estimated time), bytes, or a JSON cost model")
       ->capture_default_str();
   command.add_flag("--exact", arguments.exact, "Use no rule that changes the arithmetic done");
-  command.add_option("--input-shape", arguments.input_shapes, "Fix the shape of an input, as in x:1,3,224,224")
-      ->allow_extra_args(false);
-  command.add_option("--dim", arguments.dims, "Fix a named size of the inputs, as in batch=1")->allow_extra_args(false);
+  AddSizeOptions(command, arguments);
+  AddVerifyOptions(command, arguments,
+                   command.add_flag("--verify", arguments.verify, "Write the result only if it computes the same"));
   command.add_option("--max-rank", options.max_rank, "The highest rank to introduce (6, or the input's highest)")
       ->check(CLI::Range(1, kMaxRank));
   command.add_option("--max-layouts", options.max_layouts, "How many layouts to try for one value")
@@ -97,12 +184,21 @@ int Main(int argc, char** argv) {
   CLI::App* optimize = AddCommand(app, "optimize", "Write the cheapest equivalent graph", arguments);
   AddOptimizeOptions(*optimize, arguments);
   AddCommand(app, "convert", "Write the same graph in the format of the output", arguments);
+  const CLI::App* verify = AddVerifyCommand(app, arguments);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kBadInput;
   }
-  const absl::Status status = optimize->parsed() ? RunOptimize(arguments) : RunConvert(arguments);
+  absl::Status status;
+  try {
+    status = optimize->parsed() ? RunOptimize(arguments)
+             : verify->parsed() ? RunVerify(arguments)
+                                : RunConvert(arguments);
+  } catch (const std::bad_alloc&) {
+    status = Unsupported(arguments.input, ": out of memory");
+  }
+  if (status.code() == kDifference) return kGraphsDiffer;
   if (!status.ok()) std::cerr << status.message() << "\n";
   return status.ok() ? 0 : kBadInput;
 }

@@ -30,7 +30,7 @@ int DefaultMaxRank(const Inference& inference) {
 
 egraph::Limits LimitsFor(const Model& model, const Options& options) {
   return {options.max_enodes.value_or(100 * model.graph.nodes.size() + 100'000),
-          options.max_iterations.value_or(std::numeric_limits<size_t>::max()), options.time_limit};
+          options.max_iterations.value_or(std::numeric_limits<size_t>::max()), options.time_limit, options.interrupt};
 }
 
 class Optimizer {

@@ -1,6 +1,7 @@
 // The optimizer, from graph to graph.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <map>
 #include <optional>
@@ -34,6 +35,9 @@ struct Options {
   std::optional<size_t> max_enodes;
   std::optional<size_t> max_iterations;
   std::optional<absl::Duration> time_limit;
+
+  // If given, the search stops once it is true, and the best graph so far is the result.
+  const std::atomic<bool>* interrupt = nullptr;
 
   // Benchmarks and tests take the optimizer apart with these.
   std::function<std::vector<Rule>(LayoutCap& cap)> rules = AllRules;

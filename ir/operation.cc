@@ -1,41 +1,15 @@
 #include "ir/operation.h"
 
 #include <algorithm>
-#include <bit>
 #include <type_traits>
 #include <utility>
 
 #include "absl/hash/hash.h"
+#include "ir/attributes.h"
 #include "ir/status.h"
 
 namespace untwist::internal {
 namespace {
-
-bool SameBits(float a, float b) { return std::bit_cast<uint32_t>(a) == std::bit_cast<uint32_t>(b); }
-
-bool SameValue(const Attribute::Value& a, const Attribute::Value& b) {
-  const auto same = [&]<typename T>(const T& x) {
-    const T& y = std::get<T>(b);
-    if constexpr (std::is_same_v<T, Constant>) {
-      return x.tensor == y.tensor;
-    } else if constexpr (std::is_same_v<T, float>) {
-      return SameBits(x, y);
-    } else if constexpr (std::is_same_v<T, std::vector<float>>) {
-      return std::equal(x.begin(), x.end(), y.begin(), y.end(), SameBits);
-    } else {
-      return x == y;
-    }
-  };
-  return a.index() == b.index() && std::visit(same, a);
-}
-
-bool SameAttributes(const Node& a, const Node& b) {
-  return a.attributes.size() == b.attributes.size() &&
-         std::all_of(a.attributes.begin(), a.attributes.end(), [&](const Attribute& attribute) {
-           const Attribute* other = b.Find(attribute.name);
-           return other != nullptr && SameValue(attribute.value, other->value);
-         });
-}
 
 // An output that is wanted is named "y", since inference reads which are.
 Node Unnamed(const Node& node) {

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 #include <utility>
 
+#include "ir/attributes.h"
 #include "ir/ops/op.h"
 #include "ir/schedule.h"
 #include "ir/status.h"
@@ -11,149 +13,302 @@
 namespace untwist::internal {
 namespace {
 
-// A Loop that runs longer is taken not to end.
-constexpr int64_t kMaxIterations = 1 << 20;
+// Subgraphs and functions that run more often, or deeper, are taken not to end.
+constexpr int64_t kMaxGraphRuns = 1 << 20;
+constexpr int kMaxDepth = 2 * kDeepestSubgraph;
 
 // The values of one run of a graph.
 struct Frame {
   const Frame* outer = nullptr;
-  Feeds values;
+  int64_t opset = 0;
+  int depth = 0;
+  const Function* function = nullptr;  // With `call`, if the graph is or lies in a function's body.
+  const Node* call = nullptr;
+  absl::flat_hash_map<std::string, Datum> values;
 
-  // Null for the empty name.
-  const Tensor* Find(const std::string& name) const {
+  Frame Inner() const { return {this, opset, depth + 1, function, call}; }
+
+  // Nothing for the empty name.
+  Datum Find(const std::string& name) const {
     for (const Frame* frame = this; frame != nullptr && !name.empty(); frame = frame->outer) {
-      if (const auto found = frame->values.find(name); found != frame->values.end()) return &found->second;
+      if (const auto found = frame->values.find(name); found != frame->values.end()) return found->second;
     }
-    return nullptr;
+    return {};
   }
 };
 
-using Inputs = std::vector<const Tensor*>;
+bool AnyVaries(const Data& data) { return std::ranges::any_of(data, &Datum::varies); }
 
-absl::StatusOr<Tensors> RunGraph(const Graph& graph, int64_t opset, Frame frame);
-
-absl::StatusOr<int64_t> ReadScalar(const Tensor* tensor, DataType type, absl::string_view what) {
-  if (tensor == nullptr || tensor->type() != type || tensor->size() != 1) {
-    return Invalid(what, " is not one ", NameOf(type));
-  }
-  return tensor->To<int64_t>()[0];
+Data Marked(Data data, bool varies) {
+  for (Datum& datum : data) datum.varies |= varies;
+  return data;
 }
 
-absl::StatusOr<Tensors> RunSubgraph(const Node& node, absl::string_view attribute, const Tensors& inputs, int64_t opset,
-                                    const Frame& outer) {
-  const GraphPtr* graph = node.Get<GraphPtr>(attribute);
-  if (graph == nullptr) return Invalid(attribute, " is missing");
-  if ((*graph)->inputs.size() != inputs.size()) return Invalid(attribute, " must have ", inputs.size(), " inputs");
-  Frame frame{&outer};
-  for (size_t i = 0; i < inputs.size(); ++i) frame.values[(*graph)->inputs[i].name] = inputs[i];
-  absl::StatusOr<Tensors> outputs = RunGraph(**graph, opset, std::move(frame));
-  return outputs.ok() ? outputs : At(attribute, outputs.status());
-}
+// What a body gave in each step, for the outputs that collect that.
+class Steps {
+ public:
+  explicit Steps(size_t outputs) : outputs_(outputs, {Datum::Kind::kSequence}) {}
 
-absl::StatusOr<Tensors> RunIf(const Node& node, const Inputs& inputs, int64_t opset, const Frame& frame) {
-  if (inputs.size() != 1) return Invalid("takes one input");
-  ASSIGN_OR_RETURN(const int64_t condition, ReadScalar(inputs[0], DataType::kBool, "the condition"));
-  return RunSubgraph(node, condition != 0 ? "then_branch" : "else_branch", {}, opset, frame);
-}
-
-// The values of a Loop's scan output along a new first axis.
-absl::StatusOr<Tensor> Stack(const Tensors& steps) {
-  if (steps.empty()) return Unsupported("a scan output of no iterations has no defined shape");
-  if (CategoryOf(steps[0].type()) == Category::kOpaque) return Unsupported("cannot stack ", NameOf(steps[0].type()));
-  for (const Tensor& step : steps) {
-    if (step.type() != steps[0].type() || step.dims() != steps[0].dims()) {
-      return Invalid("a scan output changes its type or shape");
+  // Takes the last of `results`.
+  absl::Status Add(const Data& results) {
+    for (size_t i = 0; i < outputs_.size(); ++i) {
+      const Datum& result = results[results.size() - outputs_.size() + i];
+      if (result.tensor() == nullptr) return Invalid("a result of the body is no tensor");
+      outputs_[i].tensors.push_back(*result.tensor());
+      outputs_[i].varies |= result.varies;
     }
+    return absl::OkStatus();
   }
-  Ints dims = steps[0].dims();
-  dims.insert(dims.begin(), std::ssize(steps));
-  if (!CountElements(dims)) return Invalid("a scan output has too many elements");
-  return Tensor::Join(steps).Reshaped(std::move(dims));
-}
 
-absl::StatusOr<Tensors> RunLoop(const Node& node, const Inputs& inputs, int64_t opset, const Frame& frame) {
-  if (inputs.size() < 2 || std::count(inputs.begin() + 2, inputs.end(), nullptr) > 0) {
-    return Invalid("an input is missing");
-  }
-  const size_t carried = inputs.size() - 2;
-  if (node.outputs.size() < carried) return Invalid("has fewer outputs than carried values");
-  int64_t trips = std::numeric_limits<int64_t>::max();
-  if (inputs[0] != nullptr) {
-    ASSIGN_OR_RETURN(trips, ReadScalar(inputs[0], DataType::kInt64, "the trip count"));
-  }
-  // The body's inputs: the iteration, the condition and the carried values.
-  Tensors state = {Tensor(), inputs[1] != nullptr ? *inputs[1] : Tensor::From(DataType::kBool, {}, Ints{1})};
-  for (size_t i = 2; i < inputs.size(); ++i) state.push_back(*inputs[i]);
-  std::vector<Tensors> scans(node.outputs.size() - carried);
-  for (int64_t iteration = 0; iteration < trips; ++iteration) {
-    ASSIGN_OR_RETURN(const int64_t condition, ReadScalar(&state[1], DataType::kBool, "the condition"));
-    if (condition == 0 && inputs[1] == nullptr) return Unsupported("runtimes differ on a condition that is left out");
-    if (condition == 0) break;
-    if (iteration == kMaxIterations) return Unsupported("more than ", kMaxIterations, " iterations");
-    state[0] = Tensor::From(DataType::kInt64, {}, Ints{iteration});
-    ASSIGN_OR_RETURN(const Tensors results, RunSubgraph(node, "body", state, opset, frame));
-    if (results.size() != node.outputs.size() + 1)
-      return Invalid("body must have ", node.outputs.size() + 1, " outputs");
-    std::copy_n(results.begin(), carried + 1, state.begin() + 1);
-    for (size_t i = 0; i < scans.size(); ++i) scans[i].push_back(results[carried + 1 + i]);
-  }
-  Tensors outputs(state.begin() + 2, state.end());
-  for (const Tensors& steps : scans) {
-    ASSIGN_OR_RETURN(outputs.emplace_back(), Stack(steps));
-  }
-  return outputs;
-}
+  const Data& sequences() const { return outputs_; }
 
-absl::Status RunNode(const Node& node, int64_t opset, Frame& frame) {
-  Inputs inputs;
-  for (const std::string& name : node.inputs) inputs.push_back(frame.Find(name));
-  ASSIGN_OR_RETURN(Tensors outputs, node.Is("If")     ? RunIf(node, inputs, opset, frame)
-                                    : node.Is("Loop") ? RunLoop(node, inputs, opset, frame)
-                                                      : Evaluate(node, opset, inputs));
-  for (size_t i = 0; i < node.outputs.size(); ++i) {
-    if (node.outputs[i].empty()) continue;
-    if (i >= outputs.size()) return Unsupported("output ", i, " is not computed");
-    frame.values[node.outputs[i]] = std::move(outputs[i]);
-  }
-  return absl::OkStatus();
-}
-
-// `frame` holds the inputs that are fed.
-absl::StatusOr<Tensors> RunGraph(const Graph& graph, int64_t opset, Frame frame) {
-  ASSIGN_OR_RETURN(const Schedule schedule, ScheduleOf(graph, frame.outer != nullptr));
-  if (!graph.sparse_constants.empty()) return Unsupported("cannot read sparse constants");
-  for (const Constant& constant : graph.constants) frame.values.try_emplace(constant.name, constant.tensor);
-  for (const Declaration& input : graph.inputs) {
-    if (!frame.values.contains(input.name)) return Invalid("input ", Quoted(input.name), " is not fed");
-  }
-  absl::flat_hash_map<absl::string_view, int> uses;
-  for (const Declaration& output : graph.outputs) ++uses[output.name];
-  for (const int index : schedule.order) {
-    for (const std::string& name : schedule.reads[index]) uses[name] += schedule.live[index] ? 1 : 0;
-  }
-  for (const int index : schedule.order) {
-    if (!schedule.live[index]) continue;
-    const Node& node = graph.nodes[index];
-    if (const absl::Status status = RunNode(node, opset, frame); !status.ok()) {
-      return At(DescribeNode(node, index), status);
+  // `state`, and then each output stacked along its entry of `axes`, backwards if that of `directions` is 1.
+  absl::StatusOr<Data> StackedAfter(Data state, Ints axes = {}, Ints directions = {}) && {
+    axes.resize(outputs_.size());
+    directions.resize(outputs_.size());
+    for (size_t i = 0; i < outputs_.size(); ++i) {
+      if (directions[i] != 0) std::ranges::reverse(outputs_[i].tensors);
+      ASSIGN_OR_RETURN(Tensor whole, Concatenate(std::move(outputs_[i].tensors), axes[i], /*is_new=*/true));
+      state.push_back({Datum::Kind::kTensor, {std::move(whole)}, outputs_[i].varies});
     }
-    for (const std::string& name : schedule.reads[index]) {
-      if (--uses[name] == 0) frame.values.erase(name);
-    }
+    return state;
   }
-  Tensors outputs;
-  for (const Declaration& output : graph.outputs) outputs.push_back(*frame.Find(output.name));
-  return outputs;
-}
+
+ private:
+  Data outputs_;
+};
+
+class Runner {
+ public:
+  Runner(const Model& model, const RunHooks& hooks) : model_(model), hooks_(hooks) {}
+
+  // `frame` holds the inputs that are fed.
+  absl::StatusOr<Data> RunGraph(const Graph& graph, Frame frame) {
+    if (++graph_runs_ > kMaxGraphRuns) return Unsupported("bodies ran more than ", kMaxGraphRuns, " times");
+    if (frame.depth > kMaxDepth) return Unsupported("calls nest deeper than ", kMaxDepth);
+    if (!graph.sparse_constants.empty()) return Unsupported("cannot read sparse constants");
+    if (!schedules_.contains(&graph)) {
+      ASSIGN_OR_RETURN(schedules_[&graph], ScheduleOf(graph, frame.outer != nullptr));
+    }
+    const Schedule& schedule = schedules_[&graph];
+    for (const Constant& constant : graph.constants) {
+      frame.values.try_emplace(constant.name, Datum::Of(constant.tensor));
+    }
+    for (const Declaration& input : graph.inputs) {
+      if (!frame.values.contains(input.name)) return Invalid("input ", Quoted(input.name), " is not fed");
+    }
+    absl::flat_hash_map<absl::string_view, int> uses;
+    for (const Declaration& output : graph.outputs) ++uses[output.name];
+    for (const int index : schedule.order) {
+      for (const std::string& name : schedule.reads[index]) uses[name] += schedule.live[index] ? 1 : 0;
+    }
+    for (const int index : schedule.order) {
+      if (!schedule.live[index]) continue;
+      const Node& node = graph.nodes[index];
+      const absl::Status status = frame.function != nullptr
+                                      ? RunNode(WithArguments(node, *frame.function, *frame.call), graph, frame)
+                                      : RunNode(node, graph, frame);
+      if (!status.ok()) return At(DescribeNode(node, index), status);
+      for (const std::string& name : schedule.reads[index]) {
+        if (--uses[name] == 0) frame.values.erase(name);
+      }
+    }
+    Data outputs;
+    for (const Declaration& output : graph.outputs) outputs.push_back(frame.Find(output.name));
+    return outputs;
+  }
+
+ private:
+  absl::Status RunNode(const Node& node, const Graph& graph, Frame& frame) {
+    Data inputs;
+    for (const std::string& name : node.inputs) inputs.push_back(frame.Find(name));
+    ASSIGN_OR_RETURN(Data outputs, Results({node, graph, frame.opset, inputs}, frame));
+    for (size_t i = 0; i < node.outputs.size(); ++i) {
+      if (node.outputs[i].empty()) continue;
+      if (i >= outputs.size()) return Unsupported("output ", i, " is not computed");
+      frame.values[node.outputs[i]] = std::move(outputs[i]);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Data> Results(const Site& site, const Frame& frame) {
+    const Node& node = site.node;
+    if (const Function* function = FunctionOf(node)) return RunCall(site, *function, frame);
+    if (node.Is("If")) return RunIf(site, frame);
+    if (node.Is("Loop")) return RunLoop(site, frame);
+    if (node.Is("Scan") && site.opset >= 9) return RunScan(site, frame);
+    if (node.Is("SequenceMap")) return RunSequenceMap(site, frame);
+    if (!SubgraphsOf(node).empty()) return Unsupported("cannot tell how this operator runs its subgraph");
+    if (std::optional<absl::StatusOr<Datum>> result = EvaluateContainer(node, site.inputs)) {
+      RETURN_IF_ERROR(result->status());
+      return Marked({**std::move(result)}, AnyVaries(site.inputs));
+    }
+    return RunOperator(site);
+  }
+
+  absl::StatusOr<Data> RunOperator(const Site& site) const {
+    std::vector<const Tensor*> inputs;
+    for (const Datum& input : site.inputs) inputs.push_back(input.tensor());
+    absl::StatusOr<Tensors> tensors = Evaluate(site.node, site.opset, inputs);
+    bool varies = AnyVaries(site.inputs) && !site.node.Is("Shape") && !site.node.Is("Size");
+    if (absl::IsUnimplemented(tensors.status()) && hooks_.stand_in) {
+      tensors = hooks_.stand_in(site);
+      varies = true;
+    }
+    RETURN_IF_ERROR(tensors.status());
+    Data outputs;
+    for (Tensor& tensor : *tensors) outputs.push_back(Datum::Of(std::move(tensor)));
+    return Marked(std::move(outputs), varies);
+  }
+
+  const Function* FunctionOf(const Node& node) const {
+    if (node.IsStandard()) return nullptr;
+    const auto found = std::ranges::find_if(model_.functions, [&](const Function& function) {
+      return function.name == node.op && function.domain == node.domain && function.overload == node.overload;
+    });
+    return found != model_.functions.end() ? &*found : nullptr;
+  }
+
+  absl::StatusOr<Data> RunCall(const Site& site, const Function& function, const Frame& caller) {
+    if (site.inputs.size() > function.inputs.size()) return Invalid("the function has fewer inputs");
+    const auto [entry, is_new] = bodies_.try_emplace(&function);
+    Graph& body = entry->second;
+    if (is_new) {
+      body = {.nodes = function.nodes, .value_info = function.value_info};
+      for (const std::string& name : function.inputs) body.inputs.push_back({name});
+      for (const std::string& name : function.outputs) body.outputs.push_back({name});
+    }
+    const int64_t own = StandardVersion(function.opsets);
+    Frame frame = {nullptr, own != 0 ? own : caller.opset, caller.depth + 1, &function, &site.node};
+    for (size_t i = 0; i < function.inputs.size(); ++i) {
+      frame.values[function.inputs[i]] = i < site.inputs.size() ? site.inputs[i] : Datum();
+    }
+    return RunGraph(body, std::move(frame));
+  }
+
+  absl::StatusOr<Data> RunSubgraph(const Node& node, absl::string_view attribute, const Data& inputs, size_t outputs,
+                                   const Frame& outer) {
+    const GraphPtr* graph = node.Get<GraphPtr>(attribute);
+    if (graph == nullptr) return Invalid(attribute, " is missing");
+    if ((*graph)->inputs.size() != inputs.size()) return Invalid(attribute, " must have ", inputs.size(), " inputs");
+    if ((*graph)->outputs.size() != outputs) return Invalid(attribute, " must have ", outputs, " outputs");
+    Frame frame = outer.Inner();
+    for (size_t i = 0; i < inputs.size(); ++i) frame.values[(*graph)->inputs[i].name] = inputs[i];
+    absl::StatusOr<Data> results = RunGraph(**graph, std::move(frame));
+    return results.ok() ? results : At(attribute, results.status());
+  }
+
+  absl::StatusOr<Data> RunIf(const Site& site, const Frame& frame) {
+    if (site.inputs.size() != 1) return Invalid("takes one input");
+    ASSIGN_OR_RETURN(const int64_t condition, ScalarOf(site.inputs[0], DataType::kBool, "the condition"));
+    const bool first = hooks_.branch ? hooks_.branch(site, condition != 0) : condition != 0;
+    ASSIGN_OR_RETURN(Data outputs, RunSubgraph(site.node, first ? "then_branch" : "else_branch", {},
+                                               site.node.outputs.size(), frame));
+    return Marked(std::move(outputs), site.inputs[0].varies);
+  }
+
+  absl::StatusOr<Data> RunLoop(const Site& site, const Frame& frame) {
+    const size_t outputs = site.node.outputs.size();
+    if (site.inputs.size() < 2) return Invalid("an input is missing");
+    const size_t carried = site.inputs.size() - 2;
+    if (outputs < carried) return Invalid("has fewer outputs than carried values");
+    int64_t trips = std::numeric_limits<int64_t>::max();
+    if (site.inputs[0].kind != Datum::Kind::kNothing) {
+      ASSIGN_OR_RETURN(trips, ScalarOf(site.inputs[0], DataType::kInt64, "the trip count"));
+    }
+    Data state = site.inputs;  // The body's inputs: the iteration, the condition and the carried values.
+    const bool has_condition = state[1].kind != Datum::Kind::kNothing;
+    if (!has_condition) state[1] = Datum::Of(Tensor::From(DataType::kBool, {}, Ints{1}));
+    Steps steps(outputs - carried);
+    for (int64_t iteration = 0; iteration < trips; ++iteration) {
+      ASSIGN_OR_RETURN(const int64_t condition, ScalarOf(state[1], DataType::kBool, "the condition"));
+      if (condition == 0 && !has_condition) return Unsupported("runtimes differ on a condition that is left out");
+      if (condition == 0) break;
+      state[0] = Datum::Of(Tensor::From(DataType::kInt64, {}, Ints{iteration}));
+      ASSIGN_OR_RETURN(const Data results, RunSubgraph(site.node, "body", state, outputs + 1, frame));
+      std::copy_n(results.begin(), carried + 1, state.begin() + 1);
+      RETURN_IF_ERROR(steps.Add(results));
+    }
+    ASSIGN_OR_RETURN(Data results, std::move(steps).StackedAfter({state.begin() + 2, state.end()}));
+    return Marked(std::move(results), site.inputs[0].varies || state[1].varies);
+  }
+
+  // Runs the body on each element of the inputs that are sequences, and feeds back its first `carried` results.
+  absl::StatusOr<Steps> RunOver(const Node& node, const Data& inputs, Data& carried, const Frame& frame) {
+    if (inputs.empty() || inputs[0].kind != Datum::Kind::kSequence) return Invalid("there is nothing to run over");
+    if (node.outputs.size() < carried.size()) return Invalid("has fewer outputs than carried values");
+    const size_t length = inputs[0].tensors.size();
+    Steps steps(node.outputs.size() - carried.size());
+    for (size_t step = 0; step < length; ++step) {
+      Data arguments = carried;
+      for (const Datum& input : inputs) {
+        const bool is_sequence = input.kind == Datum::Kind::kSequence;
+        if (is_sequence && input.tensors.size() != length) return Invalid("the inputs differ in length");
+        arguments.push_back(is_sequence ? Datum{Datum::Kind::kTensor, {input.tensors[step]}, input.varies} : input);
+      }
+      ASSIGN_OR_RETURN(const Data results, RunSubgraph(node, "body", arguments, node.outputs.size(), frame));
+      std::copy_n(results.begin(), carried.size(), carried.begin());
+      RETURN_IF_ERROR(steps.Add(results));
+    }
+    return steps;
+  }
+
+  absl::StatusOr<Data> RunSequenceMap(const Site& site, const Frame& frame) {
+    Data none;
+    ASSIGN_OR_RETURN(const Steps steps, RunOver(site.node, site.inputs, none, frame));
+    return steps.sequences();
+  }
+
+  absl::StatusOr<Data> RunScan(const Site& site, const Frame& frame) {
+    const Node& node = site.node;
+    const auto count = node.GetOr<int64_t>("num_scan_inputs", 0);
+    if (count < 1 || count > std::ssize(site.inputs)) return Invalid("num_scan_inputs is ", count);
+    Data state(site.inputs.begin(), site.inputs.end() - count);
+    Data scanned(site.inputs.end() - count, site.inputs.end());
+    Ints axes = node.GetOr("scan_input_axes", Ints{});
+    Ints directions = node.GetOr("scan_input_directions", Ints{});
+    axes.resize(count);
+    directions.resize(count);
+    for (int64_t i = 0; i < count; ++i) {
+      if (scanned[i].tensor() == nullptr) return Invalid("a scanned input is no tensor");
+      ASSIGN_OR_RETURN(scanned[i].tensors, Unstack(*scanned[i].tensor(), axes[i]));
+      scanned[i].kind = Datum::Kind::kSequence;
+      if (directions[i] != 0) std::ranges::reverse(scanned[i].tensors);
+    }
+    ASSIGN_OR_RETURN(Steps steps, RunOver(node, scanned, state, frame));
+    return std::move(steps).StackedAfter(std::move(state), node.GetOr("scan_output_axes", Ints{}),
+                                         node.GetOr("scan_output_directions", Ints{}));
+  }
+
+  const Model& model_;
+  const RunHooks& hooks_;
+  int64_t graph_runs_ = 0;
+  std::map<const Graph*, Schedule> schedules_;
+  std::map<const Function*, Graph> bodies_;
+};
 
 }  // namespace
 
-absl::StatusOr<std::vector<Tensor>> RunModel(const Model& model, const Feeds& feeds) {
-  Frame frame;
+absl::StatusOr<Data> RunModel(const Model& model, const absl::flat_hash_map<std::string, Datum>& feeds,
+                              const RunHooks& hooks) {
+  Frame frame = {.opset = model.opset()};
   for (const Declaration& input : model.graph.inputs) {
-    if (const auto found = feeds.find(input.name); found != feeds.end()) frame.values.insert(*found);
+    const auto found = feeds.find(input.name);
+    if (found != feeds.end()) frame.values.insert(*found).first->second.varies = true;
   }
-  return RunGraph(model.graph, model.opset(), std::move(frame));
+  return Runner(model, hooks).RunGraph(model.graph, std::move(frame));
+}
+
+absl::StatusOr<std::vector<Tensor>> RunModel(const Model& model, const Feeds& feeds) {
+  absl::flat_hash_map<std::string, Datum> data;
+  for (const auto& [name, tensor] : feeds) data[name] = Datum::Of(tensor);
+  ASSIGN_OR_RETURN(const Data outputs, RunModel(model, data, {}));
+  Tensors tensors;
+  for (const Datum& output : outputs) {
+    if (output.tensor() == nullptr) return Unsupported("output ", tensors.size(), " is no tensor");
+    tensors.push_back(*output.tensor());
+  }
+  return tensors;
 }
 
 }  // namespace untwist::internal

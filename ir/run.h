@@ -1,18 +1,41 @@
 // Runs a whole graph with the evaluator.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
+#include "ir/datum.h"
 #include "ir/model.h"
 
 namespace untwist::internal {
 
 using Feeds = absl::flat_hash_map<std::string, Tensor>;
 
-// The graph's outputs, in order. An input that is not fed takes its default.
+// The graph's outputs, in order. An input that is not fed takes its default. Invalid if the graph cannot run on these
+// inputs, and Unimplemented if the evaluator cannot run it.
 absl::StatusOr<std::vector<Tensor>> RunModel(const Model& model, const Feeds& feeds);
+
+// A node that is about to run.
+struct Site {
+  const Node& node;
+  const Graph& graph;
+  int64_t opset;
+  const Data& inputs;
+};
+
+struct RunHooks {
+  // The results of a node that the evaluator cannot compute, such as an unknown or random one. It has no subgraph.
+  std::function<absl::StatusOr<std::vector<Tensor>>(const Site& site)> stand_in;
+
+  // Whether an If with this condition takes its first branch.
+  std::function<bool(const Site& site, bool condition)> branch;
+};
+
+// Likewise, for inputs and outputs of any kind.
+absl::StatusOr<Data> RunModel(const Model& model, const absl::flat_hash_map<std::string, Datum>& feeds,
+                              const RunHooks& hooks);
 
 }  // namespace untwist::internal

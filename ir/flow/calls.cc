@@ -7,6 +7,7 @@
 #include <tuple>
 #include <utility>
 
+#include "ir/attributes.h"
 #include "ir/flow/splicer.h"
 #include "ir/ops/families.h"
 
@@ -28,21 +29,6 @@ bool IsElementwise(const Node& node, int64_t opset) {
     if (std::ranges::any_of(family, [&](const Op& row) { return &row == op; })) return true;
   }
   return node.Is("Constant") || node.Is("Identity");
-}
-
-// `node` with the values that `call` gives to the function's attributes.
-Node WithArguments(Node node, const Function& function, const Node& call) {
-  for (Attribute& attribute : std::exchange(node.attributes, {})) {
-    if (!attribute.reference) {
-      node.attributes.push_back(std::move(attribute));
-      continue;
-    }
-    const Attribute* given = call.Find(attribute.reference->name);
-    const auto fallback = std::ranges::find(function.defaults, attribute.reference->name, &Attribute::name);
-    if (given == nullptr && fallback == function.defaults.end()) continue;
-    node.attributes.emplace_back(given != nullptr ? *given : *fallback).name = attribute.name;
-  }
-  return node;
 }
 
 // What `call` computes, or null unless that is elementwise.

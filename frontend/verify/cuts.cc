@@ -1,0 +1,225 @@
+#include "frontend/verify/cuts.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "frontend/verify/compare.h"
+#include "ir/attributes.h"
+#include "ir/names.h"
+#include "ir/ops/support.h"
+
+namespace untwist::internal {
+namespace {
+
+// A size that nothing tells.
+constexpr int64_t kGuessedSize = 3;
+
+std::string OperatorOf(const Node& node) { return Quoted(node.IsStandard() ? node.op : node.domain + "." + node.op); }
+
+// The name and shape of a draw whose elements may come in any order, so that it can absorb a change of layout.
+std::optional<std::pair<std::string, Ints>> FreeDraw(const Node& node) {
+  const bool draws = node.Is("RandomNormal") || node.Is("RandomUniform");
+  if (!draws || node.Find("seed") != nullptr || node.outputs.size() != 1) return std::nullopt;
+  return std::pair(node.outputs[0], node.GetOr("shape", Ints{}));
+}
+
+std::set<std::pair<std::string, Ints>> FreeDraws(const Model& model) {
+  std::set<std::pair<std::string, Ints>> draws;
+  const auto collect = [&](const Graph& graph) {
+    for (const Node& node : graph.nodes) {
+      if (auto draw = FreeDraw(node)) draws.insert(*std::move(draw));
+    }
+  };
+  ForEachGraph(model.graph, collect);
+  for (const Function& function : model.functions) ForEachGraph({.nodes = function.nodes}, collect);
+  return draws;
+}
+
+int64_t VersionOf(const Model& model, const Node& node) {
+  if (node.IsStandard()) return model.opset();
+  const auto found = std::ranges::find(model.opsets, node.domain, &OpsetImport::domain);
+  return found != model.opsets.end() ? found->version : 0;
+}
+
+bool SameOperator(const Node& a, const Node& b) {
+  const auto same_unread = [&](const Attribute& one) { return one.extras.unknown == b.Find(one.name)->extras.unknown; };
+  return a.op == b.op && (a.domain == b.domain || (a.IsStandard() && b.IsStandard())) && a.overload == b.overload &&
+         a.extras.unknown == b.extras.unknown && a.inputs.size() == b.inputs.size() &&
+         std::ranges::equal(a.outputs, b.outputs, {}, &std::string::empty, &std::string::empty) &&
+         SameAttributes(a, b) && std::ranges::all_of(a.attributes, same_unread);
+}
+
+// Calls `use` with the operator's row, which may be null, and its operands.
+template <typename Use>
+auto WithCall(const Site& site, const Use& use) {
+  Values values(site.inputs.size());
+  std::vector<const Value*> inputs(values.size());
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (site.inputs[i].tensor() != nullptr) inputs[i] = &(values[i] = Value::Of(*site.inputs[i].tensor()));
+  }
+  return use(FindOp(site.node, site.opset), Call{site.node, site.opset, inputs});
+}
+
+Values InferResults(const Site& site) {
+  Values results = WithCall(site, [](const Op* op, const Call& call) {
+    return op != nullptr ? op->infer(call).value_or(Values()) : Values();
+  });
+  results.resize(site.node.outputs.size());
+  return results;
+}
+
+const Declaration* DeclarationOf(const Graph& graph, const std::string& name) {
+  for (const std::vector<Declaration>* list : {&graph.outputs, &graph.value_info}) {
+    const auto found = std::ranges::find(*list, name, &Declaration::name);
+    if (found != list->end() && found->type != DataType::kUndefined) return &*found;
+  }
+  return nullptr;
+}
+
+// A value that `node` may draw, for `unit` in [0, 1).
+double Draw(const Node& node, double unit) {
+  if (node.op == "Bernoulli") return unit < 0.5 ? 0 : 1;
+  if (absl::StartsWith(node.op, "RandomNormal")) {
+    return node.GetOr("mean", 0.0F) + node.GetOr("scale", 1.0F) * (4 * unit - 2);
+  }
+  return node.GetOr("low", 0.0F) * (1 - unit) + node.GetOr("high", 1.0F) * unit;
+}
+
+}  // namespace
+
+CutPoints::CutPoints(const Sized& first, const Model& second, double tolerance, Sampler& sampler)
+    : first_(first),
+      second_(second),
+      tolerance_(tolerance),
+      sampler_(sampler),
+      draws_{FreeDraws(first.model), FreeDraws(second)},
+      repeated_value_(sampler.Uniform(0.6, 0.9)) {}
+
+CutPoints::Nature CutPoints::NatureOf(const Site& site) {
+  return WithCall(site, [](const Op* op, const Call& call) {
+    if (op == nullptr) return Nature::kUnknown;
+    return op->is_random != nullptr && op->is_random(call) ? Nature::kRandom : Nature::kPure;
+  });
+}
+
+// Completes `known` from the graph's declaration, and then from the node's first input.
+Value CutPoints::Guess(const Site& site, const std::string& output, Value known) {
+  const Declaration* declaration = DeclarationOf(site.graph, output);
+  if (declaration != nullptr && known.type == DataType::kUndefined) known.type = declaration->type;
+  if (declaration != nullptr && declaration->shape && !known.shape) {
+    known.shape.emplace();
+    for (const DeclaredDim& dim : *declaration->shape) {
+      const auto* name = std::get_if<std::string>(&dim.size);
+      const auto named = name != nullptr ? first_.sizes.find(*name) : first_.sizes.end();
+      const std::optional<int64_t> size = named != first_.sizes.end() ? named->second : FixedSizeOf(dim);
+      known.shape->push_back(size ? Dim(*size) : Dim::Unknown());
+    }
+  }
+  if (known.type != DataType::kUndefined && known.shape && ToInts(*known.shape)) return known;
+
+  guessed_shapes_ = true;
+  notes_.insert(absl::StrCat("The type or shape of a result of ", OperatorOf(site.node), " was guessed."));
+  const Tensor* like = site.inputs.empty() ? nullptr : site.inputs[0].tensor();
+  const Ints dims = like != nullptr ? like->dims() : Ints{kGuessedSize};
+  if (known.type == DataType::kUndefined) known.type = like != nullptr ? like->type() : DataType::kFloat32;
+  if (!known.shape) known.shape = ToShape(dims);
+  for (size_t axis = 0; axis < known.shape->size(); ++axis) {
+    Dim& dim = (*known.shape)[axis];
+    if (!dim.is_constant()) dim = axis < dims.size() ? dims[axis] : kGuessedSize;
+  }
+  return known;
+}
+
+absl::StatusOr<Tensors> CutPoints::MakeUp(const Site& site) {
+  const Node& node = site.node;
+  const bool draws = node.Is("Bernoulli") || (node.IsStandard() && absl::StartsWith(node.op, "Random"));
+  Values values = InferResults(site);
+  Tensors outputs(values.size());
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (node.outputs[i].empty()) continue;
+    const Value value = Guess(site, node.outputs[i], std::move(values[i]));
+    const IntegerUse use = {BitsOf(value.type) > 8 ? std::optional<int64_t>(2) : std::nullopt};
+    ASSIGN_OR_RETURN(outputs[i], sampler_.Sample(value.type, StaticDims(value), use));
+    if (!draws || value.type == DataType::kString) continue;
+    std::vector<double> drawn(outputs[i].size());
+    for (double& element : drawn) element = Draw(node, sampler_.Uniform(0, 1));
+    outputs[i] = Tensor::From(value.type, outputs[i].dims(), drawn);
+  }
+  return outputs;
+}
+
+absl::StatusOr<Tensors> CutPoints::Repeated(const Site& site, int side) {
+  ASSIGN_OR_RETURN(const Tensors outputs, MakeUp(site));
+  if (!IsFloat(outputs[0].type())) return Invalid("cannot draw ", NameOf(outputs[0].type()));
+  ++repeated_draws_[side];
+  notes_.insert("A random draw changed its shape or name, so it gave one repeated value.");
+  const std::vector<double> value = {Draw(site.node, repeated_value_)};
+  return Tensors{BroadcastTo(Tensor::From(outputs[0].type(), {}, value), outputs[0].dims())};
+}
+
+absl::Status CutPoints::CompareInputs(const Cut& cut, const Site& site) const {
+  for (size_t i = 0; i < cut.inputs.size(); ++i) {
+    const Mismatch mismatch = Compare(cut.inputs[i], site.inputs[i]);
+    if (mismatch.error <= tolerance_) continue;
+    const std::string text = absl::StrCat("input ", Quoted(site.node.inputs[i]), " ", mismatch.text);
+    // A rule may rightly change the operands of an operator that we know.
+    if (cut.nature == Nature::kPure) return Unsupported("cannot evaluate it, and its ", text);
+    return absl::AbortedError(text);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Tensors> CutPoints::Record(const Site& site) {
+  if (const auto draw = FreeDraw(site.node); draw && !draws_[1].contains(*draw)) return Repeated(site, 0);
+  const Nature nature = NatureOf(site);
+  for (size_t i = 0; nature == Nature::kPure && i < cuts_.size(); ++i) {
+    if (SameOperator(cuts_[i].node, site.node) && CompareInputs(cuts_[i], site).ok()) return cuts_[i].outputs;
+  }
+  notes_.insert(
+      absl::StrCat(OperatorOf(site.node), " was not run: its inputs were compared, and its results made up."));
+  ASSIGN_OR_RETURN(Tensors outputs, MakeUp(site));
+  cuts_.push_back({site.node, nature, site.inputs, outputs});
+  return outputs;
+}
+
+absl::StatusOr<Tensors> CutPoints::Replay(const Site& site) {
+  if (const auto draw = FreeDraw(site.node); draw && !draws_[0].contains(*draw)) return Repeated(site, 1);
+  const Nature nature = NatureOf(site);
+  if (nature != Nature::kRandom && VersionOf(first_.model, site.node) != VersionOf(second_, site.node)) {
+    return Unsupported("cannot evaluate it, and the graphs import different versions of it");
+  }
+  const auto is_spent = [](const Cut& cut) { return cut.is_replayed && cut.nature != Nature::kPure; };
+  while (first_waiting_ < cuts_.size() && is_spent(cuts_[first_waiting_])) ++first_waiting_;
+  absl::Status objection;
+  for (const bool by_name : {true, false}) {
+    for (size_t i = first_waiting_; i < cuts_.size(); ++i) {
+      Cut& cut = cuts_[i];
+      if (is_spent(cut) || (cut.node.outputs == site.node.outputs) != by_name) continue;
+      if (!SameOperator(cut.node, site.node)) continue;
+      const absl::Status status = CompareInputs(cut, site);
+      objection.Update(status);
+      cut.is_replayed |= status.ok();
+      if (status.ok()) return cut.outputs;
+    }
+  }
+  RETURN_IF_ERROR(objection);
+  if (nature == Nature::kRandom) return MakeUp(site);
+  return Unsupported("cannot evaluate it, and the other graph has no such node");
+}
+
+absl::Status CutPoints::CheckAllReplayed() const {
+  for (const Cut& cut : cuts_) {
+    if (cut.is_replayed || cut.nature == Nature::kRandom) continue;
+    return Unsupported("it does without a use of ", OperatorOf(cut.node), ", which cannot be evaluated");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CutPoints::CheckRepeatedDraws() const {
+  const auto [fewer, more] = std::minmax(repeated_draws_[0], repeated_draws_[1]);
+  if (fewer == 0 || fewer == more) return absl::OkStatus();
+  return Unsupported("cannot pair its random draws with those of the other graph");
+}
+
+}  // namespace untwist::internal

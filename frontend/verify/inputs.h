@@ -1,0 +1,60 @@
+// Seeded values for the inputs of a model.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "ir/infer.h"
+#include "ir/run.h"
+
+namespace untwist::internal {
+
+// The inputs that a caller can feed, and the defaults that some of them have.
+std::vector<Declaration> InputsOf(const Model& model);
+Feeds DefaultsOf(const Model& model);
+
+std::optional<int64_t> FixedSizeOf(const DeclaredDim& dim);
+
+// Ranges of values, from the one that shows the most to those that more graphs can take.
+enum class Spread { kSigned, kBelowOne, kAboveOne, kZeroIntegers };
+inline constexpr Spread kSpreads[] = {Spread::kSigned, Spread::kBelowOne, Spread::kAboveOne, Spread::kZeroIntegers};
+
+// What a graph does with an integer input.
+struct IntegerUse {
+  std::optional<int64_t> table;  // The size of the smallest axis that it indexes.
+  bool is_mask = false;          // Whether it is cast to floats or truth values.
+};
+
+class Sampler {
+ public:
+  Sampler(int seed, Spread spread) : seed_(seed), spread_(spread), random_(seed) {}
+
+  absl::StatusOr<Tensor> Sample(DataType type, const Ints& dims, const IntegerUse& use = {});
+
+  // The floats of `tensor`, each changed by up to a quarter.
+  Tensor Perturb(const Tensor& tensor);
+
+  // In [low, high).
+  double Uniform(double low, double high) {
+    return low + (high - low) * static_cast<double>(random_() >> 11) * 0x1p-53;
+  }
+
+ private:
+  double NextFloat();
+  int64_t NextInteger(DataType type, const IntegerUse& use, bool is_count);
+  int64_t Between(int64_t low, int64_t high) { return low + static_cast<int64_t>(random_() % (high - low + 1)); }
+
+  int seed_;
+  Spread spread_;
+  std::mt19937_64 random_;
+};
+
+// Values for all inputs of `model`, whose sizes must be fixed.
+absl::StatusOr<absl::flat_hash_map<std::string, Datum>> SampleInputs(const Model& model, const Inference& inference,
+                                                                     Sampler& sampler);
+
+}  // namespace untwist::internal

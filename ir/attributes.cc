@@ -1,0 +1,52 @@
+#include "ir/attributes.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+namespace untwist::internal {
+namespace {
+
+bool SameBits(float a, float b) { return std::bit_cast<uint32_t>(a) == std::bit_cast<uint32_t>(b); }
+
+bool SameValue(const Attribute::Value& a, const Attribute::Value& b) {
+  const auto same = [&]<typename T>(const T& x) {
+    const T& y = std::get<T>(b);
+    if constexpr (std::is_same_v<T, Constant>) {
+      return x.tensor == y.tensor;
+    } else if constexpr (std::is_same_v<T, float>) {
+      return SameBits(x, y);
+    } else if constexpr (std::is_same_v<T, std::vector<float>>) {
+      return std::equal(x.begin(), x.end(), y.begin(), y.end(), SameBits);
+    } else {
+      return x == y;
+    }
+  };
+  return a.index() == b.index() && std::visit(same, a);
+}
+
+}  // namespace
+
+bool SameAttributes(const Node& a, const Node& b) {
+  return a.attributes.size() == b.attributes.size() &&
+         std::all_of(a.attributes.begin(), a.attributes.end(), [&](const Attribute& attribute) {
+           const Attribute* other = b.Find(attribute.name);
+           return other != nullptr && SameValue(attribute.value, other->value);
+         });
+}
+
+Node WithArguments(Node node, const Function& function, const Node& call) {
+  for (Attribute& attribute : std::exchange(node.attributes, {})) {
+    if (!attribute.reference) {
+      node.attributes.push_back(std::move(attribute));
+      continue;
+    }
+    const Attribute* given = call.Find(attribute.reference->name);
+    const auto fallback = std::ranges::find(function.defaults, attribute.reference->name, &Attribute::name);
+    if (given == nullptr && fallback == function.defaults.end()) continue;
+    node.attributes.emplace_back(given != nullptr ? *given : *fallback).name = attribute.name;
+  }
+  return node;
+}
+
+}  // namespace untwist::internal

@@ -1,0 +1,14 @@
+// The attributes of a node, taken together.
+#pragma once
+
+#include "ir/model.h"
+
+namespace untwist::internal {
+
+// The same names with the same bits, in any order. A subgraph equals only itself.
+bool SameAttributes(const Node& a, const Node& b);
+
+// `node`, of the body of `function`, with the values that `call` gives to the function's attributes.
+Node WithArguments(Node node, const Function& function, const Node& call);
+
+}  // namespace untwist::internal
