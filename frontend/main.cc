@@ -65,11 +65,11 @@ absl::StatusOr<VerifyOptions> ReadVerifyOptions(const Arguments& arguments) {
   return options;
 }
 
-// Prints the verdict to `out`.
+// Prints the verification to `out`.
 absl::Status CheckSame(const Model& first, const Model& second, const VerifyOptions& options, std::ostream& out) {
-  ASSIGN_OR_RETURN(const Verdict verdict, Verify(first, second, options));
-  out << Summarize(verdict);
-  return verdict.difference ? absl::Status(kDifference, "") : absl::OkStatus();
+  ASSIGN_OR_RETURN(const Verification verification, Verify(first, second, options));
+  out << Summarize(verification);
+  return verification.difference ? absl::Status(kDifference, "") : absl::OkStatus();
 }
 
 absl::Status RunOptimize(Arguments arguments) {

@@ -131,28 +131,28 @@ class Runner {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<Data> Results(const Site& site, const Frame& frame) {
-    const Node& node = site.node;
-    if (const Function* function = FunctionOf(node)) return RunCall(site, *function, frame);
-    if (node.Is("If")) return RunIf(site, frame);
-    if (node.Is("Loop")) return RunLoop(site, frame);
-    if (node.Is("Scan") && site.opset >= 9) return RunScan(site, frame);
-    if (node.Is("SequenceMap")) return RunSequenceMap(site, frame);
+  absl::StatusOr<Data> Results(const RunningNode& running, const Frame& frame) {
+    const Node& node = running.node;
+    if (const Function* function = FunctionOf(node)) return RunCall(running, *function, frame);
+    if (node.Is("If")) return RunIf(running, frame);
+    if (node.Is("Loop")) return RunLoop(running, frame);
+    if (node.Is("Scan") && running.opset >= 9) return RunScan(running, frame);
+    if (node.Is("SequenceMap")) return RunSequenceMap(running, frame);
     if (!SubgraphsOf(node).empty()) return Unsupported("cannot tell how this operator runs its subgraph");
-    if (std::optional<absl::StatusOr<Datum>> result = EvaluateContainer(node, site.inputs)) {
+    if (std::optional<absl::StatusOr<Datum>> result = EvaluateContainer(node, running.inputs)) {
       RETURN_IF_ERROR(result->status());
-      return Marked({**std::move(result)}, AnyVaries(site.inputs));
+      return Marked({**std::move(result)}, AnyVaries(running.inputs));
     }
-    return RunOperator(site);
+    return RunOperator(running);
   }
 
-  absl::StatusOr<Data> RunOperator(const Site& site) const {
+  absl::StatusOr<Data> RunOperator(const RunningNode& running) const {
     std::vector<const Tensor*> inputs;
-    for (const Datum& input : site.inputs) inputs.push_back(input.tensor());
-    absl::StatusOr<Tensors> tensors = Evaluate(site.node, site.opset, inputs);
-    bool varies = AnyVaries(site.inputs) && !site.node.Is("Shape") && !site.node.Is("Size");
+    for (const Datum& input : running.inputs) inputs.push_back(input.tensor());
+    absl::StatusOr<Tensors> tensors = Evaluate(running.node, running.opset, inputs);
+    bool varies = AnyVaries(running.inputs) && !running.node.Is("Shape") && !running.node.Is("Size");
     if (absl::IsUnimplemented(tensors.status()) && hooks_.stand_in) {
-      tensors = hooks_.stand_in(site);
+      tensors = hooks_.stand_in(running);
       varies = true;
     }
     RETURN_IF_ERROR(tensors.status());
@@ -169,8 +169,8 @@ class Runner {
     return found != model_.functions.end() ? &*found : nullptr;
   }
 
-  absl::StatusOr<Data> RunCall(const Site& site, const Function& function, const Frame& caller) {
-    if (site.inputs.size() > function.inputs.size()) return Invalid("the function has fewer inputs");
+  absl::StatusOr<Data> RunCall(const RunningNode& running, const Function& function, const Frame& caller) {
+    if (running.inputs.size() > function.inputs.size()) return Invalid("the function has fewer inputs");
     const auto [entry, is_new] = bodies_.try_emplace(&function);
     Graph& body = entry->second;
     if (is_new) {
@@ -179,9 +179,9 @@ class Runner {
       for (const std::string& name : function.outputs) body.outputs.push_back({name});
     }
     const int64_t own = StandardVersion(function.opsets);
-    Frame frame = {nullptr, own != 0 ? own : caller.opset, caller.depth + 1, &function, &site.node};
+    Frame frame = {nullptr, own != 0 ? own : caller.opset, caller.depth + 1, &function, &running.node};
     for (size_t i = 0; i < function.inputs.size(); ++i) {
-      frame.values[function.inputs[i]] = i < site.inputs.size() ? site.inputs[i] : Datum();
+      frame.values[function.inputs[i]] = i < running.inputs.size() ? running.inputs[i] : Datum();
     }
     return RunGraph(body, std::move(frame));
   }
@@ -198,25 +198,25 @@ class Runner {
     return results.ok() ? results : At(attribute, results.status());
   }
 
-  absl::StatusOr<Data> RunIf(const Site& site, const Frame& frame) {
-    if (site.inputs.size() != 1) return Invalid("takes one input");
-    ASSIGN_OR_RETURN(const int64_t condition, ScalarOf(site.inputs[0], DataType::kBool, "the condition"));
-    const bool first = hooks_.branch ? hooks_.branch(site, condition != 0) : condition != 0;
-    ASSIGN_OR_RETURN(Data outputs, RunSubgraph(site.node, first ? "then_branch" : "else_branch", {},
-                                               site.node.outputs.size(), frame));
-    return Marked(std::move(outputs), site.inputs[0].varies);
+  absl::StatusOr<Data> RunIf(const RunningNode& running, const Frame& frame) {
+    if (running.inputs.size() != 1) return Invalid("takes one input");
+    ASSIGN_OR_RETURN(const int64_t condition, ScalarOf(running.inputs[0], DataType::kBool, "the condition"));
+    const bool first = hooks_.branch ? hooks_.branch(running, condition != 0) : condition != 0;
+    ASSIGN_OR_RETURN(Data outputs, RunSubgraph(running.node, first ? "then_branch" : "else_branch", {},
+                                               running.node.outputs.size(), frame));
+    return Marked(std::move(outputs), running.inputs[0].varies);
   }
 
-  absl::StatusOr<Data> RunLoop(const Site& site, const Frame& frame) {
-    const size_t outputs = site.node.outputs.size();
-    if (site.inputs.size() < 2) return Invalid("an input is missing");
-    const size_t carried = site.inputs.size() - 2;
+  absl::StatusOr<Data> RunLoop(const RunningNode& running, const Frame& frame) {
+    const size_t outputs = running.node.outputs.size();
+    if (running.inputs.size() < 2) return Invalid("an input is missing");
+    const size_t carried = running.inputs.size() - 2;
     if (outputs < carried) return Invalid("has fewer outputs than carried values");
     int64_t trips = std::numeric_limits<int64_t>::max();
-    if (site.inputs[0].kind != Datum::Kind::kNothing) {
-      ASSIGN_OR_RETURN(trips, ScalarOf(site.inputs[0], DataType::kInt64, "the trip count"));
+    if (running.inputs[0].kind != Datum::Kind::kNothing) {
+      ASSIGN_OR_RETURN(trips, ScalarOf(running.inputs[0], DataType::kInt64, "the trip count"));
     }
-    Data state = site.inputs;  // The body's inputs: the iteration, the condition and the carried values.
+    Data state = running.inputs;  // The body's inputs: the iteration, the condition and the carried values.
     const bool has_condition = state[1].kind != Datum::Kind::kNothing;
     if (!has_condition) state[1] = Datum::Of(Tensor::From(DataType::kBool, {}, Ints{1}));
     Steps steps(outputs - carried);
@@ -225,12 +225,12 @@ class Runner {
       if (condition == 0 && !has_condition) return Unsupported("runtimes differ on a condition that is left out");
       if (condition == 0) break;
       state[0] = Datum::Of(Tensor::From(DataType::kInt64, {}, Ints{iteration}));
-      ASSIGN_OR_RETURN(const Data results, RunSubgraph(site.node, "body", state, outputs + 1, frame));
+      ASSIGN_OR_RETURN(const Data results, RunSubgraph(running.node, "body", state, outputs + 1, frame));
       std::copy_n(results.begin(), carried + 1, state.begin() + 1);
       RETURN_IF_ERROR(steps.Add(results));
     }
     ASSIGN_OR_RETURN(Data results, std::move(steps).StackedAfter({state.begin() + 2, state.end()}));
-    return Marked(std::move(results), site.inputs[0].varies || state[1].varies);
+    return Marked(std::move(results), running.inputs[0].varies || state[1].varies);
   }
 
   // Runs the body on each element of the inputs that are sequences, and feeds back its first `carried` results.
@@ -253,18 +253,18 @@ class Runner {
     return steps;
   }
 
-  absl::StatusOr<Data> RunSequenceMap(const Site& site, const Frame& frame) {
+  absl::StatusOr<Data> RunSequenceMap(const RunningNode& running, const Frame& frame) {
     Data none;
-    ASSIGN_OR_RETURN(const Steps steps, RunOver(site.node, site.inputs, none, frame));
+    ASSIGN_OR_RETURN(const Steps steps, RunOver(running.node, running.inputs, none, frame));
     return steps.sequences();
   }
 
-  absl::StatusOr<Data> RunScan(const Site& site, const Frame& frame) {
-    const Node& node = site.node;
+  absl::StatusOr<Data> RunScan(const RunningNode& running, const Frame& frame) {
+    const Node& node = running.node;
     const auto count = node.GetOr<int64_t>("num_scan_inputs", 0);
-    if (count < 1 || count > std::ssize(site.inputs)) return Invalid("num_scan_inputs is ", count);
-    Data state(site.inputs.begin(), site.inputs.end() - count);
-    Data scanned(site.inputs.end() - count, site.inputs.end());
+    if (count < 1 || count > std::ssize(running.inputs)) return Invalid("num_scan_inputs is ", count);
+    Data state(running.inputs.begin(), running.inputs.end() - count);
+    Data scanned(running.inputs.end() - count, running.inputs.end());
     Ints axes = node.GetOr("scan_input_axes", Ints{});
     Ints directions = node.GetOr("scan_input_directions", Ints{});
     axes.resize(count);

@@ -19,7 +19,7 @@ using Feeds = absl::flat_hash_map<std::string, Tensor>;
 absl::StatusOr<std::vector<Tensor>> RunModel(const Model& model, const Feeds& feeds);
 
 // A node that is about to run.
-struct Site {
+struct RunningNode {
   const Node& node;
   const Graph& graph;
   int64_t opset;
@@ -28,10 +28,10 @@ struct Site {
 
 struct RunHooks {
   // The results of a node that the evaluator cannot compute, such as an unknown or random one. It has no subgraph.
-  std::function<absl::StatusOr<std::vector<Tensor>>(const Site& site)> stand_in;
+  std::function<absl::StatusOr<std::vector<Tensor>>(const RunningNode& running)> stand_in;
 
   // Whether an If with this condition takes its first branch.
-  std::function<bool(const Site& site, bool condition)> branch;
+  std::function<bool(const RunningNode& running, bool condition)> branch;
 };
 
 // Likewise, for inputs and outputs of any kind.

@@ -21,11 +21,12 @@ std::string KeyOf(const Node& node) {
 
 }  // namespace
 
-bool Branches::Take(const Site& site, bool condition, int side, const Forcing& forcing) {
-  const std::string key = KeyOf(site.node);
+bool Branches::Take(const RunningNode& running, bool condition, int side, const Forcing& forcing) {
+  const std::string key = KeyOf(running.node);
   if (const auto forced = forcing.find(key); forced != forcing.end()) condition = forced->second;
-  If& entry = ifs_.try_emplace(key, If{site.node.outputs.empty() ? "" : site.node.outputs[0], forcing}).first->second;
-  entry.varies |= site.inputs[0].varies;
+  If& entry =
+      ifs_.try_emplace(key, If{running.node.outputs.empty() ? "" : running.node.outputs[0], forcing}).first->second;
+  entry.varies |= running.inputs[0].varies;
   entry.is_in[side] = true;
   entry.is_taken[condition ? 1 : 0] = true;
   return condition;

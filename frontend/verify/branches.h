@@ -21,7 +21,7 @@ class Branches {
   };
 
   // Serves RunHooks::branch in graph `side`, 0 or 1.
-  bool Take(const Site& site, bool condition, int side, const Forcing& forcing);
+  bool Take(const RunningNode& running, bool condition, int side, const Forcing& forcing);
 
   // A branch that the elements of an input can choose, and that is neither taken nor returned before.
   std::optional<Untaken> NextUntaken();

@@ -52,20 +52,20 @@ bool SameOperator(const Node& a, const Node& b) {
 
 // Calls `use` with the operator's row, which may be null, and its operands.
 template <typename Use>
-auto WithCall(const Site& site, const Use& use) {
-  Values values(site.inputs.size());
+auto WithCall(const RunningNode& running, const Use& use) {
+  Values values(running.inputs.size());
   std::vector<const Value*> inputs(values.size());
   for (size_t i = 0; i < values.size(); ++i) {
-    if (site.inputs[i].tensor() != nullptr) inputs[i] = &(values[i] = Value::Of(*site.inputs[i].tensor()));
+    if (running.inputs[i].tensor() != nullptr) inputs[i] = &(values[i] = Value::Of(*running.inputs[i].tensor()));
   }
-  return use(FindOp(site.node, site.opset), Call{site.node, site.opset, inputs});
+  return use(FindOp(running.node, running.opset), Call{running.node, running.opset, inputs});
 }
 
-Values InferResults(const Site& site) {
-  Values results = WithCall(site, [](const Op* op, const Call& call) {
+Values InferResults(const RunningNode& running) {
+  Values results = WithCall(running, [](const Op* op, const Call& call) {
     return op != nullptr ? op->infer(call).value_or(Values()) : Values();
   });
-  results.resize(site.node.outputs.size());
+  results.resize(running.node.outputs.size());
   return results;
 }
 
@@ -96,16 +96,16 @@ CutPoints::CutPoints(const Sized& first, const Model& second, double tolerance, 
       draws_{FreeDraws(first.model), FreeDraws(second)},
       repeated_value_(sampler.Uniform(0.6, 0.9)) {}
 
-CutPoints::Nature CutPoints::NatureOf(const Site& site) {
-  return WithCall(site, [](const Op* op, const Call& call) {
+CutPoints::Nature CutPoints::NatureOf(const RunningNode& running) {
+  return WithCall(running, [](const Op* op, const Call& call) {
     if (op == nullptr) return Nature::kUnknown;
     return op->is_random != nullptr && op->is_random(call) ? Nature::kRandom : Nature::kPure;
   });
 }
 
 // Completes `known` from the graph's declaration, and then from the node's first input.
-Value CutPoints::Guess(const Site& site, const std::string& output, Value known) {
-  const Declaration* declaration = DeclarationOf(site.graph, output);
+Value CutPoints::Guess(const RunningNode& running, const std::string& output, Value known) {
+  const Declaration* declaration = DeclarationOf(running.graph, output);
   if (declaration != nullptr && known.type == DataType::kUndefined) known.type = declaration->type;
   if (declaration != nullptr && declaration->shape && !known.shape) {
     known.shape.emplace();
@@ -119,8 +119,8 @@ Value CutPoints::Guess(const Site& site, const std::string& output, Value known)
   if (known.type != DataType::kUndefined && known.shape && ToInts(*known.shape)) return known;
 
   guessed_shapes_ = true;
-  notes_.insert(absl::StrCat("The type or shape of a result of ", OperatorOf(site.node), " was guessed."));
-  const Tensor* like = site.inputs.empty() ? nullptr : site.inputs[0].tensor();
+  notes_.insert(absl::StrCat("The type or shape of a result of ", OperatorOf(running.node), " was guessed."));
+  const Tensor* like = running.inputs.empty() ? nullptr : running.inputs[0].tensor();
   const Ints dims = like != nullptr ? like->dims() : Ints{kGuessedSize};
   if (known.type == DataType::kUndefined) known.type = like != nullptr ? like->type() : DataType::kFloat32;
   if (!known.shape) known.shape = ToShape(dims);
@@ -131,14 +131,14 @@ Value CutPoints::Guess(const Site& site, const std::string& output, Value known)
   return known;
 }
 
-absl::StatusOr<Tensors> CutPoints::MakeUp(const Site& site) {
-  const Node& node = site.node;
+absl::StatusOr<Tensors> CutPoints::MakeUp(const RunningNode& running) {
+  const Node& node = running.node;
   const bool draws = node.Is("Bernoulli") || (node.IsStandard() && absl::StartsWith(node.op, "Random"));
-  Values values = InferResults(site);
+  Values values = InferResults(running);
   Tensors outputs(values.size());
   for (size_t i = 0; i < values.size(); ++i) {
     if (node.outputs[i].empty()) continue;
-    const Value value = Guess(site, node.outputs[i], std::move(values[i]));
+    const Value value = Guess(running, node.outputs[i], std::move(values[i]));
     const IntegerUse use = {BitsOf(value.type) > 8 ? std::optional<int64_t>(2) : std::nullopt};
     ASSIGN_OR_RETURN(outputs[i], sampler_.Sample(value.type, StaticDims(value), use));
     if (!draws || value.type == DataType::kString) continue;
@@ -149,20 +149,20 @@ absl::StatusOr<Tensors> CutPoints::MakeUp(const Site& site) {
   return outputs;
 }
 
-absl::StatusOr<Tensors> CutPoints::Repeated(const Site& site, int side) {
-  ASSIGN_OR_RETURN(const Tensors outputs, MakeUp(site));
+absl::StatusOr<Tensors> CutPoints::Repeated(const RunningNode& running, int side) {
+  ASSIGN_OR_RETURN(const Tensors outputs, MakeUp(running));
   if (!IsFloat(outputs[0].type())) return Invalid("cannot draw ", NameOf(outputs[0].type()));
   ++repeated_draws_[side];
   notes_.insert("A random draw changed its shape or name, so it gave one repeated value.");
-  const std::vector<double> value = {Draw(site.node, repeated_value_)};
+  const std::vector<double> value = {Draw(running.node, repeated_value_)};
   return Tensors{BroadcastTo(Tensor::From(outputs[0].type(), {}, value), outputs[0].dims())};
 }
 
-absl::Status CutPoints::CompareInputs(const Cut& cut, const Site& site) const {
+absl::Status CutPoints::CompareInputs(const Cut& cut, const RunningNode& running) const {
   for (size_t i = 0; i < cut.inputs.size(); ++i) {
-    const Mismatch mismatch = Compare(cut.inputs[i], site.inputs[i]);
+    const Mismatch mismatch = Compare(cut.inputs[i], running.inputs[i]);
     if (mismatch.error <= tolerance_) continue;
-    const std::string text = absl::StrCat("input ", Quoted(site.node.inputs[i]), " ", mismatch.text);
+    const std::string text = absl::StrCat("input ", Quoted(running.node.inputs[i]), " ", mismatch.text);
     // A rule may rightly change the operands of an operator that we know.
     if (cut.nature == Nature::kPure) return Unsupported("cannot evaluate it, and its ", text);
     return absl::AbortedError(text);
@@ -170,23 +170,23 @@ absl::Status CutPoints::CompareInputs(const Cut& cut, const Site& site) const {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Tensors> CutPoints::Record(const Site& site) {
-  if (const auto draw = FreeDraw(site.node); draw && !draws_[1].contains(*draw)) return Repeated(site, 0);
-  const Nature nature = NatureOf(site);
+absl::StatusOr<Tensors> CutPoints::Record(const RunningNode& running) {
+  if (const auto draw = FreeDraw(running.node); draw && !draws_[1].contains(*draw)) return Repeated(running, 0);
+  const Nature nature = NatureOf(running);
   for (size_t i = 0; nature == Nature::kPure && i < cuts_.size(); ++i) {
-    if (SameOperator(cuts_[i].node, site.node) && CompareInputs(cuts_[i], site).ok()) return cuts_[i].outputs;
+    if (SameOperator(cuts_[i].node, running.node) && CompareInputs(cuts_[i], running).ok()) return cuts_[i].outputs;
   }
   notes_.insert(
-      absl::StrCat(OperatorOf(site.node), " was not run: its inputs were compared, and its results made up."));
-  ASSIGN_OR_RETURN(Tensors outputs, MakeUp(site));
-  cuts_.push_back({site.node, nature, site.inputs, outputs});
+      absl::StrCat(OperatorOf(running.node), " was not run: its inputs were compared, and its results made up."));
+  ASSIGN_OR_RETURN(Tensors outputs, MakeUp(running));
+  cuts_.push_back({running.node, nature, running.inputs, outputs});
   return outputs;
 }
 
-absl::StatusOr<Tensors> CutPoints::Replay(const Site& site) {
-  if (const auto draw = FreeDraw(site.node); draw && !draws_[0].contains(*draw)) return Repeated(site, 1);
-  const Nature nature = NatureOf(site);
-  if (nature != Nature::kRandom && VersionOf(first_.model, site.node) != VersionOf(second_, site.node)) {
+absl::StatusOr<Tensors> CutPoints::Replay(const RunningNode& running) {
+  if (const auto draw = FreeDraw(running.node); draw && !draws_[0].contains(*draw)) return Repeated(running, 1);
+  const Nature nature = NatureOf(running);
+  if (nature != Nature::kRandom && VersionOf(first_.model, running.node) != VersionOf(second_, running.node)) {
     return Unsupported("cannot evaluate it, and the graphs import different versions of it");
   }
   const auto is_spent = [](const Cut& cut) { return cut.is_replayed && cut.nature != Nature::kPure; };
@@ -195,16 +195,16 @@ absl::StatusOr<Tensors> CutPoints::Replay(const Site& site) {
   for (const bool by_name : {true, false}) {
     for (size_t i = first_waiting_; i < cuts_.size(); ++i) {
       Cut& cut = cuts_[i];
-      if (is_spent(cut) || (cut.node.outputs == site.node.outputs) != by_name) continue;
-      if (!SameOperator(cut.node, site.node)) continue;
-      const absl::Status status = CompareInputs(cut, site);
+      if (is_spent(cut) || (cut.node.outputs == running.node.outputs) != by_name) continue;
+      if (!SameOperator(cut.node, running.node)) continue;
+      const absl::Status status = CompareInputs(cut, running);
       objection.Update(status);
       cut.is_replayed |= status.ok();
       if (status.ok()) return cut.outputs;
     }
   }
   RETURN_IF_ERROR(objection);
-  if (nature == Nature::kRandom) return MakeUp(site);
+  if (nature == Nature::kRandom) return MakeUp(running);
   return Unsupported("cannot evaluate it, and the other graph has no such node");
 }
 

@@ -21,11 +21,11 @@ class CutPoints {
   CutPoints(const Sized& first, const Model& second, double tolerance, Sampler& sampler);
 
   // Makes up results in the first graph.
-  absl::StatusOr<Tensors> Record(const Site& site);
+  absl::StatusOr<Tensors> Record(const RunningNode& running);
 
   // The results of the counterpart in the first graph. Aborted if its inputs differ, and Unimplemented if there is
   // none.
-  absl::StatusOr<Tensors> Replay(const Site& site);
+  absl::StatusOr<Tensors> Replay(const RunningNode& running);
 
   // Unimplemented if the second graph did without a cut point of the first, so that its results may rightly differ.
   absl::Status CheckAllReplayed() const;
@@ -47,11 +47,11 @@ class CutPoints {
     bool is_replayed = false;
   };
 
-  static Nature NatureOf(const Site& site);
-  Value Guess(const Site& site, const std::string& output, Value known);
-  absl::StatusOr<Tensors> MakeUp(const Site& site);
-  absl::StatusOr<Tensors> Repeated(const Site& site, int side);
-  absl::Status CompareInputs(const Cut& cut, const Site& site) const;
+  static Nature NatureOf(const RunningNode& running);
+  Value Guess(const RunningNode& running, const std::string& output, Value known);
+  absl::StatusOr<Tensors> MakeUp(const RunningNode& running);
+  absl::StatusOr<Tensors> Repeated(const RunningNode& running, int side);
+  absl::Status CompareInputs(const Cut& cut, const RunningNode& running) const;
 
   const Sized& first_;
   const Model& second_;

@@ -49,23 +49,23 @@ class Verifier {
   Verifier(const Model& first, const Model& second, const VerifyOptions& options)
       : first_(first), second_(second), options_(options), defaults_(DefaultsOf(first)) {}
 
-  absl::StatusOr<Verdict> Run() && {
+  absl::StatusOr<Verification> Run() && {
     if (options_.tolerance && !(*options_.tolerance >= 0)) return Invalid("the tolerance must be at least 0");
     const absl::StatusOr<Inference> first = Infer(first_);
     RETURN_IF_ERROR(At(options_.first_name, first.status()));
     const absl::StatusOr<Inference> second = Infer(second_);
     RETURN_IF_ERROR(At(options_.second_name, second.status()));
-    verdict_.tolerance =
+    result_.tolerance =
         options_.tolerance.value_or(std::max(DefaultTolerance(first_, *first), DefaultTolerance(second_, *second)));
-    verdict_.difference = CompareInterfaces(first_, second_);
-    if (verdict_.difference) return std::move(verdict_);
+    result_.difference = CompareInterfaces(first_, second_);
+    if (result_.difference) return std::move(result_);
 
     absl::StatusOr<Model> fixed = WithGivenSizes();
     RETURN_IF_ERROR(At(options_.first_name, fixed.status()));
     RETURN_IF_ERROR(At(options_.first_name, ExcuseEmptyOutputs(*fixed)));
     RETURN_IF_ERROR(CompareAtSeveralSizes(SizeSearch(*std::move(fixed))));
-    if (!verdict_.difference) RETURN_IF_ERROR(CompareUntakenBranches());
-    if (verdict_.difference) return std::move(verdict_);
+    if (!result_.difference) RETURN_IF_ERROR(CompareUntakenBranches());
+    if (result_.difference) return std::move(result_);
 
     const auto blank = std::ranges::find(is_compared_, false);
     if (blank != is_compared_.end()) {
@@ -76,9 +76,9 @@ class Verifier {
     if (const int count = branches_.CountUntakenBySize(); count > 0) {
       notes_.insert(absl::StrCat("Branches that these sizes never take were not run: ", count, "."));
     }
-    if (!sizes_run_.front().empty()) verdict_.notes.push_back("Sizes: " + absl::StrJoin(sizes_run_, "; ") + ".");
-    verdict_.notes.insert(verdict_.notes.end(), notes_.begin(), notes_.end());
-    return std::move(verdict_);
+    if (!sizes_run_.front().empty()) result_.notes.push_back("Sizes: " + absl::StrJoin(sizes_run_, "; ") + ".");
+    result_.notes.insert(result_.notes.end(), notes_.begin(), notes_.end());
+    return std::move(result_);
   }
 
  private:
@@ -121,8 +121,8 @@ class Verifier {
   absl::Status CompareAtSeveralSizes(SizeSearch search) {
     absl::Status obstacle;
     const int starts = search.has_open_sizes() ? SizeSearch::kStarts : kFewestRuns;
-    for (int start = 0; start < starts && !verdict_.difference; ++start) {
-      const bool is_enough = verdict_.runs >= kFewestRuns;
+    for (int start = 0; start < starts && !result_.difference; ++start) {
+      const bool is_enough = result_.runs >= kFewestRuns;
       if (is_enough && start >= SizeSearch::kUsualStarts) break;
       absl::StatusOr<Sized> sized = search.Find(start);
       const bool is_new = sized.ok() && std::ranges::count(sizes_run_, sized->text) == 0;
@@ -136,7 +136,7 @@ class Verifier {
       if (is_new) sizes_run_.push_back(sized->text);
       if (!known_to_run_) known_to_run_ = *std::move(sized);
     }
-    if (verdict_.runs > 0) return absl::OkStatus();
+    if (result_.runs > 0) return absl::OkStatus();
     return Unsupported(obstacle.message(), "; nothing was compared: try --input",
                        search.has_open_sizes() ? ", --dim or --input-shape" : "");
   }
@@ -145,8 +145,8 @@ class Verifier {
     while (const std::optional<Branches::Untaken> branch = branches_.NextUntaken()) {
       const absl::Status status =
           branch->is_in_both ? CompareAt(*known_to_run_, branch->forcing) : Unsupported("the other graph lacks it");
-      if (verdict_.difference) {
-        absl::StrAppend(&*verdict_.difference, ", with the ", branch->text, " forced");
+      if (result_.difference) {
+        absl::StrAppend(&*result_.difference, ", with the ", branch->text, " forced");
         break;
       }
       if (status.ok()) continue;
@@ -164,24 +164,24 @@ class Verifier {
   // Narrows the range of the inputs until each output has had a finite element. FailedPrecondition if the first graph
   // runs on none of them.
   absl::Status CompareAt(const Sized& sized, const Forcing& forcing) {
-    const int seed = verdict_.runs;
+    const int seed = result_.runs;
     absl::Status failure;
     for (const Spread spread : kSpreads) {
       const absl::Status status = CompareOn(sized, Sampler(seed, spread), forcing);
       if (!status.ok() && (failure.ok() || (absl::IsFailedPrecondition(failure) && absl::IsUnimplemented(status)))) {
         failure = status;
       }
-      if (verdict_.difference || (status.ok() && std::ranges::count(is_compared_, false) == 0)) break;
+      if (result_.difference || (status.ok() && std::ranges::count(is_compared_, false) == 0)) break;
     }
-    if (verdict_.difference && !sized.text.empty()) absl::StrAppend(&*verdict_.difference, ", at ", sized.text);
-    return verdict_.runs > seed ? absl::OkStatus() : failure;
+    if (result_.difference && !sized.text.empty()) absl::StrAppend(&*result_.difference, ", at ", sized.text);
+    return result_.runs > seed ? absl::OkStatus() : failure;
   }
 
   absl::StatusOr<absl::flat_hash_map<std::string, Datum>> FeedsFor(const Sized& sized, Sampler& sampler) const {
     ASSIGN_OR_RETURN(auto feeds, SampleInputs(sized.model, sized.inference, sampler));
     for (const Declaration& input : InputsOf(first_)) {
       const auto found = defaults_.find(input.name);
-      if (found == defaults_.end() || verdict_.runs != 1 || !IsFloat(found->second.type())) continue;
+      if (found == defaults_.end() || result_.runs != 1 || !IsFloat(found->second.type())) continue;
       feeds[input.name] = Datum::Of(sampler.Perturb(found->second));
     }
     for (const auto& [name, tensor] : options_.inputs) feeds[name] = Datum::Of(tensor);
@@ -192,13 +192,15 @@ class Verifier {
   absl::Status CompareOn(const Sized& sized, Sampler sampler, const Forcing& forcing) {
     const auto feeds = FeedsFor(sized, sampler);
     if (!feeds.ok()) return FirstFails(feeds.status());
-    CutPoints cuts(sized, second_, verdict_.tolerance, sampler);
+    CutPoints cuts(sized, second_, result_.tolerance, sampler);
     Branches branches = branches_;
     const auto run = [&](int side) {
       return RunModel(
           side == 0 ? first_ : second_, *feeds,
-          {[&](const Site& site) { return side == 0 ? cuts.Record(site) : cuts.Replay(site); },
-           [&](const Site& site, bool condition) { return branches.Take(site, condition, side, forcing); }});
+          {[&](const RunningNode& running) { return side == 0 ? cuts.Record(running) : cuts.Replay(running); },
+           [&](const RunningNode& running, bool condition) {
+             return branches.Take(running, condition, side, forcing);
+           }});
     };
     const absl::StatusOr<Data> want = run(0);
     if (!want.ok()) return FirstFails(want.status());
@@ -216,8 +218,8 @@ class Verifier {
     } else {
       return undecided(got.status());
     }
-    verdict_.difference = std::move(difference);
-    ++verdict_.runs;
+    result_.difference = std::move(difference);
+    ++result_.runs;
     branches_ = std::move(branches);
     notes_.insert(cuts.notes().begin(), cuts.notes().end());
     for (size_t i = 0; i < want->size(); ++i) {
@@ -230,8 +232,8 @@ class Verifier {
     std::optional<std::string> difference;
     for (size_t i = 0; i < want.size(); ++i) {
       const Mismatch mismatch = Compare(want[i], got[i]);
-      verdict_.error = std::max(verdict_.error, mismatch.error);
-      if (mismatch.error <= verdict_.tolerance || difference) continue;
+      result_.error = std::max(result_.error, mismatch.error);
+      if (mismatch.error <= result_.tolerance || difference) continue;
       difference = absl::StrCat("output ", Quoted(first_.graph.outputs[i].name), " ", mismatch.text);
     }
     return difference;
@@ -241,7 +243,7 @@ class Verifier {
   const Model& second_;
   const VerifyOptions& options_;
   const Feeds defaults_;
-  Verdict verdict_;
+  Verification result_;
   std::vector<bool> is_compared_;  // For each output.
   std::vector<std::string> sizes_run_;
   std::optional<Sized> known_to_run_;
@@ -251,15 +253,15 @@ class Verifier {
 
 }  // namespace
 
-absl::StatusOr<Verdict> Verify(const Model& first, const Model& second, const VerifyOptions& options) {
+absl::StatusOr<Verification> Verify(const Model& first, const Model& second, const VerifyOptions& options) {
   return Verifier(first, second, options).Run();
 }
 
-std::string Summarize(const Verdict& verdict) {
-  if (verdict.difference) return absl::StrCat("The graphs differ: ", *verdict.difference, ".\n");
+std::string Summarize(const Verification& verification) {
+  if (verification.difference) return absl::StrCat("The graphs differ: ", *verification.difference, ".\n");
   std::string text = absl::StrFormat("The graphs gave the same results in %d runs: the error is %.2g, and may be %g.\n",
-                                     verdict.runs, verdict.error, verdict.tolerance);
-  for (const std::string& note : verdict.notes) absl::StrAppend(&text, note, "\n");
+                                     verification.runs, verification.error, verification.tolerance);
+  for (const std::string& note : verification.notes) absl::StrAppend(&text, note, "\n");
   return text;
 }
 

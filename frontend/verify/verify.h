@@ -27,7 +27,7 @@ struct VerifyOptions {
   std::string second_name = "the second graph";
 };
 
-struct Verdict {
+struct Verification {
   std::optional<std::string> difference;  // Where and by how much, if they differ.
   double error = 0;                       // The largest in an output.
   double tolerance = 0;
@@ -37,9 +37,9 @@ struct Verdict {
 
 // Whether `second` gives the results of `first` wherever that ran. An error means that they could not be compared, in
 // whole or in part, and says why.
-absl::StatusOr<Verdict> Verify(const Model& first, const Model& second, const VerifyOptions& options = {});
+absl::StatusOr<Verification> Verify(const Model& first, const Model& second, const VerifyOptions& options = {});
 
 // A few lines for the terminal.
-std::string Summarize(const Verdict& verdict);
+std::string Summarize(const Verification& verification);
 
 }  // namespace untwist::internal
