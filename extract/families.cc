@@ -67,9 +67,32 @@ Families::Families(const Origins& origins, const CostModel& costs) : origins_(or
   const Source& source = origins.source();
   for (const int root : source.roots) required_.push_back(origins.egraph().Find(source.values[root].id));
   for (const Id effect : source.effects) required_.push_back(origins.egraph().Find(effect));
+  GroupTuples();
   for (const Id id : required_) Discover(id);
   for (int index = 0; index < std::ssize(families_); ++index) Collect(index);
   Order();
+  MarkNeeded();
+}
+
+Id Families::RootOf(Id id) const {
+  const ClassData& data = origins_.egraph().data(id);
+  return data.tuple != nullptr ? tuple_roots_.at(origins_.egraph().Find(id)) : data.root;
+}
+
+void Families::GroupTuples() {
+  const TensorEGraph& egraph = origins_.egraph();
+  absl::flat_hash_map<std::vector<Id>, Id> by_results;
+  for (const Id id : egraph.Classes()) {
+    const Operation* tuple = egraph.data(id).tuple;
+    if (tuple == nullptr) continue;
+    std::vector<Id> results = {tuple->signature ? egraph::kNoId : id};
+    for (uint32_t i = 0; i < tuple->results(); ++i) {
+      results.push_back(egraph.data(*egraph.Lookup({Kind::kResult, i}, {id})).root);
+    }
+    const Id root = by_results.try_emplace(std::move(results), egraph.data(id).root).first->second;
+    tuple_roots_[id] = root;
+    tuples_[root].push_back(id);
+  }
 }
 
 std::optional<Term> Families::StoredForm(Id id) const {
@@ -89,7 +112,7 @@ bool Families::IsAlwaysStored(Id id) const {
 
 int Families::Discover(Id id) {
   if (IsAlwaysStored(id)) return -1;
-  const Id root = origins_.egraph().data(id).root;
+  const Id root = RootOf(id);
   const auto [found, is_new] = indices_.try_emplace(root, families_.size());
   if (is_new) {
     families_.push_back({root});
@@ -101,7 +124,8 @@ int Families::Discover(Id id) {
 void Families::Collect(int index) {
   const TensorEGraph& egraph = origins_.egraph();
   Family family = {families_[index].root};
-  const std::vector<Id> members = egraph.Family(first_seen_[index]);
+  const Id first = first_seen_[index];
+  const std::vector<Id> members = egraph.data(first).tuple != nullptr ? tuples_.at(family.root) : egraph.Family(first);
   for (const Id member : members) {
     for (const ENode node : egraph.Nodes(member)) Consider(node, family);
   }
@@ -116,9 +140,9 @@ void Families::Collect(int index) {
   if (family.producers.size() == 1 && family.producers[0].term.kind == Kind::kOperation) {
     const Producer draw = family.producers[0];
     const Operation& operation = egraph.tables().operations[draw.term.index];
-    for (const Id member :
-         operation.distinct&& operation.signature&& draw.children.empty() ? members : std::vector<Id>()) {
-      if (member != draw.eclass) family.producers.push_back({draw.term, {}, member, false});
+    const bool is_draw = operation.distinct && operation.signature && draw.children.empty();
+    for (const Id member : members) {
+      if (is_draw && member != draw.eclass) family.producers.push_back({draw.term, {}, member, false});
     }
   }
   std::ranges::stable_partition(family.producers, &Producer::is_original);
@@ -130,7 +154,7 @@ void Families::Collect(int index) {
 
 void Families::Consider(const ENode& node, Family& family) const {
   const TensorEGraph& egraph = origins_.egraph();
-  if (std::ranges::any_of(node.children, [&](Id child) { return egraph.data(child).root == family.root; })) return;
+  if (std::ranges::any_of(node.children, [&](Id child) { return RootOf(child) == family.root; })) return;
   bool is_original = true;
   if (node.op.kind == Kind::kConstant) {
     if (StoredForm(node.eclass) != node.op) return;
@@ -144,18 +168,19 @@ void Families::Consider(const ENode& node, Family& family) const {
   family.producers.push_back({node.op, {node.children.begin(), node.children.end()}, node.eclass, is_original});
 }
 
+std::vector<int> Families::ReadsOf(const Producer& producer) const {
+  std::vector<int> reads;
+  for (const Id child : producer.children) {
+    if (!IsAlwaysStored(child)) reads.push_back(IndexOf(child));
+  }
+  return reads;
+}
+
 void Families::Order() {
-  const auto reads_of = [&](const Producer& producer) {
-    std::vector<int> reads;
-    for (const Id child : producer.children) {
-      if (!IsAlwaysStored(child)) reads.push_back(IndexOf(child));
-    }
-    return reads;
-  };
   Ranking ranking(families_.size());
   for (int index = 0; index < std::ssize(families_); ++index) {
     for (const Producer& producer : families_[index].producers) {
-      ranking.AddProducer(index, families_[index].root, reads_of(producer));
+      ranking.AddProducer(index, families_[index].root, ReadsOf(producer));
     }
   }
   std::vector<int> ranks = std::move(ranking).Rank();
@@ -168,12 +193,43 @@ void Families::Order() {
   std::vector<Family> ordered(families_.size());
   for (int index = 0; index < std::ssize(families_); ++index) {
     std::erase_if(families_[index].producers, [&](const Producer& producer) {
-      return std::ranges::any_of(reads_of(producer), [&](int read) { return ranks[read] > ranks[index]; });
+      return std::ranges::any_of(ReadsOf(producer), [&](int read) { return ranks[read] > ranks[index]; });
     });
     ordered[ranks[index]] = std::move(families_[index]);
   }
   families_ = std::move(ordered);
   for (int index = 0; index < std::ssize(families_); ++index) indices_[families_[index].root] = index;
+}
+
+// A family needs what all its producers need. Need is transitive, so the latest few of those say nearly all.
+void Families::MarkNeeded() {
+  constexpr size_t kLatest = 24;
+  std::vector<std::vector<int>> needs(families_.size());
+  for (size_t index = 0; index < families_.size(); ++index) {
+    std::vector<int> last_reads = {-1};
+    for (const Producer& producer : families_[index].producers) {
+      std::vector<int> own = ReadsOf(producer);
+      if (own == last_reads) continue;
+      last_reads = own;
+      for (const int read : last_reads) own.insert(own.end(), needs[read].begin(), needs[read].end());
+      std::ranges::sort(own);
+      own.erase(std::unique(own.begin(), own.end()), own.end());
+      if (&producer == &families_[index].producers.front()) needs[index] = own;
+      std::erase_if(needs[index], [&](int need) { return !std::ranges::binary_search(own, need); });
+    }
+    // What the family reads directly stays, however much that is.
+    const auto is_near = [&](int need) { return std::ranges::binary_search(last_reads, need); };
+    std::ranges::sort(last_reads);
+    if (needs[index].size() <= kLatest) continue;
+    const int earliest = needs[index].end()[-static_cast<int>(kLatest)];
+    std::erase_if(needs[index], [&](int need) { return need < earliest && !is_near(need); });
+  }
+  for (const Id id : required_) {
+    if (!IsAlwaysStored(id)) families_[IndexOf(id)].is_needed = true;
+  }
+  for (size_t index = families_.size(); index-- > 0;) {
+    for (const int need : needs[index]) families_[need].is_needed |= families_[index].is_needed;
+  }
 }
 
 }  // namespace untwist::internal

@@ -24,6 +24,9 @@ struct Family {
 
   // How many of them may run: as many as in the input, where computing twice may beat transposing.
   int slots = 1;
+
+  // Set only if no choice can do without the family.
+  bool is_needed = false;
 };
 
 // The families that the roots may need, in an order in which each comes after all that its producers read. Producers
@@ -33,7 +36,7 @@ class Families {
   Families(const Origins& origins, const CostModel& costs);
 
   const std::vector<Family>& all() const { return families_; }
-  int IndexOf(Id id) const { return indices_.at(origins_.egraph().data(id).root); }
+  int IndexOf(Id id) const { return indices_.at(RootOf(id)); }
 
   // The classes that must be had.
   const std::vector<Id>& required() const { return required_; }
@@ -45,10 +48,14 @@ class Families {
   bool IsAlwaysStored(Id id) const;
 
  private:
+  Id RootOf(Id id) const;
+  void GroupTuples();
   int Discover(Id id);
   void Collect(int index);
   void Consider(const ENode& node, Family& family) const;
+  std::vector<int> ReadsOf(const Producer& producer) const;
   void Order();
+  void MarkNeeded();
 
   const Origins& origins_;
   const CostModel& costs_;
@@ -56,6 +63,10 @@ class Families {
   std::vector<Family> families_;
   absl::flat_hash_map<Id, int> indices_;  // By root.
   std::vector<Id> first_seen_;            // A class of each family.
+
+  // The variants of an operator with several results count as one family, though no View leads from one to another.
+  absl::flat_hash_map<Id, Id> tuple_roots_;
+  absl::flat_hash_map<Id, std::vector<Id>> tuples_;  // By root.
 };
 
 }  // namespace untwist::internal

@@ -47,6 +47,7 @@ class LayoutProblem {
   Route RouteBetween(Id from, Id to) const {
     if (from == to) return {};
     const ClassData& target = egraph_.data(to);
+    if (target.tuple != nullptr) return {kForbidden};
     const Layout back = egraph_.data(from).layout.Inverse();
     Route route;
     if (std::optional<Layout> direct = egraph_.analysis().Compose(back, target.layout)) {
@@ -112,6 +113,7 @@ class LayoutProblem {
     for (const Producer& producer : family.producers) maker.options.push_back(OptionOf(producer));
     first_maker_.push_back(static_cast<int>(problem_.makers.size()));
     problem_.makers.insert(problem_.makers.end(), family.slots, maker);
+    if (family.is_needed) problem_.makers[first_maker_.back()].options[0].cost = kForbidden;
     family_of_.insert(family_of_.end(), family.slots, &family);
   }
 
@@ -121,7 +123,11 @@ class LayoutProblem {
     const int index = families_.IndexOf(id);
     const Family& family = families_.all()[index];
     std::vector<double> prices = {kForbidden};
-    for (const Producer& producer : family.producers) prices.push_back(RouteBetween(producer.eclass, id).price);
+    Id last = egraph::kNoId;
+    for (const Producer& producer : family.producers) {
+      prices.push_back(std::exchange(last, producer.eclass) == producer.eclass ? prices.back()
+                                                                               : RouteBetween(last, id).price);
+    }
     SupplyProblem::Good& good = problem_.goods.emplace_back();
     for (int slot = 0; slot < family.slots; ++slot) good.offers.push_back({first_maker_[index] + slot, prices});
     return found->second;

@@ -23,7 +23,9 @@ class Encoder {
   explicit Encoder(const SupplyProblem& supply) : supply_(supply) {
     std::vector<std::vector<User>> users(supply.goods.size());
     for (int maker = 0; maker < std::ssize(supply.makers); ++maker) AddMaker(maker, users);
-    for (size_t good = 0; good < users.size(); ++good) AddGood(supply.goods[good], users[good]);
+    std::vector<Good> goods = supply.goods;
+    AddOutlets(goods);
+    for (size_t good = 0; good < users.size(); ++good) AddGood(goods[good], users[good]);
   }
 
   const solver::Problem& problem() const { return problem_; }
@@ -45,16 +47,48 @@ class Encoder {
     }
   }
 
+  // Options that ask the same prices look alike to the maker's users. Where many do, a variable for the group stands
+  // between, and takes the maker's place in its offers.
+  void AddOutlets(std::vector<Good>& goods) {
+    std::vector<std::vector<Offer*>> offers(supply_.makers.size());
+    for (Good& good : goods) {
+      for (Offer& offer : good.offers) offers[offer.maker].push_back(&offer);
+    }
+    for (int maker = 0; maker < std::ssize(offers); ++maker) {
+      std::vector<int> firsts;  // An option of each group.
+      std::vector<int> groups;  // By option.
+      for (int option = 0; option < problem_.domains[maker]; ++option) {
+        const auto is_alike = [&](int other) {
+          return std::ranges::all_of(offers[maker],
+                                     [&](const Offer* o) { return o->prices[option] == o->prices[other]; });
+        };
+        groups.push_back(static_cast<int>(std::ranges::find_if(firsts, is_alike) - firsts.begin()));
+        if (groups.back() == std::ssize(firsts)) firsts.push_back(option);
+      }
+      if (4 * firsts.size() > 3 * groups.size()) continue;
+      const int outlet = AddVariable(firsts.size(), groups[start_[maker]]);
+      std::vector<double> costs(groups.size() * firsts.size(), kForbidden);
+      for (size_t option = 0; option < groups.size(); ++option) costs[option * firsts.size() + groups[option]] = 0;
+      problem_.factors.push_back({{maker, outlet}, std::move(costs)});
+      for (Offer* offer : offers[maker]) {
+        Offer grouped = {outlet};
+        for (const int option : firsts) grouped.prices.push_back(offer->prices[option]);
+        *offer = std::move(grouped);
+      }
+    }
+  }
+
   void AddGood(const Good& good, const std::vector<User>& users) {
     if (!good.is_required && users.empty()) return;
     if (good.offers.size() > 1) return AddShared(good, users);
     const Offer& offer = good.offers[0];
     if (std::ranges::all_of(offer.prices, [](double price) { return price == 0; })) return;
     const auto always = [](const User& user) { return std::ranges::find(user.needs, false) == user.needs.end(); };
+    const auto is_nothing_to_share = [](double price) { return price == 0 || price == kForbidden; };
     if (good.is_required || std::ranges::any_of(users, always)) {
       problem_.factors.push_back({{offer.maker}, offer.prices});
-    } else if (users.size() == 1) {
-      Charge(users[0].maker, users[0].needs, offer.maker, offer.prices);
+    } else if (users.size() == 1 || std::ranges::all_of(offer.prices, is_nothing_to_share)) {
+      for (const User& user : users) Charge(user.maker, user.needs, offer.maker, offer.prices);
     } else {
       AddShared(good, users);
     }
