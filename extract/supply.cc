@@ -1,9 +1,12 @@
+// A variable for each layout of a much-used value would make the problem too wide. So users first pay shares, which
+// gives a lower bound, and only the goods that this gets too cheaply are then paid for exactly.
 #include "extract/supply.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "absl/container/flat_hash_map.h"
+#include "extract/solver/work.h"
+#include "extract/supply_encoding.h"
 
 namespace untwist::internal {
 namespace {
@@ -11,137 +14,110 @@ namespace {
 using Good = SupplyProblem::Good;
 using Offer = SupplyProblem::Offer;
 
-struct User {
-  int maker;
-  std::vector<bool> needs;  // By option.
-};
+// A maker with no more shared goods than this has them all paid for exactly from the start.
+constexpr int kFewGoods = 4;
+constexpr int kMostRounds = 6;
 
-// Each maker is a variable. So is a good that several share, or that several offer: which offer it takes, if any. All
-// factors are then pairwise, however many users a value has, and the order of elimination finds the narrow way.
-class Encoder {
+class Refinement {
  public:
-  explicit Encoder(const SupplyProblem& supply) : supply_(supply) {
-    std::vector<std::vector<User>> users(supply.goods.size());
-    for (int maker = 0; maker < std::ssize(supply.makers); ++maker) AddMaker(maker, users);
-    std::vector<Good> goods = supply.goods;
-    AddOutlets(goods);
-    for (size_t good = 0; good < users.size(); ++good) AddGood(goods[good], users[good]);
+  explicit Refinement(const SupplyProblem& supply) : supply_(supply), payments_(supply.goods.size(), Payment::kOnce) {
+    for (const SupplyProblem::Maker& maker : supply.makers) best_.options.push_back(maker.start);
+    best_.cost = CostOf(best_.options);
+    RelaxCrowdedGoods();
+    PayExactlyFor(best_.options);
   }
 
-  const solver::Problem& problem() const { return problem_; }
-  const std::vector<int>& start() const { return start_; }
+  Supply Run() && {
+    for (int round = 0; round < kMostRounds; ++round) {
+      const solver::Solution relaxed = Solve();
+      best_.lower_bound = std::max(best_.lower_bound, relaxed.lower_bound);
+      if (relaxed.cost == kForbidden || !PayExactlyFor(relaxed.values)) return Finish(relaxed.optimal);
+      if (!relaxed.optimal) break;
+    }
+    std::ranges::replace(payments_, Payment::kEachAShare, Payment::kEachInFull);
+    Solve();
+    return Finish(best_.lower_bound >= best_.cost);
+  }
 
  private:
-  void AddMaker(int maker, std::vector<std::vector<User>>& users) {
-    const std::vector<SupplyProblem::Option>& options = supply_.makers[maker].options;
-    AddVariable(options.size(), supply_.makers[maker].start);
-    solver::Factor& own = problem_.factors.emplace_back(solver::Factor{{maker}, {}});
-    for (size_t option = 0; option < options.size(); ++option) {
-      own.costs.push_back(options[option].cost);
-      for (const int good : options[option].needs) {
-        if (users[good].empty() || users[good].back().maker != maker) {
-          users[good].push_back({maker, std::vector<bool>(options.size())});
-        }
-        users[good].back().needs[option] = true;
+  void RelaxCrowdedGoods() {
+    std::vector<int> users(supply_.goods.size());
+    std::vector<const SupplyProblem::Maker*> last_user(users.size());
+    for (const SupplyProblem::Maker& maker : supply_.makers) {
+      for (const SupplyProblem::Option& option : maker.options) {
+        for (const int good : option.needs) users[good] += std::exchange(last_user[good], &maker) != &maker;
       }
     }
-  }
-
-  // Options that ask the same prices look alike to the maker's users. Where many do, a variable for the group stands
-  // between, and takes the maker's place in its offers.
-  void AddOutlets(std::vector<Good>& goods) {
-    std::vector<std::vector<Offer*>> offers(supply_.makers.size());
-    for (Good& good : goods) {
-      for (Offer& offer : good.offers) offers[offer.maker].push_back(&offer);
+    std::vector<std::vector<size_t>> shared(supply_.makers.size());
+    for (size_t i = 0; i < users.size(); ++i) {
+      const Good& good = supply_.goods[i];
+      if (good.offers.size() == 1 && IsShared(good, users[i])) shared[good.offers[0].maker].push_back(i);
     }
-    for (int maker = 0; maker < std::ssize(offers); ++maker) {
-      std::vector<int> firsts;  // An option of each group.
-      std::vector<int> groups;  // By option.
-      for (int option = 0; option < problem_.domains[maker]; ++option) {
-        const auto is_alike = [&](int other) {
-          return std::ranges::all_of(offers[maker],
-                                     [&](const Offer* o) { return o->prices[option] == o->prices[other]; });
-        };
-        groups.push_back(static_cast<int>(std::ranges::find_if(firsts, is_alike) - firsts.begin()));
-        if (groups.back() == std::ssize(firsts)) firsts.push_back(option);
-      }
-      if (4 * firsts.size() > 3 * groups.size()) continue;
-      const int outlet = AddVariable(firsts.size(), groups[start_[maker]]);
-      std::vector<double> costs(groups.size() * firsts.size(), kForbidden);
-      for (size_t option = 0; option < groups.size(); ++option) costs[option * firsts.size() + groups[option]] = 0;
-      problem_.factors.push_back({{maker, outlet}, std::move(costs)});
-      for (Offer* offer : offers[maker]) {
-        Offer grouped = {outlet};
-        for (const int option : firsts) grouped.prices.push_back(offer->prices[option]);
-        *offer = std::move(grouped);
-      }
+    for (const std::vector<size_t>& goods : shared) {
+      if (goods.size() <= kFewGoods) continue;
+      for (const size_t good : goods) payments_[good] = Payment::kEachAShare;
     }
   }
 
-  void AddGood(const Good& good, const std::vector<User>& users) {
-    if (!good.is_required && users.empty()) return;
-    if (good.offers.size() > 1) return AddShared(good, users);
-    const Offer& offer = good.offers[0];
-    if (std::ranges::all_of(offer.prices, [](double price) { return price == 0; })) return;
-    const auto always = [](const User& user) { return std::ranges::find(user.needs, false) == user.needs.end(); };
-    const auto is_nothing_to_share = [](double price) { return price == 0 || price == kForbidden; };
-    if (good.is_required || std::ranges::any_of(users, always)) {
-      problem_.factors.push_back({{offer.maker}, offer.prices});
-    } else if (users.size() == 1 || std::ranges::all_of(offer.prices, is_nothing_to_share)) {
-      for (const User& user : users) Charge(user.maker, user.needs, offer.maker, offer.prices);
-    } else {
-      AddShared(good, users);
+  // What each good costs under `options`: 0 if it is not needed.
+  std::vector<double> Bills(const std::vector<int>& options) const {
+    std::vector<double> bills(supply_.goods.size());
+    const auto bill = [&](size_t good) {
+      const Offer& offer = BestOffer(supply_.goods[good], options);
+      bills[good] = offer.prices[options[offer.maker]];
+    };
+    for (size_t good = 0; good < bills.size(); ++good) {
+      if (supply_.goods[good].is_required) bill(good);
     }
+    for (size_t maker = 0; maker < options.size(); ++maker) {
+      std::ranges::for_each(supply_.makers[maker].options[options[maker]].needs, bill);
+    }
+    return bills;
   }
 
-  void AddShared(const Good& good, const std::vector<User>& users) {
-    const auto starts_needing = [&](const User& user) { return user.needs[start_[user.maker]]; };
-    const bool wanted = good.is_required || std::ranges::any_of(users, starts_needing);
-    const size_t values = good.offers.size() + 1;  // 0 is no offer.
-    const int variable = AddVariable(values, wanted ? &BestOffer(good, start_) - good.offers.data() + 1 : 0);
-    std::vector<double> unless_supplied(values);
-    unless_supplied[0] = kForbidden;
-    if (good.is_required) problem_.factors.push_back({{variable}, unless_supplied});
-    for (const User& user : users) Charge(user.maker, user.needs, variable, unless_supplied);
-    for (size_t i = 0; i < good.offers.size(); ++i) {
-      std::vector<bool> taken(values);
-      taken[i + 1] = true;
-      Charge(variable, taken, good.offers[i].maker, good.offers[i].prices);
-    }
+  double CostOf(const std::vector<int>& options) const {
+    double cost = 0;
+    for (const double bill : Bills(options)) cost += bill;
+    for (size_t maker = 0; maker < options.size(); ++maker) cost += supply_.makers[maker].options[options[maker]].cost;
+    return cost;
   }
 
-  int AddVariable(size_t values, int64_t start) {
-    problem_.domains.push_back(static_cast<int>(values));
-    start_.push_back(static_cast<int>(start));
-    return static_cast<int>(start_.size() - 1);
+  // Returns whether any of the goods that `options` buy was paid for in shares.
+  bool PayExactlyFor(const std::vector<int>& options) {
+    const std::vector<double> bills = Bills(options);
+    bool any = false;
+    for (size_t good = 0; good < bills.size(); ++good) {
+      if (bills[good] > 0) any |= std::exchange(payments_[good], Payment::kOnce) != Payment::kOnce;
+    }
+    return any;
   }
 
-  // Where `first` has a value that is marked in `when`, adds the price of the value of `second`.
-  void Charge(int first, const std::vector<bool>& when, int second, const std::vector<double>& prices) {
-    const auto [found, is_new] = pairs_.try_emplace({first, second}, problem_.factors.size());
-    if (is_new) problem_.factors.push_back({{first, second}, std::vector<double>(when.size() * prices.size())});
-    std::vector<double>& costs = problem_.factors[found->second].costs;
-    for (size_t row = 0; row < when.size(); ++row) {
-      for (size_t column = 0; when[row] && column < prices.size(); ++column) {
-        costs[row * prices.size() + column] += prices[column];
-      }
+  // Also keeps the options if they are the best so far.
+  solver::Solution Solve() {
+    const Encoding encoding = Encode(supply_, payments_, best_.options);
+    solver::Solution solution = solver::Solve(encoding.problem, encoding.start, solver::BudgetFor(encoding.problem));
+    solution.values.resize(supply_.makers.size());
+    if (const double cost = CostOf(solution.values); cost < best_.cost) {
+      best_.options = solution.values;
+      best_.cost = cost;
     }
+    return solution;
+  }
+
+  Supply Finish(bool is_optimal) {
+    best_.is_optimal = is_optimal;
+    best_.lower_bound = is_optimal ? best_.cost : std::min(best_.cost, best_.lower_bound);
+    return std::move(best_);
   }
 
   const SupplyProblem& supply_;
-  solver::Problem problem_;
-  std::vector<int> start_;
-  absl::flat_hash_map<std::pair<int, int>, size_t> pairs_;  // The factor over each pair of variables.
+  std::vector<Payment> payments_;
+  Supply best_ = {};
 };
 
 }  // namespace
 
-Supply SolveSupply(const SupplyProblem& problem) {
-  const Encoder encoder(problem);
-  solver::Solution solution = solver::Solve(encoder.problem(), encoder.start());
-  solution.values.resize(problem.makers.size());
-  return {std::move(solution.values), solution.cost, solution.lower_bound, solution.optimal};
-}
+Supply SolveSupply(const SupplyProblem& problem) { return Refinement(problem).Run(); }
 
 const Offer& BestOffer(const Good& good, const std::vector<int>& options) {
   return *std::ranges::min_element(good.offers, {},

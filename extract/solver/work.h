@@ -20,4 +20,11 @@ inline int64_t PassWork(const Problem& problem) { return 60 * problem.factors.si
 // What a step may spend on a problem whatever the budget, so that size alone never makes a problem hard.
 inline int64_t LinearWork(const Problem& problem) { return 32 * PassWork(problem); }
 
+// The default budget, grown with the problem so that a large one is solved as well as its parts would be.
+inline Budget BudgetFor(const Problem& problem) {
+  Budget budget;
+  budget.work += LinearWork(problem);
+  return budget;
+}
+
 }  // namespace untwist::internal::solver
