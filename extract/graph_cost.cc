@@ -10,6 +10,10 @@
 namespace untwist::internal {
 namespace {
 
+// A model that strides over its input is not meant for one so small that nothing is left of it.
+constexpr double kLeastTypicalSize = 7;
+constexpr int64_t kLargestTypicalSize = 1 << 14;
+
 class GraphPricer {
  public:
   GraphPricer(const Model& model, const Inference& inference, const CostModel& costs)
@@ -81,13 +85,7 @@ class GraphPricer {
   absl::flat_hash_set<std::string> weights_;
 };
 
-}  // namespace
-
-double CostOf(const Model& model, const Inference& inference, const CostModel& costs) {
-  return GraphPricer(model, inference, costs).Price();
-}
-
-CostModel WithTypicalSizes(CostModel costs, const Model& model, const Inference& inference) {
+CostModel WithInputSizes(CostModel costs, const Model& model, const Inference& inference) {
   constexpr int64_t kBatch = 2;
   for (const bool first : {false, true}) {
     for (const Declaration& input : model.graph.inputs) {
@@ -100,6 +98,30 @@ CostModel WithTypicalSizes(CostModel costs, const Model& model, const Inference&
     }
   }
   return costs;
+}
+
+}  // namespace
+
+double CostOf(const Model& model, const Inference& inference, const CostModel& costs) {
+  return GraphPricer(model, inference, costs).Price();
+}
+
+CostModel WithTypicalSizes(CostModel costs, const Model& model, const Inference& inference) {
+  constexpr int64_t kGrowth = 4;
+  CostModel largest = costs;
+  largest.other_size = std::max(costs.other_size, kLargestTypicalSize);
+  largest = WithInputSizes(std::move(largest), model, inference);
+  absl::flat_hash_set<Dim> growing;
+  for (const auto& [name, value] : inference.values) {
+    for (const Dim& dim : ShapeOf(value)) {
+      if (!dim.is_constant() && !dim.is_unknown() && largest.Typical(dim) >= kLeastTypicalSize) growing.insert(dim);
+    }
+  }
+  for (;; costs.other_size *= kGrowth) {
+    CostModel sized = WithInputSizes(costs, model, inference);
+    const auto is_tiny = [&](const Dim& dim) { return sized.Typical(dim) < kLeastTypicalSize; };
+    if (costs.other_size >= kLargestTypicalSize || std::ranges::none_of(growing, is_tiny)) return sized;
+  }
 }
 
 }  // namespace untwist::internal

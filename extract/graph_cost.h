@@ -12,7 +12,7 @@ namespace untwist::internal {
 double CostOf(const Model& model, const Inference& inference, const CostModel& costs);
 
 // `costs` with typical sizes for the symbols of the inputs that it has none for: 2 for one that only ever comes first,
-// which is taken for a batch.
+// which is taken for a batch, and for the others `other_size`, grown until no size that derives from them is tiny.
 CostModel WithTypicalSizes(CostModel costs, const Model& model, const Inference& inference);
 
 }  // namespace untwist::internal

@@ -42,7 +42,7 @@ bool CanNarrow(const Operation& operation) {
 std::optional<Selection> Along(Selection selection, absl::Span<const Dim> shape, size_t axis) {
   const std::optional<Dim> outer = ExactDiv(selection.outer, Product(shape.first(axis)));
   const std::optional<Dim> inner = ExactDiv(selection.inner, Product(shape.subspan(axis + 1)));
-  if (!outer || !inner || !shape[axis].is_constant() || *outer * selection.size * *inner != shape[axis]) {
+  if (!outer || !inner || *outer * selection.size * *inner != shape[axis]) {
     return std::nullopt;
   }
   selection.outer = *outer;

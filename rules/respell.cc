@@ -63,7 +63,28 @@ void OfferGemm(const TensorEGraph& egraph, const Site& site, Actions& actions) {
   });
 }
 
+// With one coordinate for each index, and no batch.
+void OfferGather(const Operation& gather, const ENode& node, Actions& actions) {
+  std::vector<Shaped> inputs = InputsOf(gather, node.children);
+  Shape& indices = inputs[1].shape;
+  if (gather.spelling.node.GetOr<int64_t>("batch_dims", 0) != 0 || indices.empty() || indices.back() != 1) return;
+  indices.pop_back();
+  actions.push_back([id = node.eclass, inputs](TensorEGraph& g) { EquateWithNode(g, id, {"Gather"}, inputs); });
+}
+
 }  // namespace
+
+Rule GatherNdAsGather() {
+  return {"gather-nd-as-gather", 0, [](const TensorEGraph& egraph, absl::Span<const Id> classes, Actions& actions) {
+            for (const Id id : classes) {
+              for (const ENode node : egraph.Nodes(id)) {
+                const Operation* gather = egraph.OperationOf(node);
+                if (gather != nullptr && gather->op != nullptr && gather->name() == "GatherND")
+                  OfferGather(*gather, node, actions);
+              }
+            }
+          }};
+}
 
 Rule SpellOutBatchNorm() {
   return {"batch-norm-as-arithmetic", 0,

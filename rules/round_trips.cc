@@ -1,9 +1,8 @@
 // Operators that undo or repeat the one before.
 #include <algorithm>
-#include <cmath>
-#include <limits>
 
 #include "rules/build.h"
+#include "rules/quantized.h"
 #include "rules/rules.h"
 
 namespace untwist::internal {
@@ -32,33 +31,11 @@ void Equate(const TensorEGraph& egraph, Id a, Id b, Actions& actions) {
   if (egraph.Find(a) != egraph.Find(b)) actions.push_back([a, b](TensorEGraph& g) { g.Union(a, b); });
 }
 
-// With such a scale, multiplying and dividing is off by far less than the half step that rounding forgives.
-bool IsSafeScale(const TensorEGraph& egraph, Id id) {
-  constexpr float kLargest = std::numeric_limits<float>::max() / 256;
-  if (egraph.data(id).type != DataType::kFloat32 || egraph.data(id).size != 1) return false;
-  const std::optional<Tensor> value = egraph.ValueOf(id);
-  return value && std::isnormal(value->To<float>()[0]) && std::abs(value->To<float>()[0]) <= kLargest;
-}
-
-bool Requantizes(const TensorEGraph& egraph, const Pair& pair) {
-  const Operation& outer = *pair.outer.operation;
-  if (outer.name() != "QuantizeLinear" || pair.inner.name() != "DequantizeLinear") return false;
-  const DataType type = outer.types.back();
-  if ((type != DataType::kInt8 && type != DataType::kUint8) || pair.inner.types.front() != type ||
-      outer.types.front() != DataType::kFloat32 || outer.spelling.node.GetOr<int64_t>("precision", 0) != 0 ||
-      outer.operands != pair.inner.operands) {
-    return false;
-  }
-  for (int port = 1; port < outer.operands; ++port) {
-    if (egraph.Find(pair.outer.ports[port]) != egraph.Find(pair.inner_operands[port])) return false;
-  }
-  return IsSafeScale(egraph, pair.outer.ports[1]);
-}
-
 void MatchRoundTrip(const TensorEGraph& egraph, const Pair& pair, Actions& actions) {
   const std::string& name = pair.outer.operation->name();
   const bool repeats = name == pair.inner.name();
-  if ((repeats && (name == "Not" || name == "Neg")) || Requantizes(egraph, pair)) {
+  if ((repeats && (name == "Not" || name == "Neg")) ||
+      Requantizes(egraph, {*pair.outer.operation, pair.outer.ports}, {pair.inner, pair.inner_operands})) {
     Equate(egraph, pair.outer.ports.back(), pair.inner_operands[0], actions);
   } else if (repeats && (name == "Relu" || name == "Abs")) {
     Equate(egraph, pair.outer.ports.back(), pair.outer.ports[0], actions);

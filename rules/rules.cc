@@ -6,13 +6,14 @@ namespace {
 // The rules that only move data, or do the same arithmetic ahead of time.
 std::vector<Rule> MovingRules(LayoutCap& cap, bool may_reorder_sums) {
   return {
-      ComposeViews(),   MoveViews(cap, may_reorder_sums),
-      FoldConstants(),  DropIdentities(),
-      MergeClips(),     FoldPads(),
-      MatMulAsGemm(),   DropNeutrals(),
-      DropRoundTrips(), MergeCasts(),
-      DropExpands(),    MergeSelections(),
-      MergeConcats(),   DropEmptyParts(),
+      ComposeViews(),     MoveViews(cap, may_reorder_sums),
+      FoldConstants(),    DropIdentities(),
+      MergeClips(),       FoldPads(),
+      MatMulAsGemm(),     DropNeutrals(),
+      DropRoundTrips(),   MergeCasts(),
+      DropExpands(),      MergeSelections(),
+      MergeConcats(),     DropEmptyParts(),
+      GatherNdAsGather(),
   };
 }
 
@@ -22,9 +23,9 @@ std::vector<Rule> ExactRules(LayoutCap& cap) { return MovingRules(cap, false); }
 
 std::vector<Rule> AllRules(LayoutCap& cap) {
   std::vector<Rule> rules = MovingRules(cap, true);
-  rules.insert(rules.end(),
-               {FuseArithmetic(), FuseAcrossRelu(), FoldIntoResults(), FoldIntoConvInputs(), SpellOutBatchNorm(),
-                FuseGelu(), FuseHardSwish(), FuseLayerNorm(), SplitWeights(), LowerEinsums()});
+  rules.insert(rules.end(), {FuseArithmetic(), FuseAcrossRelu(), FoldIntoResults(), FoldIntoConvInputs(),
+                             SpellOutBatchNorm(), FuseGelu(), FuseHardSwish(), FuseLayerNorm(), SplitWeights(),
+                             LowerEinsums(), FuseBatchNorm(), PointwiseConvAsGemm()});
   return rules;
 }
 

@@ -76,11 +76,21 @@ Rule FoldIntoResults();
 // conv(x * s + t, w, b) = conv(x, w * s, b + conv(t, w)), where t is 0 or the Conv does not pad.
 Rule FoldIntoConvInputs();
 
-// conv(pad(x, p, 0), pads=q) = conv(x, pads=p + q)
+// conv(pad(x, p, 0), pads=q) = conv(x, pads=p + q). Likewise for AveragePool, and for a MaxPool that the padding cannot
+// win.
 Rule FoldPads();
 
 // batchnorm(x) = x * s + t, for constant statistics.
 Rule SpellOutBatchNorm();
+
+// x * s + t = batchnorm(x), where a Conv reads it through a Relu.
+Rule FuseBatchNorm();
+
+// conv(x, w, b) = view(gemm(view(x), w, b)), for a kernel of one position.
+Rule PointwiseConvAsGemm();
+
+// gathernd(x, i) = gather(x, i), where each index has one coordinate.
+Rule GatherNdAsGather();
 
 // matmul(x, y) = gemm(x, y), where y is one matrix. Motion then finds Gemm's flags.
 Rule MatMulAsGemm();

@@ -1,6 +1,7 @@
-// Folding of what surrounds a linear operator into its weight, its bias and its padding.
+// Folding of what surrounds a linear operator into its weight and its bias.
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
@@ -23,15 +24,16 @@ void Equate(TensorEGraph& egraph, Id id, Linear linear) {
   EquateWithNode(egraph, id, linear.node, linear.inputs);
 }
 
-// A result is offered once from each value that it can be computed from: motion gives it the other layouts.
+// A result is offered once from each value that it can be computed from: motion gives it the other layouts. A Conv
+// counts apart, since motion does not lead to it.
 class Offers {
  public:
-  bool IsNew(const TensorEGraph& egraph, Id result, Id from) {
-    return made_.insert({egraph.data(result).root, egraph.data(from).root}).second;
+  bool IsNew(const TensorEGraph& egraph, const Linear& linear, Id result, Id from) {
+    return made_.insert({linear.node.op == "Conv", egraph.data(result).root, egraph.data(from).root}).second;
   }
 
  private:
-  absl::flat_hash_set<std::pair<Id, Id>> made_;
+  absl::flat_hash_set<std::tuple<bool, Id, Id>> made_;
 };
 
 // Whether the class is at most two steps of arithmetic from a linear operator. It reads no constant.
@@ -57,7 +59,7 @@ void FoldAfter(const TensorEGraph& egraph, Id id, Offers& offers, Actions& actio
       std::optional<std::vector<double>> bias = BiasOf(egraph, *linear);
       if (!bias || scale.has_value() != affine.scale.has_value() || shift.has_value() != affine.shift.has_value())
         continue;
-      if (!offers.IsNew(egraph, id, linear->data().id)) continue;
+      if (!offers.IsNew(egraph, *linear, id, linear->data().id)) continue;
       for (size_t i = 0; i < bias->size(); ++i)
         (*bias)[i] = (*bias)[i] * (scale ? (*scale)[i] : 1) + (shift ? (*shift)[i] : 0);
       actions.push_back([=](TensorEGraph& g) mutable {
@@ -120,7 +122,7 @@ void FoldBefore(const TensorEGraph& egraph, Id id, const Linear& conv, Offers& o
     const auto scale = affine.scale ? PerChannel(affine, *affine.scale, channels) : std::nullopt;
     const auto shift = affine.shift ? PerChannel(affine, *affine.shift, channels) : std::nullopt;
     if (scale.has_value() != affine.scale.has_value() || shift.has_value() != affine.shift.has_value()) continue;
-    if (!offers.IsNew(egraph, id, affine.x)) continue;
+    if (!offers.IsNew(egraph, conv, id, affine.x)) continue;
     actions.push_back([=, linear = conv, x = affine.x](TensorEGraph& g) mutable {
       std::optional<std::vector<double>> bias = BiasOf(g, linear);
       if (shift && !(bias && AddResponse(g, linear, *shift, *bias) && SetBias(g, linear, *bias))) return;
@@ -133,82 +135,28 @@ void FoldBefore(const TensorEGraph& egraph, Id id, const Linear& conv, Offers& o
   }
 }
 
-bool PadsWithZero(const TensorEGraph& egraph, const Operation& pad, absl::Span<const Id> children) {
-  const Node& node = pad.signature->node;
-  if (node.GetOr<std::string>("mode", "constant") != "constant" || node.GetOr("value", 0.0F) != 0) return false;
-  const std::optional<Tensor> value = children.size() > 1 ? egraph.ValueOf(children[1]) : std::nullopt;
-  return children.size() == 1 || (value && value->To<double>()[0] == 0);
-}
-
-// `conv` with the margins of `axes`, a Pad grouped as its input, added to its own.
-std::optional<Linear> WithMargins(Linear conv, const Axes& axes, Id x) {
-  const size_t spatial = axes.size() - 2;
-  Ints pads = conv.node.GetOr<Ints>("pads", Ints(2 * spatial));
-  if (pads.size() != 2 * spatial) return std::nullopt;
-  for (size_t axis = 0; axis < axes.size(); ++axis) {
-    if (axes[axis].kind == Axis::Kind::kFree) continue;
-    const std::optional<Ints> margins = ToInts(axes[axis].parameters);
-    // A Conv on nothing but padding need not run.
-    if (axis < 2 || !margins || axes[axis].kind != Axis::Kind::kScalable || axes[axis].sizes[0].Lowest() < 1)
-      return std::nullopt;
-    pads[axis - 2] += (*margins)[0];
-    pads[axis - 2 + spatial] += (*margins)[1];
-  }
-  conv.node.Erase("auto_pad");
-  conv.node.Set("pads", std::move(pads));
-  conv.inputs[0] = {x, SizesOn(axes, 0)};
-  return conv;
-}
-
-void FoldPad(const TensorEGraph& egraph, Id id, const Linear& conv, Offers& offers, Actions& actions) {
-  for (const ENode node : egraph.Nodes(conv.data().id)) {
-    const Operation* pad = egraph.OperationOf(node);
-    if (pad == nullptr || !pad->signature || pad->name() != "Pad" || !PadsWithZero(egraph, *pad, node.children))
-      continue;
-    for (const Axes& axes : Regroup(pad->signature->axes, pad->operands, conv.data().shape)) {
-      if (SizesOn(axes, pad->operands) != conv.data().shape) continue;
-      const std::optional<Linear> folded = WithMargins(conv, axes, node.children[0]);
-      if (folded && offers.IsNew(egraph, id, node.children[0]))
-        actions.push_back([=](TensorEGraph& g) { Equate(g, id, *folded); });
-    }
+void SearchConvs(const TensorEGraph& egraph, Id id, Offers& offers, Actions& actions) {
+  for (const ENode node : egraph.Nodes(id)) {
+    const Operation* operation = egraph.OperationOf(node);
+    if (operation == nullptr || operation->name() != "Conv") continue;
+    const std::optional<Linear> conv = LinearOf(egraph, node);
+    if (conv && conv->data().shape.size() == conv->inputs[1].shape.size())
+      FoldBefore(egraph, id, *conv, offers, actions);
   }
 }
 
-using FoldIntoConv = void (*)(const TensorEGraph&, Id, const Linear&, Offers&, Actions&);
-
-Rule ConvRule(const char* name, int depth, FoldIntoConv fold) {
-  return {name, depth,
-          [fold, offers = std::make_shared<Offers>()](const TensorEGraph& egraph, absl::Span<const Id> classes,
-                                                      Actions& actions) {
-            for (const Id id : classes) {
-              for (const ENode node : egraph.Nodes(id)) {
-                const Operation* operation = egraph.OperationOf(node);
-                if (operation == nullptr || operation->name() != "Conv") continue;
-                const std::optional<Linear> conv = LinearOf(egraph, node);
-                if (conv && conv->data().shape.size() == conv->inputs[1].shape.size())
-                  fold(egraph, id, *conv, *offers, actions);
-              }
-            }
+Rule OfferingRule(const char* name, void (*search)(const TensorEGraph&, Id, Offers&, Actions&)) {
+  return {name, 2,
+          [search, offers = std::make_shared<Offers>()](const TensorEGraph& egraph, absl::Span<const Id> classes,
+                                                        Actions& actions) {
+            for (const Id id : classes) search(egraph, id, *offers, actions);
           }};
 }
 
 }  // namespace
 
-Rule FoldIntoResults() {
-  return {"fold-into-weights", 2,
-          [offers = std::make_shared<Offers>()](const TensorEGraph& egraph, absl::Span<const Id> classes,
-                                                Actions& actions) {
-            for (const Id id : classes) FoldAfter(egraph, id, *offers, actions);
-          }};
-}
+Rule FoldIntoResults() { return OfferingRule("fold-into-weights", FoldAfter); }
 
-Rule FoldIntoConvInputs() { return ConvRule("fold-before-conv", 2, FoldBefore); }
-
-Rule FoldPads() {
-  return ConvRule("fold-pads", 1,
-                  [](const TensorEGraph& egraph, Id id, const Linear& conv, Offers& offers, Actions& actions) {
-                    if (PadsExplicitly(conv.node)) FoldPad(egraph, id, conv, offers, actions);
-                  });
-}
+Rule FoldIntoConvInputs() { return OfferingRule("fold-before-conv", SearchConvs); }
 
 }  // namespace untwist::internal
