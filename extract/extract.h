@@ -3,6 +3,7 @@
 
 #include "absl/status/statusor.h"
 #include "extract/cost_model.h"
+#include "extract/plan.h"
 #include "extract/supply.h"
 #include "ir/infer.h"
 #include "ir/model.h"
@@ -14,6 +15,7 @@ struct Extraction {
   Model model;
   double lower_bound;  // No graph in the e-graph costs less.
   bool is_optimal;     // Whether both the layouts and, given those, the shapes were chosen exactly.
+  Plan plan;           // What `model` was emitted from.
 };
 
 // `loaded` came from `input` and `inference`. Unimplemented if the opset cannot spell the result.

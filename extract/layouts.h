@@ -1,6 +1,8 @@
 // The first stage of extraction: which operators run, and in which layouts.
 #pragma once
 
+#include <functional>
+
 #include "absl/status/statusor.h"
 #include "extract/cost_model.h"
 #include "extract/origins.h"
@@ -17,8 +19,12 @@ struct LayoutChoice {
   bool is_optimal;
 };
 
+// Whether a View may make the class.
+using ViewFilter = std::function<bool(Id)>;
+
 // In the problem given to `solve`, a maker needs only goods of earlier ones. Every constant of the plan has been
 // computed.
-absl::StatusOr<LayoutChoice> ChooseLayouts(const Origins& origins, const CostModel& costs, const SupplySolver& solve);
+absl::StatusOr<LayoutChoice> ChooseLayouts(const Origins& origins, const CostModel& costs, const SupplySolver& solve,
+                                           const ViewFilter& may_view = nullptr);
 
 }  // namespace untwist::internal

@@ -9,7 +9,7 @@ target_link_libraries(untwist_formats
   PRIVATE nlohmann_json::nlohmann_json onnx_proto protobuf::libprotobuf)
 
 untwist_sources(sources verify/*.cc)
-add_library(untwist_optimizer STATIC fixed_sizes.cc optimize.cc ${sources})
+add_library(untwist_optimizer STATIC fixed_sizes.cc optimize.cc traffic.cc ${sources})
 target_link_libraries(untwist_optimizer PUBLIC untwist_extract absl::time)
 
 find_package(CLI11 REQUIRED)

@@ -6,6 +6,7 @@
 #include "absl/time/clock.h"
 #include "extract/extract.h"
 #include "extract/graph_cost.h"
+#include "frontend/traffic.h"
 #include "ir/flow/flatten.h"
 #include "ir/flow/rewrite_bodies.h"
 #include "ir/infer.h"
@@ -19,6 +20,7 @@ Report::Side Measure(const Model& model, const Inference& inference, const CostM
   Report::Side side = {CostOf(model, inference, costs)};
   for (const Node& node : model.graph.nodes)
     ++side.operators[node.IsStandard() ? node.op : node.domain + "." + node.op];
+  side.moved_bytes = MovedBytes(model, inference, costs);
   return side;
 }
 
@@ -85,6 +87,12 @@ class Optimizer {
       const absl::Time start = absl::Now();
       Options options = TimeLeft();
       options.costs = costs_;
+      if (options_.inspect) {
+        options.inspect = [&](Search search) {
+          search.is_body = true;
+          options_.inspect(search);
+        };
+      }
       absl::StatusOr<Optimized> optimized = Optimizer(body, options).Run();
       spent_on_bodies_ += absl::Now() - start;
       bodies_are_optimal_ &= optimized.ok() && optimized->report.is_optimal;
@@ -109,6 +117,7 @@ class Optimizer {
     report_.reached_layout_cap = cap.was_reached;
     EndStage("saturate");
     absl::StatusOr<Extraction> extraction = Extract(model(), inference_, loaded, costs_, options_.solve_layouts);
+    if (extraction.ok() && options_.inspect) options_.inspect({model(), loaded, report_.run, costs_, *extraction});
     EndStage("extract");
     return extraction;
   }

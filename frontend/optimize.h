@@ -20,6 +20,19 @@
 
 namespace untwist::internal {
 
+struct Extraction;
+struct Loaded;
+
+// One search that has ended. Its result may yet be dropped for not being cheaper.
+struct Search {
+  const Model& model;
+  const Loaded& loaded;
+  const egraph::RunReport& run;
+  const CostModel& costs;
+  const Extraction& extraction;
+  bool is_body;  // Whether `model` is the body of an If, Loop or Scan.
+};
+
 struct Options {
   CostModel costs = *CostModel::Named("cpu");
 
@@ -39,6 +52,9 @@ struct Options {
   // If given, the search stops once it is true, and the best graph so far is the result.
   const std::atomic<bool>* interrupt = nullptr;
 
+  // If given, it sees each search, those of bodies first.
+  std::function<void(const Search&)> inspect;
+
   // Benchmarks and tests take the optimizer apart with these.
   std::function<std::vector<Rule>(LayoutCap& cap)> rules = AllRules;
   bool composes = true;
@@ -49,6 +65,7 @@ struct Report {
   struct Side {
     double cost = 0;
     std::map<std::string, int> operators;  // Of the main graph.
+    double moved_bytes = 0;                // By its operators that only copy.
   };
 
   Side before;
