@@ -60,7 +60,8 @@ class Runner {
       if (report_.iterations >= limits_.iterations) report_.stop = StopReason::kIterationLimit;
       if (Stopped()) break;
       ++report_.iterations;
-      Search(std::move(changed));
+      frontier_.Reset(std::move(changed), egraph_.id_count());
+      Search();
       Apply();
       egraph_.Rebuild();
     }
@@ -83,8 +84,7 @@ class Runner {
     return report_.stop != StopReason::kSaturated;
   }
 
-  void Search(std::vector<Id> changed) {
-    frontier_.Reset(std::move(changed), egraph_.id_count());
+  void Search() {
     for (size_t i = 0; i < rules_.size(); ++i) {
       actions_[i].clear();
       rules_[i].search(egraph_, frontier_.Within(egraph_, rules_[i].depth), actions_[i]);
