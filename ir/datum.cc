@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "ir/ops/apply.h"
 #include "ir/ops/numeric.h"
 #include "ir/ops/support.h"
 
@@ -112,19 +113,10 @@ absl::StatusOr<int64_t> ScalarOf(const Datum& datum, DataType type, absl::string
 
 absl::StatusOr<Tensor> Concatenate(Tensors parts, int64_t axis, bool is_new) {
   if (parts.empty()) return Unsupported("joining no tensors gives no defined shape");
-  std::vector<const Tensor*> inputs;
-  for (Tensor& part : parts) {
-    if (is_new) {
-      ASSIGN_OR_RETURN(const int at, NormalizeAxis(axis, part.rank() + 1));
-      Ints dims = part.dims();
-      dims.insert(dims.begin() + at, 1);
-      part = part.Reshaped(std::move(dims));
-    }
-    inputs.push_back(&part);
+  for (size_t i = 0; is_new && i < parts.size(); ++i) {
+    ASSIGN_OR_RETURN(parts[i], Apply("Unsqueeze", {parts[i], Tensor::FromInts({axis})}));
   }
-  const Node concat = {"Concat", std::vector<std::string>(parts.size(), "x"), {"y"}, {{"axis", axis}}};
-  ASSIGN_OR_RETURN(Tensors whole, Evaluate(concat, kNewestOpset, inputs));
-  return std::move(whole[0]);
+  return Apply("Concat", parts, {{"axis", axis}});
 }
 
 absl::StatusOr<Tensors> Unstack(const Tensor& whole, int64_t axis) {

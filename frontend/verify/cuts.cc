@@ -97,9 +97,11 @@ CutPoints::CutPoints(const Sized& first, const Model& second, double tolerance, 
       repeated_value_(sampler.Uniform(0.6, 0.9)) {}
 
 CutPoints::Nature CutPoints::NatureOf(const RunningNode& running) {
-  return WithCall(running, [](const Op* op, const Call& call) {
+  return WithCall(running, [&](const Op* op, const Call& call) {
     if (op == nullptr) return Nature::kUnknown;
-    return op->is_random != nullptr && op->is_random(call) ? Nature::kRandom : Nature::kPure;
+    if (op->is_random != nullptr && op->is_random(call)) return Nature::kRandom;
+    has_declined_ |= op->evaluate != nullptr;
+    return op->evaluate != nullptr ? Nature::kDeclined : Nature::kPure;
   });
 }
 
@@ -164,7 +166,7 @@ absl::Status CutPoints::CompareInputs(const Cut& cut, const RunningNode& running
     if (mismatch.error <= tolerance_) continue;
     const std::string text = absl::StrCat("input ", Quoted(running.node.inputs[i]), " ", mismatch.text);
     // A rule may rightly change the operands of an operator that we know.
-    if (cut.nature == Nature::kPure) return Unsupported("cannot evaluate it, and its ", text);
+    if (cut.nature == Nature::kDeclined) return Unsupported("cannot evaluate it, and its ", text);
     return absl::AbortedError(text);
   }
   return absl::OkStatus();
@@ -173,7 +175,7 @@ absl::Status CutPoints::CompareInputs(const Cut& cut, const RunningNode& running
 absl::StatusOr<Tensors> CutPoints::Record(const RunningNode& running) {
   if (const auto draw = FreeDraw(running.node); draw && !draws_[1].contains(*draw)) return Repeated(running, 0);
   const Nature nature = NatureOf(running);
-  for (size_t i = 0; nature == Nature::kPure && i < cuts_.size(); ++i) {
+  for (size_t i = 0; IsRepeatable(nature) && i < cuts_.size(); ++i) {
     if (SameOperator(cuts_[i].node, running.node) && CompareInputs(cuts_[i], running).ok()) return cuts_[i].outputs;
   }
   notes_.insert(
@@ -189,7 +191,7 @@ absl::StatusOr<Tensors> CutPoints::Replay(const RunningNode& running) {
   if (nature != Nature::kRandom && VersionOf(first_.model, running.node) != VersionOf(second_, running.node)) {
     return Unsupported("cannot evaluate it, and the graphs import different versions of it");
   }
-  const auto is_spent = [](const Cut& cut) { return cut.is_replayed && cut.nature != Nature::kPure; };
+  const auto is_spent = [](const Cut& cut) { return cut.is_replayed && !IsRepeatable(cut.nature); };
   while (first_waiting_ < cuts_.size() && is_spent(cuts_[first_waiting_])) ++first_waiting_;
   absl::Status objection;
   for (const bool by_name : {true, false}) {

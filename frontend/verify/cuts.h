@@ -33,11 +33,14 @@ class CutPoints {
   // Unimplemented if the graphs differ in how many draws got the repeated value, which hides that.
   absl::Status CheckRepeatedDraws() const;
 
+  // Whether other sizes or values might let the evaluator do without a cut point.
+  bool has_declined() const { return has_declined_; }
   bool guessed_shapes() const { return guessed_shapes_; }
   const std::set<std::string>& notes() const { return notes_; }
 
  private:
-  enum class Nature { kUnknown, kRandom, kPure };
+  // A kPure operator has no evaluator, and a kDeclined one has one that does not cover this use.
+  enum class Nature { kUnknown, kRandom, kPure, kDeclined };
 
   struct Cut {
     Node node;
@@ -47,7 +50,8 @@ class CutPoints {
     bool is_replayed = false;
   };
 
-  static Nature NatureOf(const RunningNode& running);
+  static bool IsRepeatable(Nature nature) { return nature == Nature::kPure || nature == Nature::kDeclined; }
+  Nature NatureOf(const RunningNode& running);
   Value Guess(const RunningNode& running, const std::string& output, Value known);
   absl::StatusOr<Tensors> MakeUp(const RunningNode& running);
   absl::StatusOr<Tensors> Repeated(const RunningNode& running, int side);
@@ -62,6 +66,7 @@ class CutPoints {
   int repeated_draws_[2] = {};
   std::vector<Cut> cuts_;
   size_t first_waiting_ = 0;  // No earlier cut can be replayed again.
+  bool has_declined_ = false;
   bool guessed_shapes_ = false;
   std::set<std::string> notes_;
 };

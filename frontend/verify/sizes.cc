@@ -9,6 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "frontend/verify/inputs.h"
+#include "ir/operation.h"
 #include "ir/schedule.h"
 #include "ir/status.h"
 
@@ -31,12 +32,13 @@ std::optional<size_t> NodeBlamedBy(const absl::Status& status) {
   return std::strtoul(std::string(text).c_str(), nullptr, 10);
 }
 
-// Runtimes refuse a window that fits nowhere, where inference gives an empty result.
+// Runtimes refuse a window that fits nowhere, where inference gives an empty or unknown result.
 bool HasNoPositions(const Node& node, const Inference& inference) {
   if ((!node.Is("Conv") && node.Find("kernel_shape") == nullptr) || node.outputs.empty()) return false;
-  const auto value = inference.values.find(node.outputs[0]);
-  if (value == inference.values.end() || !value->second.shape || value->second.shape->size() < 3) return false;
-  return std::count(value->second.shape->begin() + 2, value->second.shape->end(), Dim(0)) > 0;
+  if (node.inputs.empty() || node.inputs[0].empty() || node.outputs[0].empty()) return false;
+  const Shape& shape = ShapeOf(inference.values.at(node.outputs[0]));
+  if (shape.size() < 3 || !ToInts(ShapeOf(inference.values.at(node.inputs[0])))) return false;
+  return std::any_of(shape.begin() + 2, shape.end(), [](const Dim& size) { return size == 0 || !size.is_constant(); });
 }
 
 }  // namespace

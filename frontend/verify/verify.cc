@@ -162,7 +162,7 @@ class Verifier {
   }
 
   // Narrows the range of the inputs until each output has had a finite element. FailedPrecondition if the first graph
-  // runs on none of them.
+  // runs on none of them, or only thanks to a cut point that other sizes may avoid.
   absl::Status CompareAt(const Sized& sized, const Forcing& forcing) {
     const int seed = result_.runs;
     absl::Status failure;
@@ -206,6 +206,7 @@ class Verifier {
     if (!want.ok()) return FirstFails(want.status());
     const absl::StatusOr<Data> got = run(1);
     const auto undecided = [&](const absl::Status& cause) {
+      if (cuts.has_declined()) return absl::FailedPreconditionError(At(options_.second_name, cause).message());
       return Unsupported(options_.second_name, ": ", cause.message(), "; the graphs were not compared");
     };
     std::optional<std::string> difference;

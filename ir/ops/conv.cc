@@ -1,7 +1,9 @@
 // Conv, its quantized forms, and ConvTranspose.
+#include <algorithm>
 #include <utility>
 
 #include "ir/ops/families.h"
+#include "ir/ops/integer_products.h"
 #include "ir/ops/matrix.h"
 #include "ir/ops/numeric.h"
 #include "ir/ops/support.h"
@@ -12,6 +14,8 @@ namespace {
 
 constexpr absl::string_view kAttributes =
     "auto_pad:string dilations:ints group:int kernel_shape:ints pads:ints strides:ints";
+
+constexpr int64_t kPositionsAtOnce = 1024;
 
 // The operands of a convolution, of one rank.
 struct Convolution {
@@ -120,7 +124,7 @@ absl::StatusOr<Plan> PlanOf(const Call& call, const Convolution& conv, const Val
             *CountElements(Spatial(TensorAt(call, 1).dims()))};
   const bool transposed = call.node.op == "ConvTranspose";
   ASSIGN_OR_RETURN(plan.taps, TapsOf(conv.window, Spatial(transposed ? y : x), Spatial(transposed ? x : y)));
-  if ((transposed ? plan.out_channels : plan.in_channels) > kMostColumnElements / std::ssize(plan.taps)) {
+  if (transposed && plan.out_channels > kMostColumnElements / std::ssize(plan.taps)) {
     return Unsupported("the convolution is too large");
   }
   return plan;
@@ -135,22 +139,31 @@ Tensor WithBias(const Call& call, const Plan& plan, std::vector<T> y) {
   return Tensor::From(call.inputs[0]->type, plan.dims, y);
 }
 
-// Gathers each window into a column, and multiplies the weights by those.
+// Gathers each window into a column, and multiplies the weights by those, a strip of positions at a time.
 template <typename T>
 Tensor Convolve(const Call& call, const Plan& plan) {
   const std::vector<T> x = TensorAt(call, 0).To<T>();
   const std::vector<T> weights = TensorAt(call, 1).To<T>();
   const int64_t inner = plan.in_channels * plan.kernel_size;
   std::vector<T> y(*CountElements(plan.dims));
-  std::vector<T> columns(inner * plan.out_size);
+  const int64_t strip = std::min(plan.out_size, kPositionsAtOnce);
+  std::vector<T> columns(inner * strip);
+  std::vector<T> product(plan.out_channels * strip);
   for (int64_t part = 0; part < plan.dims[0] * plan.groups; ++part) {
-    T* column = columns.data();
-    for (int64_t channel = 0; channel < plan.in_channels; ++channel) {
-      const T* image = &x[(part * plan.in_channels + channel) * plan.in_size];
-      for (const int64_t tap : plan.taps) *column++ = tap >= 0 ? image[tap] : 0;
+    for (int64_t first = 0; first < plan.out_size; first += strip) {
+      const int64_t count = std::min(strip, plan.out_size - first);
+      for (int64_t row = 0; row < inner; ++row) {
+        const T* image = &x[(part * plan.in_channels + row / plan.kernel_size) * plan.in_size];
+        const int64_t* taps = &plan.taps[row % plan.kernel_size * plan.out_size + first];
+        std::transform(taps, taps + count, &columns[row * count],
+                       [image](int64_t tap) { return tap >= 0 ? image[tap] : 0; });
+      }
+      MultiplyMatrices(&weights[part % plan.groups * plan.out_channels * inner], columns.data(), plan.out_channels,
+                       inner, count, product.data());
+      for (int64_t channel = 0; channel < plan.out_channels; ++channel) {
+        std::copy_n(&product[channel * count], count, &y[(part * plan.out_channels + channel) * plan.out_size + first]);
+      }
     }
-    MultiplyMatrices(&weights[part % plan.groups * plan.out_channels * inner], columns.data(), plan.out_channels, inner,
-                     plan.out_size, &y[part * plan.out_channels * plan.out_size]);
   }
   return WithBias(call, plan, std::move(y));
 }
@@ -207,8 +220,8 @@ absl::StatusOr<Tensors> EvaluateConvTranspose(const Call& call, const Values& ou
 constexpr Op kOps[] = {
     {"Conv", InferConv, EvaluateConv},
     {"ConvTranspose", InferConvTranspose, EvaluateConvTranspose},
-    {"ConvInteger", InferConvInteger},
-    {"QLinearConv", InferQLinearConv},
+    {"ConvInteger", InferConvInteger, EvaluateIntegerProduct},
+    {"QLinearConv", InferQLinearConv, EvaluateQLinearProduct},
 };
 
 }  // namespace

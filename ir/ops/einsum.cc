@@ -8,6 +8,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "ir/ops/apply.h"
 #include "ir/ops/families.h"
 #include "ir/ops/numeric.h"
 #include "ir/ops/support.h"
@@ -91,9 +92,51 @@ absl::StatusOr<Values> InferEinsum(const Call& call) {
   return Values{{type, SizesOf(equation, equation.output)}};
 }
 
+// Operand `input` with an axis for each of `labels`, which include its own.
+Tensor SpreadOver(const Ints& labels, const Call& call, int input, const Equation& equation) {
+  const Tensor& x = TensorAt(call, input);
+  const Ints own = StridesOf(x.dims());
+  Ints strides(labels.size());
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    const auto place = std::find(labels.begin(), labels.end(), equation.inputs[input][axis]) - labels.begin();
+    if (x.dims()[axis] != 1) strides[place] += own[axis];
+  }
+  return x.Strided(*ToInts(SizesOf(equation, labels)), strides);
+}
+
+// Two operands as a stack of matrix products.
+absl::StatusOr<Tensors> Contract(const Call& call, const Equation& equation) {
+  enum { kBatch, kRows, kColumns, kSummed };
+  Ints groups[4];
+  for (const auto& [label, size] : equation.sizes) {
+    const auto has = [&label = label](const Ints& labels) { return std::ranges::count(labels, label) > 0; };
+    groups[!has(equation.output)      ? kSummed
+           : !has(equation.inputs[1]) ? kRows
+           : !has(equation.inputs[0]) ? kColumns
+                                      : kBatch]
+        .push_back(label);
+  }
+  const auto joined = [&](std::initializer_list<int> order) {
+    Ints labels;
+    for (const int group : order) labels.insert(labels.end(), groups[group].begin(), groups[group].end());
+    return labels;
+  };
+  const auto count = [&](int group) { return Product(SizesOf(equation, groups[group])).constant(); };
+  const auto stack = [&](int input, int outer, int inner) {
+    return SpreadOver(joined({kBatch, outer, inner}), call, input, equation)
+        .Reshaped({count(kBatch), count(outer), count(inner)});
+  };
+  ASSIGN_OR_RETURN(const Tensor product, Apply("MatMul", {stack(0, kRows, kSummed), stack(1, kSummed, kColumns)}));
+  const Ints labels = joined({kBatch, kRows, kColumns});
+  Ints perm;
+  for (const int64_t label : equation.output) perm.push_back(std::ranges::find(labels, label) - labels.begin());
+  return Tensors{Transposed(product.Reshaped(*ToInts(SizesOf(equation, labels))), perm)};
+}
+
 // Spreads each operand over all labels, those of the result first, and sums the products.
 absl::StatusOr<Tensors> EvaluateEinsum(const Call& call, const Values& outputs) {
   constexpr int64_t kMostProducts = int64_t{1} << 26;
+  constexpr int64_t kMostContracted = int64_t{1} << 36;
   RETURN_IF_ERROR(RequireFloats(call));
   ASSIGN_OR_RETURN(const Equation equation, ReadEquation(call));
   Ints labels = equation.output;
@@ -102,17 +145,11 @@ absl::StatusOr<Tensors> EvaluateEinsum(const Call& call, const Values& outputs) 
   }
   const Ints dims = *ToInts(SizesOf(equation, labels));
   const std::optional<int64_t> count = CountElements(dims);
+  if (call.inputs.size() == 2 && count && *count <= kMostContracted) return Contract(call, equation);
   if (!count || *count > kMostProducts) return Unsupported("the sum has too many terms");
   std::vector<double> products(*count, 1);
   for (int input = 0; input < std::ssize(call.inputs); ++input) {
-    const Tensor& x = TensorAt(call, input);
-    const Ints own = StridesOf(x.dims());
-    Ints strides(labels.size());
-    for (int axis = 0; axis < x.rank(); ++axis) {
-      const auto place = std::find(labels.begin(), labels.end(), equation.inputs[input][axis]) - labels.begin();
-      if (x.dims()[axis] != 1) strides[place] += own[axis];
-    }
-    const std::vector<double> factors = x.Strided(dims, strides).To<double>();
+    const std::vector<double> factors = SpreadOver(labels, call, input, equation).To<double>();
     for (int64_t i = 0; i < *count; ++i) products[i] *= factors[i];
   }
   std::vector<double> sums(*CountElements(StaticDims(outputs[0])));

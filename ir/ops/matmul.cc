@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "ir/ops/families.h"
+#include "ir/ops/integer_products.h"
 #include "ir/ops/matrix.h"
 #include "ir/ops/numeric.h"
 #include "ir/ops/pointwise.h"
@@ -262,8 +263,8 @@ std::optional<Spelling> SpellGemmFrom(Signature signature, int left) {
 constexpr Op kOps[] = {
     {"MatMul", InferMatMul, EvaluateMatMul, DescribeMatMul, SpellBothWays<SpellMatMulFrom>},
     {"Gemm", InferGemm, EvaluateGemm, DescribeGemm, SpellBothWays<SpellGemmFrom>},
-    {"MatMulInteger", InferMatMulInteger},
-    {"QLinearMatMul", InferQLinearMatMul},
+    {"MatMulInteger", InferMatMulInteger, EvaluateIntegerProduct},
+    {"QLinearMatMul", InferQLinearMatMul, EvaluateQLinearProduct},
 };
 
 }  // namespace

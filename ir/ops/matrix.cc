@@ -17,8 +17,13 @@ void MultiplyMatrices(const T* a, const T* b, int64_t rows, int64_t inner, int64
   // The blocked kernel is slow to compile, and only float32 comes in sizes that need it.
   if constexpr (std::is_same_v<T, float>) {
     result.noalias() = left * right;
-  } else {
+  } else if (columns < 4) {
     result.noalias() = left.lazyProduct(right);
+  } else {
+    result.setZero();
+    for (int64_t row = 0; row < rows; ++row) {
+      for (int64_t k = 0; k < inner; ++k) result.row(row) += left(row, k) * right.row(k);
+    }
   }
 }
 

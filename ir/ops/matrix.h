@@ -1,4 +1,4 @@
-// The matrix product, in the one file that pays for compiling Eigen.
+// The matrix product, in one file, since Eigen is slow to compile.
 #pragma once
 
 #include <cstdint>

@@ -22,9 +22,11 @@ double MeanSquare(Lane lane) {
   return std::inner_product(lane.begin(), lane.end(), lane.begin(), 0.0) / static_cast<double>(lane.size());
 }
 
-void Center(Lane lane) {
+// Returns the mean that it took off.
+double Center(Lane lane) {
   const double mean = std::accumulate(lane.begin(), lane.end(), 0.0) / static_cast<double>(lane.size());
   for (double& x : lane) x -= mean;
+  return mean;
 }
 
 void DivideBy(Lane lane, double divisor) {
@@ -78,7 +80,6 @@ absl::StatusOr<Values> InferRmsNorm(const Call& call) {
 
 absl::StatusOr<Tensors> EvaluateLayerNorm(const Call& call, const Values& outputs) {
   RETURN_IF_ERROR(RequireFloats(call));
-  if (WantsMoreOutputs(call.node)) return Unsupported("cannot compute the statistics");
   const Tensor& x = TensorAt(call, 0);
   for (const int index : GivenInputs(call)) {
     if (!BroadcastsTo(*call.inputs[index]->shape, *outputs[0].shape))
@@ -88,7 +89,19 @@ absl::StatusOr<Tensors> EvaluateLayerNorm(const Call& call, const Values& output
   const Tensor standard =
       Standardized(x, AxesFrom(axis, x.rank()), EpsilonOf(call.node), call.node.op == "LayerNormalization");
   const Tensor bias = call.input(2) != nullptr ? TensorAt(call, 2) : Tensor::From(x.type(), {}, Ints{0});
-  return Listed<Tensor>(call.node, {Affine(standard, TensorAt(call, 1), bias, outputs[0].type)});
+  const Tensor y = Affine(standard, TensorAt(call, 1), bias, outputs[0].type);
+  if (!WantsMoreOutputs(call.node)) return Listed<Tensor>(call.node, {y});
+  if (!IsFloat(outputs[1].type) || x.size() == 0) return UndefinedResult();
+  std::vector<double> means;
+  std::vector<double> inverse_deviations;
+  MapLanes(x, AxesFrom(axis, x.rank()), x.type(), [&](Lane lane) {
+    means.push_back(Center(lane));
+    inverse_deviations.push_back(1 / std::sqrt(MeanSquare(lane) + EpsilonOf(call.node)));
+  });
+  const auto statistic = [&](const auto& values) {
+    return Tensor::From(outputs[1].type, StaticDims(outputs[1]), values);
+  };
+  return Listed<Tensor>(call.node, {y, statistic(means), statistic(inverse_deviations)});
 }
 
 std::optional<Signature> DescribeLayerNorm(const Call& call, const Values& outputs) {

@@ -5,14 +5,11 @@
 #include <limits>
 #include <utility>
 
+#include "ir/ops/apply.h"
 #include "ir/ops/support.h"
 
 namespace untwist::internal {
 namespace {
-
-Tensor Transposed(const Tensor& tensor, const Ints& perm) {
-  return tensor.Strided(Permute(tensor.dims(), perm), Permute(StridesOf(tensor.dims()), perm));
-}
 
 // The permutation that moves `axes` to the end.
 Ints MovingLast(const Ints& axes, int rank) {

@@ -12,27 +12,18 @@ namespace {
 using Table = absl::flat_hash_map<absl::string_view, const Op*>;
 
 Table MakeTable() {
+  // clang-format off
   const std::vector<absl::Span<const Op>> families = {
       // Operators that compute.
-      ConvOps(),
-      PoolOps(),
-      EinsumOps(),
-      LayerOps(),
-      UnaryOps(),
-      BinaryOps(),
-      MixedOps(),
-      CastOps(),
-      RandomOps(),
-      QuantizeOps(),
-      ReduceOps(),
-      SoftmaxOps(),
-      NormalizationOps(),
+      ConvOps(), PoolOps(), EinsumOps(), LayerOps(), RecurrentOps(), AttentionOps(), FourierOps(), UnaryOps(),
+      BinaryOps(), MixedOps(), CastOps(), RandomOps(), QuantizeOps(), ReduceOps(), SoftmaxOps(), NormalizationOps(),
       MatMulOps(),
 
       // Operators that move data or describe it.
-      ConcatOps(), GatherOps(),  GenerateOps(), PadOps(),   RepeatOps(),    ReshapeOps(),
-      ResizeOps(), ScatterOps(), SelectOps(),   SliceOps(), TransposeOps(), TriangularOps(),
+      ConcatOps(), GatherOps(), GenerateOps(), PadOps(), RepeatOps(), ReshapeOps(), ResizeOps(), ScatterOps(),
+      SelectOps(), SliceOps(), TransposeOps(), TriangularOps(),
   };
+  // clang-format on
   Table table;
   for (const absl::Span<const Op> family : families) {
     for (const Op& op : family) UNTWIST_CHECK(table.emplace(op.name, &op).second);

@@ -106,7 +106,8 @@ absl::StatusOr<Values> InferResize(const Call& call) {
 // For each of `count` indices of the result, where it lies on the input's axis of `size`, computed in T. A `scale` of 0
 // stands for count / size.
 template <typename T>
-absl::StatusOr<std::vector<double>> Coordinates(const std::string& transform, int64_t size, int64_t count, T scale) {
+absl::StatusOr<std::vector<double>> Coordinates(const std::string& transform, int64_t size, int64_t count, T scale,
+                                                bool clamps = true) {
   const auto from = static_cast<T>(size);
   const auto to = static_cast<T>(count);
   const bool rounded = scale != 0 && static_cast<double>(size) * scale != static_cast<double>(count);
@@ -126,7 +127,7 @@ absl::StatusOr<std::vector<double>> Coordinates(const std::string& transform, in
     } else if (transform != "half_pixel" && (transform != "half_pixel_symmetric" || rounded)) {
       return Unsupported("coordinate_transformation_mode ", Quoted(transform), " with these sizes");
     }
-    coordinates.push_back(std::clamp<double>(x, 0, static_cast<double>(size - 1)));
+    coordinates.push_back(clamps ? std::clamp<double>(x, 0, static_cast<double>(size - 1)) : x);
   }
   // ONNX Runtime may copy an axis that keeps its size, whatever the coordinates say.
   for (int64_t i = 0; i < count && size == count; ++i) {
@@ -157,30 +158,57 @@ absl::StatusOr<Tensor> ResizeNearest(const Call& call, const Tensor& input, int 
   return TakeAlongAxes(input, maps);
 }
 
-absl::StatusOr<Tensor> ResizeLinear(const Call& call, const Tensor& input, int axis, int64_t count, float scale) {
+// The elements that are mixed into the one at `x`, on an axis of `size`, each with its weight.
+std::vector<std::pair<int64_t, double>> Neighbours(const Node& node, double x, int64_t size) {
+  const bool is_cubic = ModeOf(node) == "cubic";
+  const double a = node.GetOr("cubic_coeff_a", -0.75F);
+  const auto below = static_cast<int64_t>(std::floor(x));
+  std::vector<std::pair<int64_t, double>> neighbours;
+  double total = 0;
+  for (int64_t i = below - (is_cubic ? 1 : 0); i <= below + (is_cubic ? 2 : 1); ++i) {
+    if (is_cubic && (i < 0 || i >= size) && node.GetOr<int64_t>("exclude_outside", 0) != 0) continue;
+    const double d = std::abs(x - static_cast<double>(i));
+    const double weight = !is_cubic ? 1 - d
+                          : d <= 1  ? ((a + 2) * d - (a + 3)) * d * d + 1
+                                    : (((d - 5) * d + 8) * d - 4) * a;
+    neighbours.emplace_back(std::clamp<int64_t>(i, 0, size - 1), weight);
+    total += weight;
+  }
+  for (auto& [index, weight] : neighbours) weight /= total;
+  return neighbours;
+}
+
+absl::StatusOr<Tensor> Interpolate(const Call& call, const Tensor& input, int axis, int64_t count, float scale) {
   if (!IsFloat(input.type())) return Unsupported("cannot interpolate ", NameOf(input.type()));
   const int64_t size = input.dims()[axis];
-  ASSIGN_OR_RETURN(const auto coordinates, Coordinates<double>(TransformOf(call), size, count, scale));
+  const bool is_cubic = ModeOf(call.node) == "cubic";
+  if (is_cubic && (call.opset < 11 || (count == 1 && size > 1))) return Unsupported("runtimes differ on this cubic");
+  ASSIGN_OR_RETURN(const auto coordinates, Coordinates<double>(TransformOf(call), size, count, scale, !is_cubic));
   const std::vector<double> values = input.To<double>();
   if (!std::all_of(values.begin(), values.end(), [](double value) { return std::isfinite(value); })) {
     return Unsupported("runtimes differ on how far NaN and infinity spread");
   }
+  if (count == size) return input;
   Ints dims = input.dims();
   dims[axis] = count;
   const int64_t inner = CountBetween(dims, axis + 1, dims.size());
+  const int64_t outer = CountBetween(dims, 0, axis);
   std::vector<double> result(*CountElements(dims));
-  for (int64_t i = 0; i < std::ssize(result); ++i) {
-    const double x = coordinates[i / inner % count];
-    const double weight = x - std::floor(x);
-    const int64_t low = (i / inner / count * size + static_cast<int64_t>(x)) * inner + i % inner;
-    result[i] = weight == 0 ? values[low] : values[low] * (1 - weight) + values[low + inner] * weight;
+  for (int64_t to = 0; to < count; ++to) {
+    for (const auto& [from, weight] : Neighbours(call.node, coordinates[to], size)) {
+      for (int64_t i = 0; i < outer; ++i) {
+        for (int64_t j = 0; j < inner; ++j)
+          result[(i * count + to) * inner + j] += weight * values[(i * size + from) * inner + j];
+      }
+    }
   }
   return Tensor::From(input.type(), std::move(dims), result);
 }
 
 absl::StatusOr<Tensors> EvaluateResize(const Call& call, const Values& outputs) {
   const std::string mode = ModeOf(call.node);
-  if (!IsPlain(call) || (mode != "nearest" && mode != "linear")) return Unsupported("this kind of interpolation");
+  if (!IsPlain(call) || (mode != "nearest" && mode != "linear" && mode != "cubic"))
+    return Unsupported("this kind of interpolation");
   Tensor tensor = *call.inputs[0]->tensor;
   if (tensor.size() == 0) return Invalid("cannot enlarge an empty tensor");
   ASSIGN_OR_RETURN(const Request request, ReadRequest(call));
@@ -188,7 +216,7 @@ absl::StatusOr<Tensors> EvaluateResize(const Call& call, const Values& outputs) 
   // Shrinking first keeps every step as small as the input or the result.
   Ints axes = Iota(tensor.rank());
   std::stable_partition(axes.begin(), axes.end(), [&](int64_t axis) { return dims[axis] < tensor.dims()[axis]; });
-  const auto resize = mode == "nearest" ? ResizeNearest : ResizeLinear;
+  const auto resize = mode == "nearest" ? ResizeNearest : Interpolate;
   for (const int64_t axis : axes) {
     const float scale = request.scales.empty() ? 0 : request.scales[axis];
     ASSIGN_OR_RETURN(tensor, resize(call, tensor, static_cast<int>(axis), dims[axis], scale));

@@ -151,6 +151,82 @@ TEST(Compute, EvaluatesProductsAndWindows) {
   });
 }
 
+// In this test and the next four, the values are those of ONNX Runtime.
+TEST(Compute, EvaluatesRecurrences) {
+  ExpectValues({
+      {"x: f32[2,1,1] = [1, -2]; w: f32[2,1,1] = [0.5, -0.3]; r: f32[2,1,1] = [0.7, 0.2]; y = RNN(x, w, r, "
+       "hidden_size=1, direction=\"bidirectional\")",
+       "f32[2,2,1,1] = [0.46212, -0.19024, -0.58925, 0.53705]"},
+      {"x: f32[2,1,1] = [1, -2]; w: f32[1,3,1] = [0.5, -0.3, 0.8]; r: f32[1,3,1] = [0.7, 0.2, -0.6]; b: f32[1,6] = "
+       "[0.1, 0.2, 0.3, 0.4, 0.5, 0.6]; y = GRU(x, w, r, b, hidden_size=1)",
+       "f32[2,1,1,1] = [0.25157, -0.2861]"},
+      {"x: f32[2,1,1] = [1, -2]; w: f32[1,3,1] = [0.5, -0.3, 0.8]; r: f32[1,3,1] = [0.7, 0.2, -0.6]; b: f32[1,6] = "
+       "[0.1, 0.2, 0.3, 0.4, 0.5, 0.6]; y = GRU(x, w, r, b, hidden_size=1, linear_before_reset=1, "
+       "direction=\"reverse\")",
+       "f32[2,1,1,1] = [0.021669, -0.42307]"},
+      {"x: f32[2,1,1] = [1, -2]; w: f32[1,4,1] = [0.5, -0.3, 0.8, 0.9]; r: f32[1,4,1] = [0.7, 0.2, -0.6, 0.4]; p: "
+       "f32[1,3] = [0.3, -0.5, 0.9]; c: f32[1,1,1] = [2]; y = LSTM(x, w, r, _, _, _, c, p, hidden_size=1)",
+       "f32[2,1,1,1] = [0.17951, 0.41063]"},
+      {"x: f32[2,2,1] = [1, -2, 3, 4]; w: f32[1,1,1] = [0.5]; n: i32[2] = [1, 2]; y = RNN(x, w, w, _, n, "
+       "hidden_size=1, direction=\"reverse\")",
+       "f32[2,1,2,1] = [0.46212, -0.47614, 0, 0.96403]"},
+  });
+}
+
+TEST(Compute, EvaluatesAttention) {
+  ExpectValues({
+      {"opset 23; q: f32[1,2,4] = [1, 0, 0, 1, 2, 1, -1, 0]; k: f32[1,2,2] = [1, 2, -1, 0.5]; y = Attention(q, k, k, "
+       "q_num_heads=2, kv_num_heads=1, is_causal=1)",
+       "f32[1,2,4] = [1, 2, 1, 2, 0.95989, 1.9699, -0.60886, 0.79336]"},
+      {"opset 23; q: f32[1,1,2,1] = [1, -2]; m: bool[2,2] = [0, 1, 1, 1]; y = Attention(q, q, q, m, scale=0.25)",
+       "f32[1,1,2,1] = [-2, -1.4527]"},
+      {"opset 23; x: f32[1,1,1,4] = [1, 2, 3, 4]; c: f32[1,1,2] = [0.6, 0]; s: f32[1,1,2] = [0.8, 1]; y = "
+       "RotaryEmbedding(x, c, s)",
+       "f32[1,1,1,4] = [-1.8, -4, 2.6, 2]"},
+      {"opset 23; x: f32[1,1,1,4] = [1, 2, 3, 4]; c: f32[1,1,2] = [0.6, 0]; s: f32[1,1,2] = [0.8, 1]; y = "
+       "RotaryEmbedding(x, c, s, interleaved=1)",
+       "f32[1,1,1,4] = [-1, 2, -4, 3]"},
+  });
+}
+
+TEST(Compute, EvaluatesFourierTransforms) {
+  ExpectValues({
+      {"x: f32[1,3,1] = [1, 2, 4]; y = DFT(x)", "f32[1,3,2] = [7, -1.4603e-06, -2, 1.7321, -2, -1.7321]"},
+      {"x: f32[1,2,2] = [1, 2, 4, -1]; y = DFT(x, 4, inverse=1)",
+       "f32[1,4,2] = [1.25, 0.25, 0.5, 1.5, -0.75, 0.75, 1.4901e-08, -0.5]"},
+      {"x: f32[1,6,1] = [1, 2, 4, -1, 0, 3]; y = STFT(x, 2, [0.5, 1.0, 1.0, 0.25])",
+       "f32[1,2,3,2] = [6.25, 0, -3.5, -2.25, 2.75, 1.5299e-07, 1.75, 0, 2, 1.75, 2.25, -2.1856e-08]"},
+  });
+}
+
+TEST(Compute, EvaluatesIntegerProducts) {
+  ExpectValues({
+      {"a: u8[1,2] = [3, 200]; b: u8[2,2] = [1, 2, 30, 4]; z: u8[] = [5]; c: u8[2] = [1, 7]; y = MatMulInteger(a, b, "
+       "z, c)",
+       "i32[1,2] = [5655, -575]"},
+      {"x: u8[1,1,1,3] = [3, 200, 9]; w: u8[1,1,1,2] = [1, 2]; z: u8[] = [5]; y = ConvInteger(x, w, z, pads=[0,1,0,0])",
+       "i32[1,1,1,3] = [-4, 388, 203]"},
+      {"x: u8[1,1,1,2] = [3, 200]; w: u8[2,1,1,1] = [7, 90]; z: u8[] = [5]; b: i32[2] = [100, 300]; y = QLinearConv(x, "
+       "0.5, z, w, [0.1, 0.3], z, 0.7, z, b)",
+       "u8[1,2,1,2] = [12, 40, 33, 255]"},
+  });
+}
+
+TEST(Compute, EvaluatesCubicsStatisticsAndContractions) {
+  ExpectValues({
+      {"x: f32[1,1,1,3] = [1, 4, 2]; y = Resize(x, _, [1.0, 1.0, 1.0, 2.0], mode=\"cubic\")",
+       "f32[1,1,1,6] = [0.68359, 1.75, 3.5312, 3.8633, 2.5586, 1.7891]"},
+      {"x: f32[1,1,1,3] = [1, 4, 2]; y = Resize(x, _, [1.0, 1.0, 1.0, 2.0], mode=\"cubic\", exclude_outside=1, "
+       "cubic_coeff_a=-0.5)",
+       "f32[1,1,1,6] = [0.73529, 1.6131, 3.4733, 3.7634, 2.4453, 1.8235]"},
+      {"x: f32[2,2] = [1, 3, 0, 8]; y, m, d = LayerNormalization(x, [1.0, 1.0]); z = Add(m, d)",
+       "f32[2,1] = [3, 4.25]"},
+  });
+  Model model = ParseModel("a: f32[2,3] = [1, 2, 3, 4, 5, 6]; b: f32[2,2] = [1, -1, 2, 0]; y = Einsum(a, b)");
+  model.graph.nodes[0].Set("equation", std::string("bi,jb->ji"));
+  EXPECT_EQ(RunModel(model, {})->at(0), Tensor::From(DataType::kFloat32, {2, 3}, Ints{-3, -3, -3, 2, 4, 6}));
+}
+
 TEST(Compute, DoesNotFoldWhatIsUndefined) {
   for (const char* graph : {
            "y = Div([1], [0])",
