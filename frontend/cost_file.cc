@@ -2,7 +2,9 @@
 
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "frontend/json/fields.h"
+#include "frontend/json/schema.h"
 #include "frontend/json/syntax.h"
 #include "frontend/storage/input.h"
 #include "ir/status.h"
@@ -47,10 +49,22 @@ auto MapOf(absl::StatusOr<T> (*read)(const Json&)) {
     for (const auto& [key, value] : pairs) {
       const absl::StatusOr<T> item = read(*value);
       RETURN_IF_ERROR(At(Quoted(key), item.status()));
-      map[key] = *item;
+      if (!map.emplace(key, *item).second) return Invalid("key ", Quoted(key), " is given twice");
     }
     return map;
   };
+}
+
+// A name without a domain that ONNX lacks would never be charged.
+absl::StatusOr<absl::flat_hash_map<std::string, CostModel::Surcharge>> ReadSurcharges(const Json& json) {
+  ASSIGN_OR_RETURN(const auto pairs, ReadPairs(json));
+  for (const auto& [op, surcharge] : pairs) {
+    if (absl::StrContains(op, '.') || AttributesOf(op, kNewestSchemas)) continue;
+    if (const auto meant = OperatorMisspeltAs(op))
+      return Invalid(Quoted(op), ": ONNX spells this operator ", Quoted(*meant));
+    return Invalid(Quoted(op), R"(: ONNX has no such operator; any other needs its domain, as in "com.example.Op")");
+  }
+  return MapOf(ReadSurcharge)(json);
 }
 
 absl::StatusOr<CostModel> WithPrices(CostModel model, const Json& json) {
@@ -62,6 +76,7 @@ absl::StatusOr<CostModel> WithPrices(CostModel model, const Json& json) {
 }  // namespace
 
 absl::StatusOr<CostModel> ParseCostModel(absl::string_view text) {
+  RETURN_IF_ERROR(CheckHasContents(text));
   ASSIGN_OR_RETURN(const Json json, ParseJson(text));
   if (const Json* given = json.Find("version")) {
     const absl::StatusOr<int64_t> version = ReadInt(*given);
@@ -75,7 +90,7 @@ absl::StatusOr<CostModel> ParseCostModel(absl::string_view text) {
   fields.Use("version");
   fields.Read("base", model, ReadBase);
   fields.Read("prices", model, [&](const Json& prices) { return WithPrices(model, prices); });
-  fields.Read("operators", model.surcharges, MapOf(ReadSurcharge));
+  fields.Read("operators", model.surcharges, ReadSurcharges);
   fields.Read("sizes", model.sizes, MapOf(ReadSize));
   return fields.Finish(std::move(model));
 }

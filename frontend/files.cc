@@ -22,14 +22,6 @@ absl::StatusOr<Format> FormatOf(const std::string& path) {
   return Invalid("the name must end in .onnx or .json, which picks the format");
 }
 
-absl::Status CheckHasContents(absl::string_view bytes) {
-  if (bytes.empty()) return Invalid("the file is empty");
-  if (absl::StartsWith(bytes, "version https://git-lfs.")) {
-    return Invalid("this is a Git LFS pointer, not the model; fetch that with `git lfs pull`");
-  }
-  return absl::OkStatus();
-}
-
 absl::StatusOr<Model> ReadStandardInput() {
   std::ostringstream text;
   text << std::cin.rdbuf();
@@ -51,11 +43,10 @@ absl::StatusOr<Model> Read(const std::string& path) {
 
 absl::Status Write(const Model& model, const std::string& path) {
   ASSIGN_OR_RETURN(const Format format, FormatOf(path));
-  DataFile data(model, path);
-  ASSIGN_OR_RETURN(const absl::Cord contents, format == Format::kOnnx
-                                                  ? WriteOnnx(model, data)
-                                                  : absl::Cord(WriteJson(model, path == "-" ? nullptr : &data)));
-  return WriteFiles(path, contents, data, model);
+  return WriteFiles(path, model, [&](DataFile& data) -> absl::StatusOr<absl::Cord> {
+    if (format == Format::kOnnx) return WriteOnnx(model, data);
+    return absl::Cord(WriteJson(model, path == "-" ? nullptr : &data));
+  });
 }
 
 // Cuts the middle out of a message that deep nesting or a huge name has made too long to read.
@@ -83,6 +74,25 @@ absl::StatusOr<Tensor> ReadArray(const std::string& path) {
   const absl::StatusOr<MappedFile> file = MapFile(path);
   absl::StatusOr<Tensor> tensor = file.ok() ? ReadNpy(*file) : file.status();
   return tensor.ok() ? tensor : At(path, Abridged(tensor.status()));
+}
+
+absl::Status CheckOutputs(const Model& input, const std::string& output, const std::vector<std::string>& others) {
+  std::vector<std::string> taken;
+  if (input.source.has_value()) taken.push_back(input.source->path);
+  if (!output.empty()) {
+    RETURN_IF_ERROR(At(output, FormatOf(output).status()));
+    RETURN_IF_ERROR(At(output, CheckWritable(output, input)));
+    taken.insert(taken.end(), {output, DataFile(input, output).path()});
+  }
+  for (const std::string& path : others) {
+    if (path.empty()) continue;
+    RETURN_IF_ERROR(At(path, CheckWritable(path, input)));
+    for (const std::string& other : taken) {
+      if (IsSamePlace(path, other)) return Invalid(path, ": this would overwrite ", other);
+    }
+    taken.push_back(path);
+  }
+  return absl::OkStatus();
 }
 
 absl::Status WriteModel(const Model& model, const std::string& path) { return At(path, Write(model, path)); }

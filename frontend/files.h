@@ -3,6 +3,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -17,8 +18,12 @@ absl::StatusOr<Model> ReadModel(const std::string& path);
 // The array in the .npy file at `path`.
 absl::StatusOr<Tensor> ReadArray(const std::string& path);
 
+// Refuses, before any work is done, to write where we cannot or where a file would be lost. `output` is for a model
+// made from `input`, and `others` for reports. Empty paths are skipped.
+absl::Status CheckOutputs(const Model& input, const std::string& output, const std::vector<std::string>& others = {});
+
 // Writes the model, and a data file beside it if it needs one. `path` may be the file that the model was read from. A
-// failure changes no file and leaves none behind.
+// failure changes no file and leaves none behind, and a kill leaves the old model or the new one.
 absl::Status WriteModel(const Model& model, const std::string& path);
 
 // Writes `text` with the same guarantee. "-" is standard output.

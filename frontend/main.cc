@@ -73,9 +73,6 @@ absl::Status CheckSame(const Model& first, const Model& second, const VerifyOpti
 }
 
 absl::Status RunOptimize(Arguments arguments) {
-  if (arguments.report == arguments.output || (arguments.report == arguments.input && arguments.input != "-")) {
-    return Invalid(arguments.report, ": the report would overwrite a graph");
-  }
   ASSIGN_OR_RETURN(arguments.options.costs, FindCostModel(arguments.cost));
   if (arguments.exact) arguments.options.rules = ExactRules;
   if (arguments.time_limit) arguments.options.time_limit = absl::Seconds(*arguments.time_limit);
@@ -85,6 +82,7 @@ absl::Status RunOptimize(Arguments arguments) {
 
   const absl::Time start = absl::Now();
   ASSIGN_OR_RETURN(const Model model, ReadModel(arguments.input));
+  RETURN_IF_ERROR(CheckOutputs(model, arguments.output, {arguments.report}));
   const absl::Duration reading = absl::Now() - start;
   StopSearchOnInterrupt(arguments.options);
   absl::StatusOr<Optimized> optimized = Optimize(model, arguments.options);
@@ -108,6 +106,7 @@ absl::Status RunOptimize(Arguments arguments) {
 
 absl::Status RunConvert(const Arguments& arguments) {
   ASSIGN_OR_RETURN(const Model model, ReadModel(arguments.input));
+  RETURN_IF_ERROR(CheckOutputs(model, arguments.output));
   RETURN_IF_ERROR(At(arguments.input, Infer(model).status()));
   return WriteModel(model, arguments.output);
 }

@@ -5,6 +5,7 @@
 #include <map>
 #include <utility>
 
+#include "absl/container/flat_hash_set.h"
 #include "ir/attributes.h"
 #include "ir/ops/op.h"
 #include "ir/schedule.h"
@@ -89,6 +90,7 @@ class Runner {
     if (!graph.sparse_constants.empty()) return Unsupported("cannot read sparse constants");
     if (!schedules_.contains(&graph)) {
       ASSIGN_OR_RETURN(schedules_[&graph], ScheduleOf(graph, frame.outer != nullptr));
+      if (hooks_.stand_in) KeepUnknownNodes(graph, schedules_[&graph]);
     }
     const Schedule& schedule = schedules_[&graph];
     for (const Constant& constant : graph.constants) {
@@ -119,6 +121,19 @@ class Runner {
   }
 
  private:
+  // An operator of another domain may do more than compute its results, so it runs even if nothing reads them.
+  void KeepUnknownNodes(const Graph& graph, Schedule& schedule) const {
+    absl::flat_hash_set<absl::string_view> wanted;
+    for (auto index = schedule.order.rbegin(); index != schedule.order.rend(); ++index) {
+      const Node& node = graph.nodes[*index];
+      const bool is_unknown = !node.IsStandard() && FunctionOf(node) == nullptr;
+      const auto is_wanted = [&](const std::string& name) { return wanted.contains(name); };
+      if (schedule.live[*index] || (!is_unknown && std::ranges::none_of(node.outputs, is_wanted))) continue;
+      schedule.live[*index] = true;
+      wanted.insert(schedule.reads[*index].begin(), schedule.reads[*index].end());
+    }
+  }
+
   absl::Status RunNode(const Node& node, const Graph& graph, Frame& frame) {
     Data inputs;
     for (const std::string& name : node.inputs) inputs.push_back(frame.Find(name));

@@ -5,6 +5,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "ir/mapping.h"
 #include "ir/small_float.h"
 #include "ir/status.h"
 
@@ -267,7 +268,17 @@ Tensor Tensor::Join(absl::Span<const Tensor> parts) {
 bool operator==(const Tensor& a, const Tensor& b) {
   if (a.type_ != b.type_ || a.dims_ != b.dims_ || a.bytes_.size() != b.bytes_.size()) return false;
   if (a.type_ == DataType::kString) return a.strings() == b.strings();
-  return a.bytes_.data() == b.bytes_.data() || a.bytes_ == b.bytes_;
+  if (a.bytes_.data() == b.bytes_.data()) return true;
+  // Equal weights can be many, and must not stay in memory for having been compared.
+  constexpr size_t kWorthReleasing = 1 << 16;
+  for (size_t done = 0; done < a.bytes_.size(); done += kMappedStep) {
+    const bool is_equal = a.bytes_.substr(done, kMappedStep) == b.bytes_.substr(done, kMappedStep);
+    for (const Tensor* tensor : {&a, &b}) {
+      if (a.bytes_.size() >= kWorthReleasing) ReleasePages(tensor->owner_, tensor->bytes_.substr(done, kMappedStep));
+    }
+    if (!is_equal) return false;
+  }
+  return true;
 }
 
 }  // namespace untwist::internal

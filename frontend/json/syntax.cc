@@ -5,6 +5,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
+#include "frontend/storage/input.h"
 #include "ir/graph.h"
 #include "ir/status.h"
 
@@ -62,11 +63,21 @@ class TreeBuilder {
   absl::StatusOr<Json> Finish() && { return std::move(result_); }
 
  private:
+  absl::string_view KeyOfOpenList() const {
+    const Json::Object* object = open_.size() > 1 ? open_.end()[-2].As<Json::Object>() : nullptr;
+    return object != nullptr ? object->back().key : absl::string_view();
+  }
+
   bool Add(Json json) {
     if (open_.empty()) {
       result_ = std::move(json);
     } else if (auto* list = std::get_if<Json::List>(&open_.back().value)) {
       list->push_back(std::move(json));
+      // The tree of a graph past the limit might not fit in memory.
+      if (list->size() > kMostNodes && KeyOfOpenList() == "nodes") {
+        result_ = CheckNodeCount(list->size());
+        return false;
+      }
     } else {
       std::get<Json::Object>(open_.back().value).back().value = std::move(json);
     }

@@ -124,7 +124,8 @@ std::string SpellDataRange(const DataRange& range) {
 absl::StatusOr<Tensor> ReadValues(const Json& json, DataType type, const Ints& dims) {
   if (CategoryOf(type) == Category::kOpaque) return Invalid("the values of ", NameOf(type), " can only be bytes");
   const auto [part_type, part_dims] = PartsOf(type, dims);
-  ASSIGN_OR_RETURN(const int64_t count, CheckedCountOf(part_dims));
+  ASSIGN_OR_RETURN(int64_t count, CheckedCountOf(dims));
+  if (part_type != type) count *= 2;
   Items items;
   const auto* list = json.As<Json::List>();
   if (list == nullptr && !part_dims.empty()) return Expected("a list", json);

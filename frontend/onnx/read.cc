@@ -179,6 +179,7 @@ class Reader {
   }
 
   absl::Status ReadNodes(const Views& messages, std::vector<Node>& nodes) {
+    RETURN_IF_ERROR(CheckNodeCount(messages.size()));
     nodes.reserve(messages.size());
     for (const absl::string_view bytes : messages) {
       const absl::Status status = ReadNode(bytes, nodes.emplace_back());

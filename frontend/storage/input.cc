@@ -13,6 +13,8 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
+#include "ir/mapping.h"
+#include "ir/ops/support.h"
 #include "ir/status.h"
 
 namespace untwist::internal {
@@ -52,9 +54,15 @@ absl::StatusOr<MappedFile> MapFile(const std::string& path) {
   if (size == 0) return MappedFile{path, ""};
   void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
   if (start == MAP_FAILED) return CannotRead();
-  return MappedFile{path, {static_cast<const char*>(start), size}, std::shared_ptr<void>(start, [size](void* mapping) {
-                      munmap(mapping, size);
-                    })};
+  return MappedFile{path, {static_cast<const char*>(start), size}, OwnerOfMapping(start, size)};
+}
+
+absl::Status CheckHasContents(absl::string_view bytes) {
+  if (bytes.empty()) return Invalid("the file is empty");
+  if (absl::StartsWith(bytes, "version https://git-lfs.")) {
+    return Invalid("this is a Git LFS pointer, not the file itself; fetch that with `git lfs pull`");
+  }
+  return absl::OkStatus();
 }
 
 DataFiles::DataFiles(const std::string& model_path) : folder_(fs::path(model_path).parent_path().string()) {}
@@ -73,6 +81,7 @@ absl::StatusOr<MappedFile> DataFiles::Read(const DataRange& range) {
   if (!file.ok()) return At(place(), file.status());
   if (range.offset < 0 || range.length.value_or(0) < 0) return Invalid(place(), ": the offset or length is negative");
   const int64_t left = std::ssize(file->bytes) - range.offset;
+  if (!file->bytes.empty()) RETURN_IF_ERROR(At(place(), CheckHasContents(file->bytes)));
   if (range.length.value_or(0) > left) {
     return Invalid(place(), ": ", range.length.value_or(0), " bytes at offset ", range.offset,
                    " pass the end of the file, which has ", file->bytes.size());
@@ -82,8 +91,14 @@ absl::StatusOr<MappedFile> DataFiles::Read(const DataRange& range) {
 }
 
 absl::StatusOr<int64_t> CheckedCountOf(const Ints& dims) {
+  if (dims.size() > kMaxRank) return Invalid("rank ", dims.size(), " is above the limit of ", kMaxRank);
   if (const std::optional<int64_t> count = CountElements(dims)) return *count;
   return Invalid("the shape [", absl::StrJoin(dims, ","), "] has a negative size or too many elements");
+}
+
+absl::Status CheckNodeCount(size_t count) {
+  if (count <= kMostNodes) return absl::OkStatus();
+  return Unsupported("a graph has more nodes than the limit of ", kMostNodes);
 }
 
 absl::Status WrongCount(DataType type, const Ints& dims, int64_t wanted, int64_t found, absl::string_view what) {

@@ -15,6 +15,9 @@ namespace untwist::internal {
 // Maps the regular file at `path`. Errors do not name it.
 absl::StatusOr<MappedFile> MapFile(const std::string& path);
 
+// Refuses what only stands in for a file: nothing at all, or a Git LFS pointer.
+absl::Status CheckHasContents(absl::string_view bytes);
+
 // A range of a data file.
 struct DataRange {
   std::string location;  // Relative to the model's folder.
@@ -47,6 +50,11 @@ absl::StatusOr<Tensor> TensorIn(const MappedFile& data, DataType type, Ints dims
 
 // The number of elements under `dims`, or why no tensor has them.
 absl::StatusOr<int64_t> CheckedCountOf(const Ints& dims);
+
+inline constexpr size_t kMostNodes = 500'000;
+
+// Refuses a graph or function of more than kMostNodes.
+absl::Status CheckNodeCount(size_t count);
 
 // The error for a tensor that has `found` of `what` in place of `wanted`.
 absl::Status WrongCount(DataType type, const Ints& dims, int64_t wanted, int64_t found, absl::string_view what);

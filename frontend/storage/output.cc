@@ -1,6 +1,6 @@
 #include "frontend/storage/output.h"
 
-#include <sys/mman.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,10 +9,13 @@
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
+#include <functional>
+#include <list>
 #include <map>
 #include <random>
 
 #include "absl/cleanup/cleanup.h"
+#include "ir/mapping.h"
 #include "ir/status.h"
 
 namespace untwist::internal {
@@ -27,7 +30,20 @@ bool IsSameFile(const std::string& a, const std::string& b) {
   return fs::equivalent(a, b, ignored);
 }
 
-// The memory that mirrors files, and so can be given back at any time.
+bool Exists(const std::string& path) {
+  std::error_code ignored;
+  return fs::exists(fs::symlink_status(path, ignored));
+}
+
+// A device or a pipe must be written to, not replaced.
+bool IsStream(const std::string& path) {
+  std::error_code ignored;
+  return path == "-" || fs::is_other(path, ignored);
+}
+
+fs::path FolderOf(const fs::path& path) { return path.has_parent_path() ? path.parent_path() : "."; }
+
+// The files that a model has mapped.
 class Mappings {
  public:
   Mappings() = default;
@@ -38,25 +54,23 @@ class Mappings {
 
   // Gives back the pages of `bytes`, if they are part of a mapping.
   void Release(absl::string_view bytes) const {
-    const auto found = starts_by_end_.upper_bound(bytes.data());
-    if (found == starts_by_end_.end() || std::less<>()(bytes.data(), found->second)) return;
-    const size_t lead = (bytes.data() - found->second) % getpagesize();
-    madvise(const_cast<char*>(bytes.data() - lead), lead + bytes.size(), MADV_DONTNEED);
+    const auto found = files_by_end_.upper_bound(bytes.data());
+    if (found == files_by_end_.end() || std::less<>()(bytes.data(), found->second->bytes.data())) return;
+    ReleasePages(found->second->owner, bytes);
   }
 
  private:
   void Add(const MappedFile& file) {
-    if (!file.bytes.empty()) starts_by_end_[file.bytes.data() + file.bytes.size()] = file.bytes.data();
+    if (!file.bytes.empty()) files_by_end_[file.bytes.data() + file.bytes.size()] = &file;
   }
 
-  std::map<const char*, const char*> starts_by_end_;
+  std::map<const char*, const MappedFile*> files_by_end_;
 };
 
 absl::Status Stream(const absl::Cord& contents, const Mappings& mappings, std::FILE* file) {
-  constexpr size_t kStep = size_t{8} << 20;
   for (const absl::string_view chunk : contents.Chunks()) {
-    for (size_t done = 0; done < chunk.size(); done += kStep) {
-      const absl::string_view piece = chunk.substr(done, kStep);
+    for (size_t done = 0; done < chunk.size(); done += kMappedStep) {
+      const absl::string_view piece = chunk.substr(done, kMappedStep);
       if (std::fwrite(piece.data(), 1, piece.size(), file) != piece.size()) return CannotWrite();
       mappings.Release(piece);
     }
@@ -67,7 +81,8 @@ absl::Status Stream(const absl::Cord& contents, const Mappings& mappings, std::F
 absl::Status StreamTo(const fs::path& path, const char* mode, const absl::Cord& contents, const Mappings& mappings) {
   std::FILE* file = std::fopen(path.c_str(), mode);
   if (file == nullptr) return CannotWrite();
-  const absl::Status status = Stream(contents, mappings, file);
+  absl::Status status = Stream(contents, mappings, file);
+  if (status.ok() && !IsStream(path) && fsync(fileno(file)) != 0) status = CannotWrite();
   return std::fclose(file) == 0 || !status.ok() ? status : CannotWrite();
 }
 
@@ -90,7 +105,13 @@ class Replacement {
   }
 
   absl::Status Commit() {
-    return std::rename(temporary_.c_str(), target_.c_str()) == 0 ? absl::OkStatus() : CannotWrite();
+    if (std::rename(temporary_.c_str(), target_.c_str()) != 0) return CannotWrite();
+    // A power cut must not keep a later rename and lose this one.
+    if (const int folder = open(FolderOf(target_).c_str(), O_RDONLY | O_CLOEXEC); folder >= 0) {
+      fsync(folder);
+      close(folder);
+    }
+    return absl::OkStatus();
   }
 
  private:
@@ -105,13 +126,35 @@ fs::path Resolved(const std::string& path) {
   return error ? fs::path(path) : resolved;
 }
 
+// The name `path` in its real folder. Unlike Resolved, this may be a link.
+fs::path EntryOf(const fs::path& path) { return Resolved(FolderOf(path)) / path.filename(); }
+
 absl::Status WriteAlone(const std::string& path, const absl::Cord& contents, const Mappings& mappings) {
   if (path == "-") return Stream(contents, mappings, stdout);
-  // A device or a pipe must be written to, not replaced.
-  if (std::error_code ignored; fs::is_other(path, ignored)) return StreamTo(path, "wb", contents, mappings);
+  if (IsStream(path)) return StreamTo(path, "wb", contents, mappings);
   Replacement file(Resolved(path));
   RETURN_IF_ERROR(file.Write(contents, mappings));
   return file.Commit();
+}
+
+// The first of `model_path`.data, `model_path`.1.data, ... that `is_free`.
+std::string DataPath(const std::string& model_path, absl::FunctionRef<bool(const std::string&)> is_free) {
+  std::string path = model_path + ".data";
+  for (int i = 1; !is_free(path); ++i) path = absl::StrCat(model_path, ".", i, ".data");
+  return path;
+}
+
+bool IsDataOf(const Model& model, const std::string& path) {
+  return std::ranges::any_of(model.data_files, [&](const MappedFile& file) { return IsSameFile(file.path, path); });
+}
+
+// Adds the data file and then the model, in the order in which they must take their places. A symbolic link is not
+// written through, since the data file would not be beside what it leads to.
+absl::Status PreparePair(const std::string& path, const absl::Cord& contents, const DataFile& data,
+                         const Mappings& mappings, std::list<Replacement>& files) {
+  RETURN_IF_ERROR(
+      At("data file " + Quoted(data.path()), files.emplace_back(data.path()).Write(data.contents(), mappings)));
+  return files.emplace_back(path).Write(contents, mappings);
 }
 
 }  // namespace
@@ -120,14 +163,13 @@ absl::Cord CordOf(const Tensor& tensor) {
   return absl::MakeCordFromExternal(tensor.bytes(), [tensor] {});
 }
 
-DataFile::DataFile(const Model& model, const std::string& model_path) : path_(model_path + ".data") {
-  const bool source_stays = !model.source.has_value() || !IsSameFile(model.source->path, model_path);
-  const auto is_ours = [&](const MappedFile& file) { return IsSameFile(file.path, path_); };
-  for (int i = 1; source_stays && std::any_of(model.data_files.begin(), model.data_files.end(), is_ours); ++i) {
-    path_ = absl::StrCat(model_path, ".", i, ".data");
-  }
-  location_ = fs::path(path_).filename().string();
-}
+DataFile::DataFile(const std::string& path) : path_(path), location_(fs::path(path).filename().string()) {}
+
+DataFile::DataFile(const Model& model, const std::string& model_path)
+    : DataFile(DataPath(model_path, [&](const std::string& path) {
+        return !IsDataOf(model, path) ||
+               (model.source.has_value() && Resolved(model.source->path) == EntryOf(model_path));
+      })) {}
 
 std::optional<DataRange> DataFile::Offer(const Tensor& tensor) {
   constexpr int64_t kSmallest = 1024;
@@ -143,24 +185,45 @@ std::optional<DataRange> DataFile::Offer(const Tensor& tensor) {
 
 absl::Status WriteFile(const std::string& path, const absl::Cord& contents) { return WriteAlone(path, contents, {}); }
 
-absl::Status WriteFiles(const std::string& path, const absl::Cord& contents, const DataFile& data, const Model& model) {
+absl::Status WriteFiles(const std::string& path, const Model& model, Encoder encode) {
   const Mappings mappings(model);
+  DataFile data(model, path);
+  ASSIGN_OR_RETURN(const absl::Cord contents, encode(data));
   if (data.contents().empty()) return WriteAlone(path, contents, mappings);
-  if (std::error_code ignored; fs::is_other(path, ignored)) return Invalid("a device or pipe can have no data file");
-  const std::string data_place = "data file " + Quoted(data.path());
-  Replacement model_file(Resolved(path));
-  Replacement data_file(data.path());
-  RETURN_IF_ERROR(model_file.Write(contents, mappings));
-  RETURN_IF_ERROR(At(data_place, data_file.Write(data.contents(), mappings)));
+  if (IsStream(path)) return Invalid("a device or pipe can have no data file");
 
-  // No signal may part the two renames: an old model would be left with new data.
+  // Two files cannot be replaced at once. So where the old model may read the data file, a model that reads a spare
+  // copy of the new data takes its place first.
+  std::list<Replacement> files;
+  std::optional<DataFile> spare;
+  if (Exists(path) && Exists(data.path())) {
+    spare.emplace(DataPath(path, std::not_fn(Exists)));
+    ASSIGN_OR_RETURN(const absl::Cord interim, encode(*spare));
+    RETURN_IF_ERROR(PreparePair(path, interim, *spare, mappings, files));
+  }
+  RETURN_IF_ERROR(PreparePair(path, contents, data, mappings, files));
+
+  // Signals that can wait do, so that they leave nothing to tidy.
   sigset_t all;
   sigset_t before;
   sigfillset(&all);
   pthread_sigmask(SIG_BLOCK, &all, &before);
   const absl::Cleanup unblock = [&before] { pthread_sigmask(SIG_SETMASK, &before, nullptr); };
-  RETURN_IF_ERROR(At(data_place, data_file.Commit()));
-  return model_file.Commit();
+  for (Replacement& file : files) RETURN_IF_ERROR(file.Commit());
+  if (spare) std::remove(spare->path().c_str());
+  return absl::OkStatus();
+}
+
+absl::Status CheckWritable(const std::string& path, const Model& source) {
+  if (IsStream(path)) return absl::OkStatus();
+  if (std::error_code ignored; fs::is_directory(path, ignored)) return Invalid("this is a directory, not a file");
+  if (IsDataOf(source, path)) return Invalid("this would overwrite a data file of the input");
+  return access((FolderOf(Resolved(path)) / ".").c_str(), W_OK) == 0 ? absl::OkStatus() : CannotWrite();
+}
+
+bool IsSamePlace(const std::string& a, const std::string& b) {
+  if (a == "-" || b == "-") return a == b;
+  return !IsStream(a) && EntryOf(Resolved(a)) == EntryOf(Resolved(b));
 }
 
 }  // namespace untwist::internal

@@ -88,6 +88,8 @@ Mismatch Compare(const Datum& want, const Datum& got) {
   Mismatch worst;
   for (size_t i = 0; i < want.tensors.size(); ++i) {
     Mismatch mismatch = CompareTensors(want.tensors[i], got.tensors[i]);
+    // Rounding does not reach an integer that follows from sizes and constants.
+    if (mismatch.error > 0 && !want.varies && !IsFloat(want.tensors[i].type())) mismatch.error = kInfinity;
     if (want.tensor() == nullptr) mismatch.text = absl::StrCat("at position ", i, " ", mismatch.text);
     if (mismatch.error > worst.error) worst = std::move(mismatch);
   }

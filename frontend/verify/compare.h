@@ -11,7 +11,8 @@
 namespace untwist::internal {
 
 struct Mismatch {
-  // Relative to the largest finite element wanted. Infinite where types, shapes or non-finite elements differ.
+  // Relative to the largest finite element wanted. Infinite where types, shapes, non-finite elements or integers
+  // that no input's elements affect differ.
   double error = 0;
   std::string text;  // What follows the value's name in a message.
 };

@@ -215,6 +215,7 @@ TEST_F(OnnxTest, ReadsDataOnlyInsideTheFolder) {
   std::filesystem::create_directory(Path("in"));
   Put("outside", std::string(2000, 'o'));
   Put("in/short", "s");
+  Put("in/pointer", "version https://git-lfs.github.com/spec/v1\n");
   std::filesystem::create_symlink(Path("outside"), Path("in/soft"));
   std::filesystem::create_directory_symlink(Path("."), Path("in/up"));
   std::filesystem::create_hard_link(Path("outside"), Path("in/hard"));
@@ -225,6 +226,7 @@ TEST_F(OnnxTest, ReadsDataOnlyInsideTheFolder) {
       {"up/outside", "", "symbolic link"},
       {"hard", "", "hard links"},
       {"gone", "", R"(tensor "w": data file "gone": cannot read)"},
+      {"pointer", "", "Git LFS pointer"},
       {"short", "", "too few bytes"},
       {"short", "external_data { key: 'length' value: '2000' }", "pass the end"},
       {"short", "external_data { key: 'offset' value: '2' }", "pass the end"},

@@ -1,0 +1,6 @@
+foreach(name readers loader)
+  add_executable(fuzz_${name} ${name}.cc)
+  target_compile_definitions(fuzz_${name} PRIVATE UNTWIST_EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
+  target_link_libraries(fuzz_${name} PRIVATE untwist_formats untwist_optimizer -fsanitize=fuzzer)
+  add_test(NAME Fuzz.${name} COMMAND fuzz_${name} -runs=0 ${PROJECT_SOURCE_DIR}/examples)
+endforeach()

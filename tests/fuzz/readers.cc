@@ -1,0 +1,40 @@
+// Gives the same bytes to every reader. None may crash, and a model that is read must survive being written.
+#include "frontend/cost_file.h"
+#include "frontend/json/json.h"
+#include "frontend/onnx/onnx.h"
+#include "frontend/storage/npy.h"
+#include "ir/status.h"
+
+namespace untwist::internal {
+namespace {
+
+std::optional<std::string> AsOnnx(const Model& model) {
+  DataFile data("unwritten.data");
+  const absl::StatusOr<absl::Cord> bytes = WriteOnnx(model, data);
+  return bytes.ok() ? std::optional(std::string(*bytes)) : std::nullopt;
+}
+
+void CheckSurvives(const Model& model) {
+  const std::string text = WriteJson(model, nullptr);
+  const absl::StatusOr<Model> again = ReadJson(text, nullptr);
+  UNTWIST_CHECK(again.ok());
+  UNTWIST_CHECK(WriteJson(*again, nullptr) == text);
+  UNTWIST_CHECK(AsOnnx(*again) == AsOnnx(model));
+}
+
+void ReadEveryWay(absl::string_view bytes) {
+  DataFiles data(UNTWIST_EXAMPLES "/model");
+  for (const absl::StatusOr<Model>& model : {ReadJson(bytes, &data), ReadOnnx({"", bytes}, data)}) {
+    if (model.ok()) CheckSurvives(*model);
+  }
+  ParseCostModel(bytes).IgnoreError();
+  ReadNpy({"", bytes}).IgnoreError();
+}
+
+}  // namespace
+}  // namespace untwist::internal
+
+extern "C" int LLVMFuzzerTestOneInput(const char* bytes, size_t size) {
+  untwist::internal::ReadEveryWay({bytes, size});
+  return 0;
+}
