@@ -8,6 +8,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/substitute.h"
 #include "bench/graphs/text_graph.h"
+#include "tests/rules/equalities.h"
 #include "tests/support/optimized.h"
 
 namespace untwist::internal {
@@ -22,6 +23,7 @@ Options DearCopies() {
 
 // The operators of the result other than those that only change a shape.
 std::string Work(const Model& model) {
+  ExpectEqualClasses(model);
   std::vector<std::string> ops = absl::StrSplit(OptimizedOps(model, DearCopies()), ' ');
   std::erase_if(ops,
                 [](const std::string& op) { return op == "Reshape" || op == "Flatten" || op.ends_with("queeze"); });
@@ -43,6 +45,15 @@ TEST(SplitWeights, WithHeadsOutsideTheParts) {
     m = Gemm(x, w, b, transB=1); r = Reshape(m, [20,3,2,2]); p = Gather(r, 0, axis=2); q = Gather(r, -1, axis=2)
     return p, q)"),
             "Gemm Gemm");
+}
+
+TEST(SplitWeights, WithASymbolicBatch) {
+  constexpr absl::string_view kProduct = "x: f32[N,M,4]; w: f32[4,6] = random; m = MatMul(x, w); ";
+  EXPECT_TRUE(Fires("split-weights", absl::StrCat(kProduct, "r = Reshape(m, [0,0,3,2]); y = Gather(r, 1, axis=2)")));
+  EXPECT_FALSE(Fires("split-weights", absl::StrCat(kProduct, "y = Gather(m, 0, axis=1)")));
+  // The parts are rows and columns at once.
+  EXPECT_FALSE(Fires("split-weights", R"(
+    x: f32[N,2,4]; w: f32[4,6] = random; m = MatMul(x, w); r = Reshape(m, [0,3,4]); y = Gather(r, 1, axis=1))"));
 }
 
 TEST(SplitWeights, ThroughAViewAndAnActivation) {
@@ -253,6 +264,7 @@ TEST(Selections, RandomChainsKeepTheirValues) {
     const std::string text = RandomCopies(seed).Text();
     SCOPED_TRACE(text);
     OptimizeChecked(ParseModel(text), DearCopies());
+    EXPECT_GT(ExpectEqualClasses(ParseModel(text)), 0);
   }
 }
 

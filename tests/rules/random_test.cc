@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <random>
 
+#include "bench/graphs/networks.h"
 #include "bench/graphs/random_graph.h"
 #include "bench/graphs/text_graph.h"
+#include "tests/rules/equalities.h"
 #include "tests/support/optimized.h"
 
 namespace untwist::internal {
@@ -20,6 +22,36 @@ TEST(RandomGraphs, KeepTheirValues) {
     improved += report.after.cost < report.before.cost;
   }
   EXPECT_GT(improved, 400);
+}
+
+// Random graphs, and networks for the rules about weights.
+std::vector<std::string> Graphs() {
+  std::vector<std::string> texts = {ChannelsLastResNet(2, 4, 3, "N"), Attention(1, 3, 8, "N"), SwinWindows(2, 8, 4),
+                                    ChannelShuffle(2, 8, 3)};
+  for (uint32_t seed = 0; seed < 300; ++seed) {
+    texts.push_back(RandomGraph(seed + 1000, {.nodes = 4 + static_cast<int>(seed % 16), .symbolic = seed % 3 == 0}));
+  }
+  return texts;
+}
+
+TEST(RandomGraphs, HaveOneValueInEachClass) {
+  int compared = 0;
+  for (const std::string& text : Graphs()) {
+    SCOPED_TRACE(text);
+    compared += ExpectEqualClasses(ParseModel(text));
+  }
+  EXPECT_GT(compared, 10'000);
+}
+
+TEST(RandomGraphs, KeepTheirValuesUnderRandomCosts) {
+  int improved = 0;
+  uint32_t seed = 0;
+  for (const std::string& text : Graphs()) {
+    SCOPED_TRACE(text);
+    const Model model = ParseModel(text);
+    improved += OptimizeChecked(model, {.costs = RandomCosts(seed++, model)}).report.kept_because.empty() ? 1 : 0;
+  }
+  EXPECT_GT(improved, 200);
 }
 
 TEST(RandomGraphs, CostTheSameInAnyOrderOfRules) {

@@ -12,7 +12,6 @@
 #include "ir/run.h"
 
 namespace untwist::internal {
-namespace {
 
 Feeds RandomFeeds(const Graph& graph, int round) {
   std::mt19937 random(round);
@@ -52,8 +51,6 @@ void ExpectClose(const Tensor& want, const Tensor& got) {
         << "element " << i << " is " << b[i] << ", not " << a[i];
   }
 }
-
-}  // namespace
 
 void ExpectSameValues(const Model& before, const Model& after) {
   SCOPED_TRACE(PrintNodes(after.graph));

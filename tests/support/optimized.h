@@ -5,8 +5,15 @@
 
 #include "absl/strings/string_view.h"
 #include "frontend/optimize.h"
+#include "ir/run.h"
 
 namespace untwist::internal {
+
+// Seeded inputs. Up to round 3 each symbol has the size `round`, and later a random one.
+Feeds RandomFeeds(const Graph& graph, int round);
+
+// Floats may differ by rounding.
+void ExpectClose(const Tensor& want, const Tensor& got);
 
 // Compares both graphs on seeded inputs with each symbol at 0, 1, 2 and 3, wherever `before` runs, which it must
 // somewhere.

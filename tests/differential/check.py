@@ -1,0 +1,129 @@
+"""Optimizes a case, and compares the two graphs in ONNX Runtime."""
+
+import json
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxruntime
+
+from tests.differential.cases import Case, Feed
+
+# By bytes of the element type: the error allowed, as a share of the largest value that the graph computes.
+TOLERANCES = {2: 1e-2, 4: 1e-4, 8: 1e-4}
+SECONDS_TO_HANG = 120
+
+
+class Fault(Exception):
+    def __init__(self, kind: str, detail: object) -> None:
+        super().__init__(f"{kind}: {' '.join(str(detail).split())[:400]}")
+        self.kind = kind
+
+
+@dataclass(frozen=True)
+class Run:
+    feed: Feed
+    outputs: list[np.ndarray]
+
+
+def load(model: onnx.ModelProto) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    options.enable_mem_reuse = False  # It trusts the names of sizes, and fails where one broadcasts.
+    return onnxruntime.InferenceSession(model.SerializeToString(), options, enable_fallback=False)
+
+
+def runs_of(case: Case) -> list[Run]:
+    """What the input graph gives, for each feed on which it runs. The checker and the runtime share no exception."""
+    try:
+        onnx.checker.check_model(case.model, full_check=True)
+        session = load(case.model)
+    except Exception:
+        return []
+    runs = []
+    for feed in case.feeds:
+        try:
+            runs.append(Run(feed, session.run(None, feed)))
+        except Exception:
+            continue
+    return runs
+
+
+def values_of(model: onnx.ModelProto, feed: Feed) -> dict[str, Any]:
+    """Every value that the main graph computes."""
+    probe = onnx.ModelProto()
+    probe.CopyFrom(model)
+    names = [name for node in model.graph.node for name in node.output]
+    outputs = {output.name for output in model.graph.output}
+    probe.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names if name not in outputs)
+    return dict(zip(names, load(probe).run(names, feed), strict=True))
+
+
+def largest(array: Any) -> float:
+    if not isinstance(array, np.ndarray) or array.dtype.kind != "f":
+        return 0
+    return float(np.abs(array[np.isfinite(array)]).max(initial=0))
+
+
+def difference(want: np.ndarray, got: np.ndarray, allowed: float) -> str | None:
+    if want.dtype != got.dtype or want.shape != got.shape:
+        return f"{got.dtype}{list(got.shape)}, not {want.dtype}{list(want.shape)}"
+    same = np.isclose(got, want, rtol=0, atol=allowed, equal_nan=True) if want.dtype.kind == "f" else got == want
+    if same.all():
+        return None
+    return f"{np.sum(~same)} of {same.size} differ, as {got[~same].flat[0]} from {want[~same].flat[0]}"
+
+
+def compare(case: Case, run: Run, outputs: list[np.ndarray]) -> None:
+    for declared, want, got in zip(case.model.graph.output, run.outputs, outputs, strict=True):
+        # ONNX Runtime skips roundings to float16 between operators, so there no value has fixed bits.
+        share = TOLERANCES[want.itemsize] if declared.name in case.rounded or want.dtype == np.float16 else 0
+        problem = difference(want, got, share * max(1, largest(want)))
+        if problem and share:
+            problem = difference(want, got, share * max(1, *map(largest, values_of(case.model, run.feed).values())))
+        if problem:
+            shapes = {name: array.shape for name, array in run.feed.items()}
+            raise Fault("wrong result", f"{declared.name}: {problem}, on {shapes}")
+
+
+def write(case: Case, folder: Path) -> list[str]:
+    """Returns the arguments that optimize it."""
+    onnx.save(case.model, folder / "in.onnx")
+    arguments = ["optimize", str(folder / "in.onnx"), "-o", str(folder / "out.onnx"), *case.flags]
+    if case.costs:
+        (folder / "costs.json").write_text(json.dumps(case.costs))
+        arguments += ["--cost", str(folder / "costs.json")]
+    return arguments
+
+
+def check(case: Case, runs: list[Run], program: Path, folder: Path) -> dict[str, Any]:
+    """Returns the optimizer's report, or raises a Fault."""
+    command = [str(program), *write(case, folder), "--report", str(folder / "report.json")]
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, timeout=SECONDS_TO_HANG)
+    except subprocess.TimeoutExpired as error:
+        raise Fault("hang", error) from error
+    if done.returncode != 0:
+        raise Fault(f"exit {done.returncode}", done.stderr)
+    report = json.loads((folder / "report.json").read_text())
+    if report["unchanged"] not in (None, "nothing is cheaper"):
+        raise Fault("gave up", report["unchanged"])
+    if report["stop_reason"] != "saturated" and "--max-iterations" not in case.flags:
+        raise Fault("no fixpoint", report["stop_reason"])
+    result = onnx.load(folder / "out.onnx")
+    if result == case.model:
+        return report
+    try:
+        onnx.checker.check_model(result, full_check=True)
+        session = load(result)
+        outputs = [session.run(None, run.feed) for run in runs]
+    except Exception as error:
+        raise Fault(f"does not run ({type(error).__name__})", error) from error
+    for run, got in zip(runs, outputs, strict=True):
+        compare(case, run, got)
+    return report
