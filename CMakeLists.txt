@@ -10,13 +10,17 @@ endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+# The libraries also go into shared objects, such as the Python module.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 # Folded constants must have the same bytes on every processor, so a*b+c is never fused.
 add_compile_options(-Wall -Wextra -Wno-sign-compare -Wno-missing-field-initializers -ffp-contract=off)
 
-find_package(absl REQUIRED)
+include(cmake/Dependencies.cmake)
 
 # Lists the .cc files below the current folder, so that adding an operator, a rule or a test touches one file.
 macro(untwist_sources variable)
@@ -28,6 +32,9 @@ add_subdirectory(ir)
 add_subdirectory(rules)
 add_subdirectory(extract)
 add_subdirectory(frontend)
+if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
+  include(cmake/Install.cmake)
+endif()
 if(UNTWIST_TESTS OR UNTWIST_BENCHMARKS)
   add_subdirectory(bench/graphs)
 endif()

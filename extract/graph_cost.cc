@@ -19,7 +19,7 @@ class GraphPricer {
   GraphPricer(const Model& model, const Inference& inference, const CostModel& costs)
       : model_(model), inference_(inference), costs_(costs) {}
 
-  double Price() && {
+  double Price(std::vector<double>* by_node = nullptr) && {
     double total = 0;
     for (const Constant& constant : model_.graph.constants) {
       // The default of an input stays whatever we do.
@@ -27,7 +27,9 @@ class GraphPricer {
     }
     for (const int index : inference_.order) {
       const Node& node = model_.graph.nodes[index];
-      total += PriceNode(node) + PriceBodies(node);
+      const double price = PriceNode(node) + PriceBodies(node);
+      if (by_node != nullptr) (*by_node)[index] = price;
+      total += price;
     }
     return total;
   }
@@ -104,6 +106,12 @@ CostModel WithInputSizes(CostModel costs, const Model& model, const Inference& i
 
 double CostOf(const Model& model, const Inference& inference, const CostModel& costs) {
   return GraphPricer(model, inference, costs).Price();
+}
+
+std::vector<double> CostsOfNodes(const Model& model, const Inference& inference, const CostModel& costs) {
+  std::vector<double> by_node(model.graph.nodes.size());
+  GraphPricer(model, inference, costs).Price(&by_node);
+  return by_node;
 }
 
 CostModel WithTypicalSizes(CostModel costs, const Model& model, const Inference& inference) {

@@ -1,7 +1,3 @@
-find_package(nlohmann_json REQUIRED)
-find_package(Protobuf REQUIRED)
-find_package(ONNX REQUIRED)
-
 untwist_sources(sources json/*.cc onnx/*.cc storage/*.cc)
 add_library(untwist_formats STATIC cost_file.cc files.cc ${sources})
 target_link_libraries(untwist_formats
@@ -12,8 +8,32 @@ untwist_sources(sources verify/*.cc)
 add_library(untwist_optimizer STATIC fixed_sizes.cc optimize.cc traffic.cc ${sources})
 target_link_libraries(untwist_optimizer PUBLIC untwist_extract absl::time)
 
-find_package(CLI11 REQUIRED)
+# What the command, the library and the Python module share.
+untwist_sources(sources explain/*.cc)
+add_library(untwist_requests STATIC interface_layouts.cc report.cc request.cc rule_choice.cc wording.cc ${sources})
+target_include_directories(untwist_requests PUBLIC include)
+target_link_libraries(untwist_requests PUBLIC untwist_formats untwist_optimizer PRIVATE nlohmann_json::nlohmann_json)
 
-add_executable(untwist main.cc report.cc)
-target_compile_definitions(untwist PRIVATE UNTWIST_VERSION="${PROJECT_VERSION}")
-target_link_libraries(untwist PRIVATE untwist_formats untwist_optimizer CLI11::CLI11 nlohmann_json::nlohmann_json)
+add_subdirectory(page)
+
+untwist_sources(sources cli/*.cc)
+add_library(untwist_cli STATIC ${sources})
+target_compile_definitions(untwist_cli PUBLIC UNTWIST_VERSION="${PROJECT_VERSION}")
+target_link_libraries(untwist_cli PUBLIC untwist_requests PRIVATE untwist_page CLI11::CLI11 Threads::Threads)
+
+if(SKBUILD)
+  add_subdirectory(python)
+  return()
+endif()
+
+add_executable(untwist main.cc)
+target_link_libraries(untwist PRIVATE untwist_cli)
+
+# It is shared so that its users need none of our dependencies' headers or packages.
+add_library(untwist_library SHARED library.cc)
+add_library(untwist::untwist ALIAS untwist_library)
+set_target_properties(untwist_library PROPERTIES
+  OUTPUT_NAME untwist EXPORT_NAME untwist VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+target_compile_features(untwist_library INTERFACE cxx_std_17)
+target_include_directories(untwist_library INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_link_libraries(untwist_library PRIVATE untwist_requests)

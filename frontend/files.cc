@@ -41,11 +41,14 @@ absl::StatusOr<Model> Read(const std::string& path) {
   return model;
 }
 
-absl::Status Write(const Model& model, const std::string& path) {
+absl::Status Write(const Model& model, const std::string& path, int64_t* bytes) {
   ASSIGN_OR_RETURN(const Format format, FormatOf(path));
   return WriteFiles(path, model, [&](DataFile& data) -> absl::StatusOr<absl::Cord> {
-    if (format == Format::kOnnx) return WriteOnnx(model, data);
-    return absl::Cord(WriteJson(model, path == "-" ? nullptr : &data));
+    ASSIGN_OR_RETURN(absl::Cord contents, format == Format::kOnnx
+                                              ? WriteOnnx(model, data)
+                                              : absl::Cord(WriteJson(model, path == "-" ? nullptr : &data)));
+    if (bytes != nullptr) *bytes = static_cast<int64_t>(contents.size() + data.contents().size());
+    return contents;
   });
 }
 
@@ -95,7 +98,30 @@ absl::Status CheckOutputs(const Model& input, const std::string& output, const s
   return absl::OkStatus();
 }
 
-absl::Status WriteModel(const Model& model, const std::string& path) { return At(path, Write(model, path)); }
+absl::Status WriteModel(const Model& model, const std::string& path, int64_t* bytes) { return At(path, Write(model, path, bytes)); }
+
+absl::StatusOr<Model> ModelFromOnnx(std::string bytes) {
+  if (bytes.empty()) return Invalid("the model is empty");
+  const auto owner = std::make_shared<const std::string>(std::move(bytes));
+  DataFiles none;
+  absl::StatusOr<Model> model = ReadOnnx({"", *owner, owner}, none);
+  return model.ok() ? std::move(model) : Abridged(model.status());
+}
+
+absl::StatusOr<Model> ModelFromJson(absl::string_view text) {
+  absl::StatusOr<Model> model = ReadJson(text, nullptr);
+  return model.ok() ? std::move(model) : Abridged(model.status());
+}
+
+absl::StatusOr<std::string> ModelToOnnx(Model model) {
+  model.has_external_data = false;
+  DataFile data(model, "");
+  ASSIGN_OR_RETURN(const absl::Cord contents, WriteOnnx(model, data));
+  if (!data.contents().empty()) return Unsupported("the model passes ONNX's 2 GiB, so it can only be written to a file");
+  return std::string(contents);
+}
+
+std::string ModelToJson(const Model& model) { return WriteJson(model, nullptr); }
 
 absl::Status WriteTextFile(const std::string& path, absl::string_view text) {
   return At(path, WriteFile(path, absl::Cord(text)));

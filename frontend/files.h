@@ -23,8 +23,15 @@ absl::StatusOr<Tensor> ReadArray(const std::string& path);
 absl::Status CheckOutputs(const Model& input, const std::string& output, const std::vector<std::string>& others = {});
 
 // Writes the model, and a data file beside it if it needs one. `path` may be the file that the model was read from. A
-// failure changes no file and leaves none behind, and a kill leaves the old model or the new one.
-absl::Status WriteModel(const Model& model, const std::string& path);
+// failure changes no file and leaves none behind, and a kill leaves the old model or the new one. `bytes`, if given,
+// gets the size of both.
+absl::Status WriteModel(const Model& model, const std::string& path, int64_t* bytes = nullptr);
+
+// Likewise in memory, where a model can have no data file.
+absl::StatusOr<Model> ModelFromOnnx(std::string bytes);
+absl::StatusOr<Model> ModelFromJson(absl::string_view text);
+absl::StatusOr<std::string> ModelToOnnx(Model model);
+std::string ModelToJson(const Model& model);
 
 // Writes `text` with the same guarantee. "-" is standard output.
 absl::Status WriteTextFile(const std::string& path, absl::string_view text);

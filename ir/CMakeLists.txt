@@ -1,5 +1,3 @@
-find_package(Eigen3 REQUIRED NO_MODULE)
-
 untwist_sources(sources *.cc)
 add_library(untwist_ir STATIC ${sources})
 target_include_directories(untwist_ir PUBLIC ${PROJECT_SOURCE_DIR})

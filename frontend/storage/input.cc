@@ -69,7 +69,8 @@ DataFiles::DataFiles(const std::string& model_path) : folder_(fs::path(model_pat
 
 absl::StatusOr<MappedFile> DataFiles::Open(const std::string& location) {
   if (const auto known = indices_.find(location); known != indices_.end()) return files_[known->second];
-  ASSIGN_OR_RETURN(const std::string path, PathInside(folder_, location));
+  if (!folder_) return Invalid("a model in memory must hold its weights; load them, or give its path");
+  ASSIGN_OR_RETURN(const std::string path, PathInside(*folder_, location));
   ASSIGN_OR_RETURN(MappedFile file, MapFile(path));
   indices_[location] = files_.size();
   return files_.emplace_back(std::move(file));

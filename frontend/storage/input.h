@@ -29,6 +29,7 @@ struct DataRange {
 // make us read anything else.
 class DataFiles {
  public:
+  DataFiles() = default;  // Of a model in memory, which can have none.
   explicit DataFiles(const std::string& model_path);
 
   // The bytes in `range`, which are not copied.
@@ -40,7 +41,7 @@ class DataFiles {
  private:
   absl::StatusOr<MappedFile> Open(const std::string& location);
 
-  std::string folder_;
+  std::optional<std::string> folder_;
   std::vector<MappedFile> files_;
   absl::flat_hash_map<std::string, size_t> indices_;
 };

@@ -1,0 +1,13 @@
+# The command, the library, its header, and what find_package(untwist) reads.
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/untwist)
+set_target_properties(untwist untwist_library PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+
+install(TARGETS untwist)
+install(TARGETS untwist_library EXPORT untwist INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY frontend/include/ TYPE INCLUDE)
+install(EXPORT untwist NAMESPACE untwist:: FILE untwistConfig.cmake DESTINATION ${package_folder})
+write_basic_package_version_file(untwistConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/untwistConfigVersion.cmake DESTINATION ${package_folder})

@@ -1,0 +1,203 @@
+#include "frontend/cli/commands.h"
+
+#include <atomic>
+#include <csignal>
+#include <filesystem>
+#include <iostream>
+#include <new>
+#include <optional>
+#include <utility>
+
+#include "absl/time/clock.h"
+#include "frontend/cli/arguments.h"
+#include "frontend/cli/terminal.h"
+#include "frontend/explain/dot.h"
+#include "frontend/files.h"
+#include "frontend/page/page.h"
+#include "frontend/report.h"
+#include "frontend/wording.h"
+#include "ir/infer.h"
+#include "ir/status.h"
+
+namespace untwist::internal {
+namespace {
+
+namespace fs = std::filesystem;
+using Command = Arguments::Command;
+
+constexpr int kGraphsDiffer = 1;
+constexpr int kBadInput = 2;
+
+// The status of a command that ends with kGraphsDiffer.
+constexpr absl::StatusCode kDifference = absl::StatusCode::kAborted;
+
+std::atomic<bool> is_interrupted;
+
+// The first Ctrl-C only stops the search. The second ends the program.
+void StopSearchOnInterrupt(Options& options) {
+  struct sigaction action = {};
+  action.sa_handler = [](int /*signal*/) { is_interrupted = true; };
+  action.sa_flags = SA_RESETHAND | SA_RESTART;
+  sigaction(SIGINT, &action, nullptr);
+  options.interrupt = &is_interrupted;
+}
+
+std::optional<int64_t> FileBytesOf(const Model& model) {
+  if (!model.source) return std::nullopt;
+  int64_t bytes = std::ssize(model.source->bytes);
+  for (const MappedFile& file : model.data_files) bytes += std::ssize(file.bytes);
+  return bytes;
+}
+
+// `optimize` and `explain`.
+class SearchCommand {
+ public:
+  explicit SearchCommand(const Arguments& arguments) : arguments_(arguments) {}
+
+  absl::Status Run() && {
+    RETURN_IF_ERROR(Read());
+    const absl::Duration reading = absl::Now() - start_;
+    RETURN_IF_ERROR(Search());
+    report().stages.emplace(report().stages.begin(), "read", reading);
+    if (arguments_.request.verify) RETURN_IF_ERROR(Timed("verify", &SearchCommand::Check));
+    if (explains()) {
+      RETURN_IF_ERROR(WriteTextFile("-", TextOf(result_.explanation)));
+    } else {
+      RETURN_IF_ERROR(Timed("write", &SearchCommand::Write));
+    }
+    RETURN_IF_ERROR(WriteOtherFiles());
+    if (!arguments_.quiet && !explains()) std::cerr << Summarize(report(), file_bytes_, WantsColor()) << notes_;
+    return absl::OkStatus();
+  }
+
+ private:
+  bool explains() const { return arguments_.command == Command::kExplain; }
+  Report& report() { return result_.optimized.report; }
+
+  absl::Status Timed(const char* stage, absl::Status (SearchCommand::*step)()) {
+    const absl::Time start = absl::Now();
+    RETURN_IF_ERROR((this->*step)());
+    report().stages.emplace_back(stage, absl::Now() - start);
+    return absl::OkStatus();
+  }
+
+  absl::Status Read() {
+    const Progress progress("Reading", arguments_.quiet || arguments_.input == "-");
+    ASSIGN_OR_RETURN(Model model, ReadModel(arguments_.input));
+    RETURN_IF_ERROR(CheckOutputs(model, explains() ? "-" : arguments_.output, {arguments_.report, arguments_.html, arguments_.dot}));
+    const int64_t inputs = std::ssize(model.graph.inputs);
+    ASSIGN_OR_RETURN(job_, Job::For(std::move(model), arguments_.request));
+    job_.verifies = false;
+    if (const int64_t frozen = inputs - std::ssize(job_.input.graph.inputs); frozen > 0) {
+      absl::StrAppend(&notes_, "Made constants of ", Counted(frozen, "input"), " with a default.\n");
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Search() {
+    const Progress progress("Optimizing", arguments_.quiet);
+    if (!explains()) StopSearchOnInterrupt(job_.options);
+    std::optional<absl::StatusOr<std::string>> dot;
+    if (!arguments_.dot.empty()) {
+      job_.options.inspect = [&](const internal::Search& search) {
+        if (!search.is_body && !dot) dot = DotOf(search);
+      };
+    }
+    if (explains() || !arguments_.html.empty()) {
+      ASSIGN_OR_RETURN(result_, job_.Explain());
+    } else {
+      ASSIGN_OR_RETURN(result_.optimized, job_.Optimize());
+    }
+    if (arguments_.dot.empty()) return absl::OkStatus();
+    if (!dot) return Invalid(arguments_.input, ": there is no e-graph to draw: ", report().kept_because);
+    RETURN_IF_ERROR(At(arguments_.input, dot->status()));
+    dot_ = **std::move(dot);
+    return absl::OkStatus();
+  }
+
+  absl::Status Check() {
+    std::signal(SIGINT, SIG_DFL);
+    const Progress progress("Verifying", arguments_.quiet);
+    ASSIGN_OR_RETURN(const Verification verification, Verify(job_.input, result_.optimized.model, job_.check));
+    if (verification.difference) return {kDifference, Summarize(verification)};
+    notes_ += Summarize(verification);
+    return absl::OkStatus();
+  }
+
+  absl::Status Write() {
+    const Progress progress("Writing", arguments_.quiet || arguments_.output == "-");
+    Model& model = result_.optimized.model;
+    model.has_external_data |= arguments_.external_data;
+    int64_t written = 0;
+    RETURN_IF_ERROR(WriteModel(model, arguments_.output, &written));
+    if (const std::optional<int64_t> read = FileBytesOf(job_.input)) file_bytes_ = {*read, written};
+    return absl::OkStatus();
+  }
+
+  absl::Status WriteOtherFiles() {
+    if (!arguments_.report.empty()) RETURN_IF_ERROR(WriteTextFile(arguments_.report, ReportAsJson(report())));
+    if (!arguments_.dot.empty()) RETURN_IF_ERROR(WriteTextFile(arguments_.dot, dot_));
+    if (arguments_.html.empty()) return absl::OkStatus();
+    const std::string title = fs::path(arguments_.input).filename().string();
+    ASSIGN_OR_RETURN(const std::string page, PageOf(title, job_.input, result_, job_.options.costs));
+    return WriteTextFile(arguments_.html, page);
+  }
+
+  const Arguments& arguments_;
+  const absl::Time start_ = absl::Now();
+  Job job_;
+  Explained result_;
+  std::optional<FileBytes> file_bytes_;
+  std::string dot_;
+  std::string notes_;  // For after the table.
+};
+
+absl::Status RunConvert(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(Model model, ReadModel(arguments.input));
+  RETURN_IF_ERROR(CheckOutputs(model, arguments.output));
+  RETURN_IF_ERROR(At(arguments.input, Infer(model).status()));
+  model.has_external_data |= arguments.external_data;
+  return WriteModel(model, arguments.output);
+}
+
+absl::StatusOr<Verification> VerifyFiles(const Arguments& arguments) {
+  const Request& request = arguments.request;
+  VerifyOptions options = request.check;
+  options.first_name = arguments.input;
+  options.second_name = arguments.output;
+  ASSIGN_OR_RETURN(const Model first, ReadModel(arguments.input));
+  ASSIGN_OR_RETURN(const Model second, ReadModel(arguments.output));
+  ASSIGN_OR_RETURN(options.sizes, SizesFor(first.graph, request));
+  const Progress progress("Verifying", arguments.quiet);
+  return Verify(first, second, options);
+}
+
+absl::Status RunVerify(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(const Verification verification, VerifyFiles(arguments));
+  std::cout << Summarize(verification) << std::flush;
+  return verification.difference ? absl::Status(kDifference, "") : absl::OkStatus();
+}
+
+absl::Status Run(const std::vector<std::string>& words) {
+  ASSIGN_OR_RETURN(const std::optional<Arguments> arguments, ParseArguments(words));
+  if (!arguments) return absl::OkStatus();
+  try {
+    if (arguments->command == Command::kConvert) return RunConvert(*arguments);
+    if (arguments->command == Command::kVerify) return RunVerify(*arguments);
+    return SearchCommand(*arguments).Run();
+  } catch (const std::bad_alloc&) {
+    return Unsupported(arguments->input, ": out of memory");
+  }
+}
+
+}  // namespace
+
+int RunCommandLine(const std::vector<std::string>& words) {
+  const absl::Status status = Run(words);
+  if (status.ok()) return 0;
+  const bool differs = status.code() == kDifference;
+  std::cerr << status.message() << (differs ? "" : "\n");
+  return differs ? kGraphsDiffer : kBadInput;
+}
+
+}  // namespace untwist::internal

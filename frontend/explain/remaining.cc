@@ -1,0 +1,138 @@
+#include "frontend/explain/remaining.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include "absl/strings/str_cat.h"
+#include "extract/layouts.h"
+#include "frontend/explain/holders.h"
+#include "frontend/wording.h"
+
+namespace untwist::internal {
+namespace {
+
+// The extractor runs once more for each Transpose, until it has gone through this many e-nodes in all.
+constexpr size_t kMostWork = 2'000'000;
+
+// Asks the extractor what it would choose without one Transpose.
+class Alternatives {
+ public:
+  explicit Alternatives(const Search& search) : search_(search), egraph_(search.loaded.egraph), origins_(search.loaded) {
+    for (const Source::Rearrangement& node : origins_.source().rearrangements) {
+      if (node.layout.is_identity()) continue;
+      targets_.insert(TargetOf(node));
+      families_.insert(egraph_.data(TargetOf(node)).root);
+    }
+    with_all_ = Choose([&](Id to) { return families_.contains(egraph_.data(to).root); });
+  }
+
+  void Explain(const Source::Rearrangement& node, Remaining& transpose) const {
+    const Id target = TargetOf(node);
+    const std::optional<Choice> without = Choose([&](Id to) {
+      const Id family = egraph_.data(to).root;
+      return family == egraph_.data(target).root ? to != target && targets_.contains(to) : families_.contains(family);
+    });
+    if (!with_all_ || !without) return;
+    transpose.alternative = std::round(without->cost - with_all_->cost);
+    transpose.alternative_changes = ChangesIn(without->plan);
+  }
+
+ private:
+  struct Choice {
+    Plan plan;
+    double cost;
+  };
+
+  Id TargetOf(const Source::Rearrangement& node) const { return egraph_.Find(origins_.source().values[node.to].id); }
+
+  std::optional<Choice> Choose(const ViewFilter& may_view) const {
+    double cost = kForbidden;
+    const auto solve = [&](const SupplyProblem& problem) {
+      Supply supply = SolveSupply(problem);
+      cost = supply.cost;
+      return supply;
+    };
+    absl::StatusOr<LayoutChoice> choice = ChooseLayouts(origins_, search_.costs, solve, may_view);
+    if (!choice.ok()) return std::nullopt;
+    return Choice{std::move(choice->plan), cost};
+  }
+
+  // The nodes whose work `plan` does in another way than the choice with all Transposes does.
+  std::vector<std::string> ChangesIn(const Plan& plan) const {
+    absl::flat_hash_set<std::pair<Term, std::vector<Id>>> usual;
+    for (const Plan::Step& step : with_all_->plan.steps) usual.insert({step.term, step.children});
+    std::vector<std::string> changes;
+    for (const Plan::Step& step : plan.steps) {
+      if (step.term.kind != Term::Kind::kOperation || step.results.empty()) continue;
+      if (usual.contains(std::pair(step.term, step.children))) continue;
+      const auto producers = origins_.ProducersOf(plan.buffers[step.results[0]].eclass);
+      if (!producers.empty()) changes.push_back(TitleOf(*producers[0]->node));
+    }
+    return changes;
+  }
+
+  const Search& search_;
+  const TensorEGraph& egraph_;
+  Origins origins_;
+  absl::flat_hash_set<Id> targets_;   // The classes that the graph's Views make.
+  absl::flat_hash_set<Id> families_;  // Their roots.
+  std::optional<Choice> with_all_;
+};
+
+// One that the e-graph holds as an operator like any other.
+Remaining ExplainFixed(const Search& search, const Source::Use& use) {
+  const Operation& operation = search.loaded.egraph.tables().operations[use.term.index];
+  return {.value = use.node->outputs[0],
+          .title = TitleOf(*use.node),
+          .cost = search.costs.OfOperation(operation, std::vector<bool>(use.operands.size())),
+          .remark = operation.op == nullptr
+                        ? "This form of it, or the model's opset, is unknown to untwist."
+                        : "Its operand is empty, or has a rank that is unknown or a type that is not rearranged."};
+}
+
+}  // namespace
+
+std::vector<Remaining> ExplainRemaining(const Search& search, int max_layouts) {
+  const TensorEGraph& egraph = search.loaded.egraph;
+  const Source& source = search.loaded.source;
+  const auto cost_of = [&](const Source::Rearrangement* node) {
+    const ClassData& data = egraph.data(source.values[node->to].id);
+    return node->layout.is_identity() ? search.costs.OfReshape(data.type, data.size)
+                                      : search.costs.OfView(data.type, node->layout);
+  };
+  std::vector<const Source::Rearrangement*> nodes;
+  for (const Source::Rearrangement& node : source.rearrangements) {
+    if (node.node->Is("Transpose")) nodes.push_back(&node);
+  }
+  std::ranges::stable_sort(nodes, std::greater(), cost_of);
+
+  std::vector<Remaining> remaining;
+  const HolderSearch holders(search, max_layouts);
+  const Alternatives alternatives(search);
+  for (const Source::Rearrangement* node : nodes) {
+    const Source::Value& to = source.values[node->to];
+    const std::string title =
+        absl::StrCat(TitleOf(*node->node), " ", Printable(ToString(source.values[node->from].shape)), " -> ",
+                     Printable(ToString(to.shape)));
+    Remaining& transpose = remaining.emplace_back(Remaining{to.name, title, cost_of(node)});
+    if (node->layout.is_identity()) {
+      transpose.remark = "It moves only axes of size 1, and nothing in its place is cheaper.";
+      continue;
+    }
+    transpose.above = holders.Above(*node);
+    transpose.below = holders.Below(*node);
+    const bool is_priced = remaining.size() * egraph.node_count() <= kMostWork;
+    if (is_priced) alternatives.Explain(*node, transpose);
+    if (!transpose.alternative && (transpose.above.empty() || transpose.below.empty())) {
+      transpose.remark = is_priced ? "It could move, but every graph without it transposes another tensor instead."
+                                   : "It could move. In a graph this large, only dearer ones have that priced.";
+    }
+  }
+  for (const Source::Use& use : source.uses) {
+    if (use.node->Is("Transpose") && !use.node->outputs.empty()) remaining.push_back(ExplainFixed(search, use));
+  }
+  return remaining;
+}
+
+}  // namespace untwist::internal

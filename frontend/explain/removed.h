@@ -1,0 +1,15 @@
+// Which rules took the Transposes of a graph from their places.
+#pragma once
+
+#include <vector>
+
+#include "frontend/explain/explanation.h"
+#include "frontend/explain/provenance.h"
+#include "frontend/optimize.h"
+
+namespace untwist::internal {
+
+// One entry for each Transpose of `search.model` that its plan does not have. `provenance` watched that search.
+std::vector<Removed> ExplainRemoved(const Search& search, const Provenance& provenance);
+
+}  // namespace untwist::internal

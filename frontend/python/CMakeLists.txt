@@ -1,0 +1,18 @@
+# Only `pip` builds this folder, by way of scikit-build-core.
+find_package(Python COMPONENTS Interpreter Development.Module)
+if(NOT Python_FOUND)
+  message(FATAL_ERROR "untwist cannot find Python's headers. On Debian or Ubuntu, run\n  sudo apt-get install python3-dev\n")
+endif()
+find_package(nanobind CONFIG REQUIRED)
+
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS module.cc)
+target_link_libraries(_core PRIVATE untwist_cli)
+install(TARGETS _core DESTINATION untwist)
+
+# The wheel carries its shared libraries. They find each other through the module's RPATH, which a RUNPATH would not allow.
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  set_target_properties(_core PROPERTIES INSTALL_RPATH "$ORIGIN/lib")
+  target_link_options(_core PRIVATE LINKER:--disable-new-dtags)
+  install(CODE "set(module \"$<TARGET_FILE:_core>\")")
+  install(SCRIPT bundle.cmake)
+endif()
