@@ -67,9 +67,11 @@ class GraphPricer {
       if (weights_.contains(node.inputs[0])) weights_.insert(node.outputs[0]);
       const Value& value = inference_.values.at(node.outputs[0]);
       if (!layout->is_identity()) return costs_.OfView(value.type, *layout);
-      // A Transpose copies even where it moves nothing.
-      const double copied = node.Is("Transpose") ? costs_.Bytes(value.type, Product(*value.shape)) : 0;
-      return costs_.OfReshape(value.type, Product(*value.shape)) + std::ceil(costs_.written_byte * copied);
+      const double reshape = costs_.OfReshape(value.type, Product(*value.shape));
+      if (!node.Is("Transpose")) return reshape;
+      // A Transpose copies even where it moves nothing, and stores a permutation as a Reshape does its target.
+      return reshape + std::ceil(costs_.written_byte * costs_.Bytes(value.type, Product(*value.shape))) +
+             costs_.OfStoring(static_cast<double>(sizeof(int64_t) * value.shape->size()));
     }
     std::optional<NodeUse::Bound> bound = use.Movable();
     if (!bound) bound = use.Fixed();

@@ -24,8 +24,8 @@ struct Route {
 // Each slot of a family is a maker, whose option 0 is to stay idle. Each class that is read is a good.
 class LayoutProblem {
  public:
-  LayoutProblem(const Origins& origins, const CostModel& costs, const ViewFilter& may_view)
-      : origins_(origins), egraph_(origins.egraph()), costs_(costs), may_view_(may_view), families_(origins, costs) {
+  LayoutProblem(const Origins& origins, const CostModel& costs, const Allowed& allowed)
+      : origins_(origins), egraph_(origins.egraph()), costs_(costs), allowed_(allowed), families_(origins, costs) {
     CountConstantUsers();
     for (const Family& family : families_.all()) AddFamily(family);
     for (const Id id : families_.required()) {
@@ -56,7 +56,7 @@ class LayoutProblem {
       route.views = {back, target.layout};
     }
     for (const Layout& layout : route.views) route.price += PriceOfView(target.type, layout);
-    if (may_view_ && !route.views.empty() && !may_view_(to)) route.price = kForbidden;
+    if (allowed_.view && !route.views.empty() && !allowed_.view(to)) route.price = kForbidden;
     if (!origins_.IsSeam(to)) route.price += kSeamBreak;
     if (const std::optional<Term> stored = families_.StoredForm(to); stored && PriceOfStoring(to) <= route.price) {
       return {PriceOfStoring(to), {}, stored};
@@ -74,10 +74,11 @@ class LayoutProblem {
   double PriceOf(const Producer& producer) const {
     if (producer.term.kind == Kind::kConstant) return PriceOfStoring(producer.eclass);
     if (producer.term.kind == Kind::kView) {
-      if (may_view_ && !may_view_(producer.eclass)) return kForbidden;
+      if (allowed_.view && !allowed_.view(producer.eclass)) return kForbidden;
       return PriceOfView(egraph_.data(producer.eclass).type, egraph_.tables().layouts[producer.term.index]);
     }
     if (producer.term.kind != Kind::kOperation) return 0;
+    if (allowed_.operation && !allowed_.operation(producer.term, producer.children)) return kForbidden;
     std::vector<bool> weights;
     for (const Id child : producer.children) weights.push_back(egraph_.data(child).is_weight);
     return costs_.OfOperation(egraph_.tables().operations[producer.term.index], weights);
@@ -158,7 +159,7 @@ class LayoutProblem {
   const Origins& origins_;
   const TensorEGraph& egraph_;
   const CostModel& costs_;
-  const ViewFilter& may_view_;
+  const Allowed& allowed_;
   Families families_;
   SupplyProblem problem_;
   std::vector<int> first_maker_;          // By family.
@@ -283,10 +284,10 @@ bool ComputeConstants(const Plan& plan, const ConstantPool& constants) {
 }  // namespace
 
 absl::StatusOr<LayoutChoice> ChooseLayouts(const Origins& origins, const CostModel& costs, const SupplySolver& solve,
-                                           const ViewFilter& may_view) {
+                                           const Allowed& allowed) {
   // A constant that the evaluator declines is no choice in the next round.
   while (true) {
-    const LayoutProblem layouts(origins, costs, may_view);
+    const LayoutProblem layouts(origins, costs, allowed);
     const Supply supply = solve(layouts.problem());
     if (supply.cost == kForbidden) return Unsupported("no choice of layouts can be written");
     Plan plan = Planner(origins.egraph(), layouts, supply.options).MakePlan(origins.source().roots.size());
@@ -294,7 +295,7 @@ absl::StatusOr<LayoutChoice> ChooseLayouts(const Origins& origins, const CostMod
     const double tie_breaks = kTieBreak * static_cast<double>(supply.options.size()) +
                               kSeamBreak * static_cast<double>(layouts.problem().goods.size());
     const double lower_bound = std::max(0.0, std::ceil(supply.lower_bound - tie_breaks));
-    return LayoutChoice{std::move(plan), lower_bound, supply.is_optimal};
+    return LayoutChoice{std::move(plan), lower_bound, supply.is_optimal, supply.cost};
   }
 }
 

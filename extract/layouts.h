@@ -17,14 +17,18 @@ struct LayoutChoice {
   // No choice from this e-graph costs less. It leaves out Reshapes and the arithmetic on sizes.
   double lower_bound;
   bool is_optimal;
+  double cost;  // Of `plan`, likewise.
 };
 
-// Whether a View may make the class.
-using ViewFilter = std::function<bool(Id)>;
+// Narrows the choice. What is left empty allows everything.
+struct Allowed {
+  std::function<bool(Id)> view;                                 // Whether a View may make the class.
+  std::function<bool(Term, const std::vector<Id>&)> operation;  // Whether the e-node may run.
+};
 
 // In the problem given to `solve`, a maker needs only goods of earlier ones. Every constant of the plan has been
 // computed.
 absl::StatusOr<LayoutChoice> ChooseLayouts(const Origins& origins, const CostModel& costs, const SupplySolver& solve,
-                                           const ViewFilter& may_view = nullptr);
+                                           const Allowed& allowed = {});
 
 }  // namespace untwist::internal

@@ -39,7 +39,7 @@ class ShapeProblem {
   absl::StatusOr<ShapeChoice> Choose() && {
     const Supply supply = SolveSupply(problem_);
     if (supply.cost == kForbidden) return Unsupported("the opset cannot spell a Reshape that is needed");
-    ShapeChoice choice = {{}, supply.is_optimal};
+    ShapeChoice choice = {{}, supply.is_optimal, supply.cost};
     for (size_t step = 0; step < forms_.size(); ++step)
       choice.forms.push_back(std::move(forms_[step][supply.options[step]]));
     return choice;

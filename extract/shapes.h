@@ -38,6 +38,7 @@ class Reshaper {
 struct ShapeChoice {
   std::vector<Form> forms;  // By step.
   bool is_optimal;
+  double cost;
 };
 
 // An error if every choice needs a Reshape that the opset cannot spell.

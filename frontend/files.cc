@@ -98,7 +98,9 @@ absl::Status CheckOutputs(const Model& input, const std::string& output, const s
   return absl::OkStatus();
 }
 
-absl::Status WriteModel(const Model& model, const std::string& path, int64_t* bytes) { return At(path, Write(model, path, bytes)); }
+absl::Status WriteModel(const Model& model, const std::string& path, int64_t* bytes) {
+  return At(path, Write(model, path, bytes));
+}
 
 absl::StatusOr<Model> ModelFromOnnx(std::string bytes) {
   if (bytes.empty()) return Invalid("the model is empty");
@@ -117,7 +119,8 @@ absl::StatusOr<std::string> ModelToOnnx(Model model) {
   model.has_external_data = false;
   DataFile data(model, "");
   ASSIGN_OR_RETURN(const absl::Cord contents, WriteOnnx(model, data));
-  if (!data.contents().empty()) return Unsupported("the model passes ONNX's 2 GiB, so it can only be written to a file");
+  if (!data.contents().empty())
+    return Unsupported("the model passes ONNX's 2 GiB, so it can only be written to a file");
   return std::string(contents);
 }
 

@@ -39,9 +39,11 @@ class Optimizer {
  public:
   Optimizer(const Model& model, const Options& options) : input_(model), options_(options) {}
 
-  absl::StatusOr<Optimized> Run() && {
+  // `priced_by`, if given, gets the costs with the sizes at which symbols were priced.
+  absl::StatusOr<Optimized> Run(CostModel* priced_by = nullptr) && {
     ASSIGN_OR_RETURN(inference_, Infer(input_));
     costs_ = WithTypicalSizes(options_.costs, input_, inference_);
+    if (priced_by != nullptr) *priced_by = costs_;
     report_.before = report_.after = Measure(input_, inference_, costs_);
     EndStage("infer");
     if (input_.has_training) return Keep("it has training steps, which update its constants");
@@ -142,9 +144,7 @@ class Optimizer {
 
   void EndStage(const std::string& name) {
     const absl::Time now = absl::Now();
-    auto stage = std::ranges::find(report_.stages, name, &std::pair<std::string, absl::Duration>::first);
-    if (stage == report_.stages.end()) stage = report_.stages.emplace(stage, name, absl::ZeroDuration());
-    stage->second += now - std::exchange(stage_start_, now);
+    report_.TimeOf(name) += now - std::exchange(stage_start_, now);
   }
 
   const Model& input_;
@@ -158,12 +158,52 @@ class Optimizer {
   absl::Time stage_start_ = absl::Now();
 };
 
+// The result of a search is a new start: it has other layouts under the cap, other e-nodes left out as cycles, and
+// another first solution. That is worth a round where the search was not exact, or costs next to nothing.
+bool MayGainAgain(const Optimized& last) {
+  constexpr size_t kFewEnodes = 1000;
+  const Report& report = last.report;
+  return report.kept_because.empty() && report.run.stop == egraph::StopReason::kSaturated &&
+         (!report.is_optimal || report.reached_layout_cap || report.enodes <= kFewEnodes);
+}
+
+absl::StatusOr<Optimized> OptimizeInRounds(const Model& model, Options options) {
+  constexpr int kMostRounds = 8;
+  const absl::Time start = absl::Now();
+  const std::optional<absl::Duration> time_limit = options.time_limit;
+  ASSIGN_OR_RETURN(Optimized best, Optimizer(model, options).Run(&options.costs));
+  Report& report = best.report;
+  bool goes_on = MayGainAgain(best);
+  for (int round = 1; goes_on && round < kMostRounds; ++round) {
+    if (time_limit) options.time_limit = std::max(*time_limit - (absl::Now() - start), absl::ZeroDuration());
+    absl::StatusOr<Optimized> next = Optimizer(best.model, options).Run();
+    if (!next.ok()) break;
+    for (const auto& [stage, time] : next->report.stages) report.TimeOf(stage) += time;
+    if (!next->report.kept_because.empty()) break;
+    goes_on = MayGainAgain(*next);
+    best.model = std::move(next->model);
+    report.after = next->report.after;
+    report.lower_bound = std::min({report.lower_bound, next->report.lower_bound, report.after.cost});
+    report.is_optimal = next->report.is_optimal;
+    report.reached_layout_cap = next->report.reached_layout_cap;
+    report.run.stop = next->report.run.stop;
+    report.run.iterations += next->report.run.iterations;
+    for (size_t i = 0; i < report.run.fired.size(); ++i) report.run.fired[i].second += next->report.run.fired[i].second;
+  }
+  return best;
+}
+
 }  // namespace
 
+absl::Duration& Report::TimeOf(const std::string& stage) {
+  const auto found = std::ranges::find(stages, stage, &std::pair<std::string, absl::Duration>::first);
+  return (found != stages.end() ? *found : stages.emplace_back(stage, absl::ZeroDuration())).second;
+}
+
 absl::StatusOr<Optimized> Optimize(const Model& model, const Options& options) {
-  if (options.sizes.empty()) return Optimizer(model, options).Run();
+  if (options.sizes.empty()) return OptimizeInRounds(model, options);
   ASSIGN_OR_RETURN(const Model fixed, WithFixedSizes(model, options.sizes));
-  return Optimizer(fixed, options).Run();
+  return OptimizeInRounds(fixed, options);
 }
 
 }  // namespace untwist::internal

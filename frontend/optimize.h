@@ -52,13 +52,13 @@ struct Options {
   // If given, the search stops once it is true, and the best graph so far is the result.
   const std::atomic<bool>* interrupt = nullptr;
 
-  // If given, it sees each search, those of bodies first.
+  // If given, it sees each search: in each round, those of bodies first.
   std::function<void(const Search&)> inspect;
 
   // Benchmarks and tests take the optimizer apart with these.
   std::function<std::vector<Rule>(LayoutCap& cap)> rules = AllRules;
   bool composes = true;
-  SupplySolver solve_layouts = SolveSupply;
+  SupplySolver solve_layouts;
 };
 
 struct Report {
@@ -80,6 +80,7 @@ struct Report {
   bool reached_layout_cap = false;
 
   std::vector<std::pair<std::string, absl::Duration>> stages;
+  absl::Duration& TimeOf(const std::string& stage);  // Adds it if it is new.
 };
 
 struct Optimized {

@@ -40,7 +40,8 @@ std::string GapOf(const Report& report) {
     default:
       break;
   }
-  if (!report.is_optimal) return absl::StrCat("the choice was not exact, and its lower bound is ", Grouped(report.lower_bound));
+  if (!report.is_optimal)
+    return absl::StrCat("the choice was not exact, and its lower bound is ", Grouped(report.lower_bound));
   return report.reached_layout_cap ? "a value had more layouts than --max-layouts" : "";
 }
 
@@ -90,7 +91,8 @@ std::vector<SummaryRow> OperatorRows(const Report& report) {
 std::vector<SummaryRow> TotalRows(const Report& report, std::optional<FileBytes> files) {
   std::vector<SummaryRow> rows = {RowOf("All nodes", CountNodes(report.before), CountNodes(report.after)),
                                   RowOf("Bytes moved", report.before.moved_bytes, report.after.moved_bytes, InBytes)};
-  if (files) rows.push_back(RowOf("File size", static_cast<double>(files->before), static_cast<double>(files->after), InBytes));
+  if (files)
+    rows.push_back(RowOf("File size", static_cast<double>(files->before), static_cast<double>(files->after), InBytes));
   rows.push_back(RowOf("Cost", report.before.cost, report.after.cost));
   return rows;
 }
@@ -101,11 +103,13 @@ std::string VerdictOf(const Report& report) {
                                           : absl::StrCat("Not proved optimal: ", gap, ".");
   if (report.kept_because.empty()) return verdict;
   const bool has_chosen = report.is_optimal || report.lower_bound > 0;
-  return absl::StrCat("The graph is unchanged: ", Printable(report.kept_because), ". ", has_chosen ? verdict : "Not proved optimal.");
+  return absl::StrCat("The graph is unchanged: ", Printable(report.kept_because), ". ",
+                      has_chosen ? verdict : "Not proved optimal.");
 }
 
 std::string Summarize(const Report& report, std::optional<FileBytes> files, bool color) {
-  const std::vector<SummaryRow> sections[] = {{{"", "Before", "After", 0}}, OperatorRows(report), TotalRows(report, files)};
+  const std::vector<SummaryRow> sections[] = {
+      {{"", "Before", "After", 0}}, OperatorRows(report), TotalRows(report, files)};
   int labels = 0;
   int numbers = 0;
   for (const std::vector<SummaryRow>& rows : sections) {
@@ -119,7 +123,10 @@ std::string Summarize(const Report& report, std::optional<FileBytes> files, bool
     for (const SummaryRow& row : rows) {
       const bool is_marked = color && row.before != row.after && row.trend != 0;
       absl::StrAppendFormat(&text, "%-*s%*s%s%*s%s\n", labels, row.label, numbers, row.before,
-                            !is_marked ? "" : row.trend < 0 ? "\x1b[32m" : "\x1b[33m", numbers, row.after, is_marked ? "\x1b[0m" : "");
+                            !is_marked      ? ""
+                            : row.trend < 0 ? "\x1b[32m"
+                                            : "\x1b[33m",
+                            numbers, row.after, is_marked ? "\x1b[0m" : "");
     }
     if (!rows.empty()) absl::StrAppend(&text, std::string(labels + 2 * numbers, '-'), "\n");
   }

@@ -47,7 +47,8 @@ absl::StatusOr<Names> RulesNamed(const std::vector<std::string>& names) {
     } else if (const std::vector<Rule> rules = RulesOfPass(name); !rules.empty()) {
       for (const Rule& rule : rules) named.insert(rule.name);
     } else {
-      return Invalid("cannot skip ", Quoted(name), ": no rule does just that. The rules are ", absl::StrJoin(all, ", "));
+      return Invalid("cannot skip ", Quoted(name), ": no rule does just that. The rules are ",
+                     absl::StrJoin(all, ", "));
     }
   }
   return named;

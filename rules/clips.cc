@@ -1,4 +1,5 @@
-// Merging of Clips. Clipping the inner bounds, rather than intersecting the ranges, also holds for disjoint ones.
+// Merging of a Clip with a Clip or Relu. Clipping the inner bounds, rather than intersecting the ranges, also holds for
+// disjoint ones.
 #include <array>
 #include <cmath>
 
@@ -15,13 +16,18 @@ constexpr const char* kBoundNames[] = {"min", "max"};
 using Bounds = std::array<std::optional<Tensor>, 2>;
 
 bool IsClip(const Operation* operation) {
-  return operation != nullptr && operation->signature && operation->name() == "Clip";
+  return operation != nullptr && operation->signature && (operation->name() == "Clip" || operation->name() == "Relu");
 }
 
 // Nothing unless each bound that is given is a finite constant: runtimes differ on NaN, and one that is left out stands
 // for the largest finite value.
 std::optional<Bounds> BoundsOf(const TensorEGraph& egraph, const Operation& clip, absl::Span<const Id> operands) {
   Bounds bounds;
+  if (clip.name() == "Relu") {
+    const DataType type = egraph.opset() < kBoundsAreInputsSince ? DataType::kFloat32 : clip.types[0];
+    bounds[0] = Tensor::From<double>(type, {}, {0});
+    return bounds;
+  }
   const std::vector<Spelling::Operand>& inputs = clip.spelling.operands;
   for (size_t i = 0; i < 2; ++i) {
     if (const auto* attribute = clip.spelling.node.Get<float>(kBoundNames[i])) {
@@ -67,7 +73,8 @@ void AddClip(TensorEGraph& egraph, int index, Id x, const Bounds& bounds) {
   all.sizes.front() = all.sizes.back() = egraph.data(x).size;
   signature.axes = Normalize({all});
   std::vector<DataType> types(signature.ports(), egraph.data(x).type);
-  std::optional<Operation> clip = MakeOperation(*site.operation->op, signature, std::move(types), egraph.opset());
+  std::optional<Operation> clip =
+      MakeOperation(*FindOp(signature.node, egraph.opset()), signature, std::move(types), egraph.opset());
   if (clip) egraph.Union(site.ports.back(), egraph.AddSite(*std::move(clip), operands, site.span + 1).results[0]);
 }
 
@@ -85,6 +92,8 @@ void MergeAt(const TensorEGraph& egraph, int index, ChainStarts& starts, Actions
   if (!outer) return;
   for (const ENode node : egraph.Nodes(site.ports[0])) {
     if (!IsClip(egraph.OperationOf(node))) continue;
+    // Unlike any Clip, two Relus let an infinity through.
+    if (site.operation->name() == "Relu" && egraph.OperationOf(node)->name() == "Relu") continue;
     const Id x = node.children[0];
     const std::optional<Bounds> inner = BoundsOf(egraph, *egraph.OperationOf(node), node.children);
     if (!inner || !starts.Admit(index, x, !IsClipped(egraph, x))) continue;

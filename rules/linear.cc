@@ -118,13 +118,16 @@ std::optional<std::vector<double>> BiasOf(const TensorEGraph& egraph, const Line
   return bias->Strided({linear.in_result.count}, {bias->size() == 1 ? 0 : 1}).To<double>();
 }
 
+bool TakesBias(const Linear& linear) {
+  return linear.node.op != "MatMul" || linear.weight == 1 || linear.in_result.outer == 1;
+}
+
 bool SetBias(TensorEGraph& egraph, Linear& linear, const std::vector<double>& bias) {
+  if (!TakesBias(linear)) return false;
   const DataType type = egraph.data(linear.inputs[linear.weight].id).type;
   if (!std::ranges::all_of(bias, [&](double value) { return std::abs(value) <= LargestFloat(type); })) return false;
   Ints dims = {linear.in_result.count};
   if (linear.node.op == "MatMul") {
-    // A stack of products with one weight is one product, if the weight is on the right.
-    if (linear.weight == 0 && linear.in_result.outer != 1) return false;
     for (int i = 0; i < 2; ++i) {
       Shape& shape = linear.inputs[i].shape;
       shape = {Product(absl::MakeSpan(shape).first(shape.size() - 1)), shape.back()};

@@ -37,7 +37,11 @@ std::optional<std::vector<double>> PerChannel(const Affine& affine, const Tensor
 // The bias of each channel, which is 0 if `linear` has none.
 std::optional<std::vector<double>> BiasOf(const TensorEGraph& egraph, const Linear& linear);
 
-// False if a value is not finite in the operator's type.
+// Whether it has a form with a bias. A stack of products with one weight is one Gemm only if the weight is on the
+// right.
+bool TakesBias(const Linear& linear);
+
+// False if it takes none, or a value is not finite in the operator's type.
 bool SetBias(TensorEGraph& egraph, Linear& linear, const std::vector<double>& bias);
 
 // Multiplies each part of the weight, cut by `parts`, by its scale. The product is computed only if it is chosen, and

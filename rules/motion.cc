@@ -31,6 +31,14 @@ bool MovesQuantizedWeight(const TensorEGraph& egraph, const Site& site, const Va
   });
 }
 
+bool HasLayouts(const TensorEGraph& egraph, const Site& site, const Variant& variant) {
+  for (size_t port = 0; port < site.ports.size(); ++port) {
+    const Id id = site.ports[port];
+    if (!egraph.data(id).constant && !egraph.FindView(id, variant.layouts[port])) return false;
+  }
+  return true;
+}
+
 class Motion {
  public:
   Motion(LayoutCap& cap, bool may_reorder_sums) : cap_(cap), may_reorder_sums_(may_reorder_sums) {}
@@ -73,6 +81,8 @@ class Motion {
     const auto lacks_whole = [&](const Axis& axis) { return axis.kind != Axis::Kind::kFree && axis.sizes[port] == 1; };
     int wanted = std::ranges::any_of(axes, lacks_whole) ? 2 : 1;
     for (Variant& variant : Reorder(axes, port, *layout)) {
+      // Any further variant is worth having only if it adds no layout.
+      if (wanted <= 0 && !HasLayouts(egraph, site, variant)) continue;
       if (std::ranges::find(proposed, variant.layouts) == proposed.end()) {
         if (std::ssize(variant.axes) > std::max<int64_t>(egraph.analysis().max_rank(), std::ssize(axes))) continue;
         if (MovesQuantizedWeight(egraph, site, variant)) continue;
@@ -82,7 +92,7 @@ class Motion {
         actions.push_back([this, index, operation = *std::move(operation), layouts = std::move(variant.layouts)](
                               TensorEGraph& g) { Apply(g, index, operation, layouts); });
       }
-      if (--wanted == 0) return;
+      --wanted;
     }
   }
 

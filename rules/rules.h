@@ -60,7 +60,7 @@ Rule SplitWeights();
 // einsum(x) = view(x)  and  einsum(x, y) = view(view(x) @ view(y))
 Rule LowerEinsums();
 
-// clip(clip(x, a, b), c, d) = clip(x, clip(a, c, d), clip(b, c, d))
+// clip(clip(x, a, b), c, d) = clip(x, clip(a, c, d), clip(b, c, d)), where one of the two may be a Relu.
 Rule MergeClips();
 
 // (x * a + b) * c + d = x * (a * c) + (b * c + d), for constants a, b, c and d, of which any may be missing.

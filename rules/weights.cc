@@ -59,7 +59,7 @@ void FoldAfter(const TensorEGraph& egraph, Id id, Offers& offers, Actions& actio
       std::optional<std::vector<double>> bias = BiasOf(egraph, *linear);
       if (!bias || scale.has_value() != affine.scale.has_value() || shift.has_value() != affine.shift.has_value())
         continue;
-      if (!offers.IsNew(egraph, *linear, id, linear->data().id)) continue;
+      if ((shift && !TakesBias(*linear)) || !offers.IsNew(egraph, *linear, id, linear->data().id)) continue;
       for (size_t i = 0; i < bias->size(); ++i)
         (*bias)[i] = (*bias)[i] * (scale ? (*scale)[i] : 1) + (shift ? (*shift)[i] : 0);
       actions.push_back([=](TensorEGraph& g) mutable {

@@ -50,7 +50,17 @@ def cost(model: Path, costs: dict[str, object]) -> float:
     """What untwist makes of the model as it stands, under a cost model."""
     file = model.with_name("costs.json")
     file.write_text(json.dumps({"version": 1, **costs}))
-    command: list[str | Path] = [UNTWIST, "optimize", model, "-o", model.with_name("out.onnx"), "--cost", file, "--report", "-"]
+    command: list[str | Path] = [
+        UNTWIST,
+        "optimize",
+        model,
+        "-o",
+        model.with_name("out.onnx"),
+        "--cost",
+        file,
+        "--report",
+        "-",
+    ]
     report = subprocess.run(command, capture_output=True, check=True).stdout
     return float(json.loads(report)["cost"]["before"])
 
@@ -98,7 +108,9 @@ def main() -> None:
     print(markdown_table(["Price", "Fitted, ns"], prices.items()))
     for name, estimate in (("built-in", predicted), ("fitted", amounts @ np.array(list(prices.values())))):
         median, most = np.exp(np.percentile(np.abs(np.log(estimate / measured)), [50, 90]))
-        print(f"With the {name} prices, half of {len(cases)} cases are within {median:.2f}x, and 90% within {most:.2f}x")
+        print(
+            f"With the {name} prices, half of {len(cases)} cases are within {median:.2f}x, and 90% within {most:.2f}x"
+        )
     RESULTS.mkdir(parents=True, exist_ok=True)
     (RESULTS / "cost.json").write_text(json.dumps({"version": 1, "base": "cpu", "prices": prices}, indent=2) + "\n")
     save(plot(cases, measured, predicted), "cost", publish=args.publish)

@@ -97,7 +97,8 @@ class Parser {
     for (const auto& [option, row] : options_) RETURN_IF_ERROR(At(option->get_name(), Apply(*option, row)));
     if (arguments_.input.empty()) return Invalid("name a graph to read");
     if (arguments_.output.empty() && arguments_.command != Command::kExplain) {
-      if (app_.get_subcommands().empty()) return Invalid(Quoted(arguments_.input), " is no command, and no output follows it");
+      if (app_.get_subcommands().empty())
+        return Invalid(Quoted(arguments_.input), " is no command, and no output follows it");
       return Invalid(arguments_.command == Command::kVerify ? "name two graphs" : "name a file to write, with -o");
     }
     int64_t checks = 0;
@@ -133,7 +134,8 @@ class Parser {
   absl::Status RefuseExtras() const {
     const std::vector<std::string> extras = app_.remaining(true);
     for (const std::string& word : extras) {
-      if (word.size() > 1 && word[0] == '-' && word != "--") return Invalid(Printable(word), ": this option is not supported");
+      if (word.size() > 1 && word[0] == '-' && word != "--")
+        return Invalid(Printable(word), ": this option is not supported");
     }
     const auto extra = std::ranges::find_if(extras, [](const std::string& word) { return word != "--"; });
     return extra == extras.end() ? absl::OkStatus() : Invalid(Quoted(*extra), " is one argument too many");

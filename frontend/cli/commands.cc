@@ -84,7 +84,8 @@ class SearchCommand {
   absl::Status Read() {
     const Progress progress("Reading", arguments_.quiet || arguments_.input == "-");
     ASSIGN_OR_RETURN(Model model, ReadModel(arguments_.input));
-    RETURN_IF_ERROR(CheckOutputs(model, explains() ? "-" : arguments_.output, {arguments_.report, arguments_.html, arguments_.dot}));
+    RETURN_IF_ERROR(CheckOutputs(model, explains() ? "-" : arguments_.output,
+                                 {arguments_.report, arguments_.html, arguments_.dot}));
     const int64_t inputs = std::ssize(model.graph.inputs);
     ASSIGN_OR_RETURN(job_, Job::For(std::move(model), arguments_.request));
     job_.verifies = false;

@@ -16,7 +16,9 @@ namespace {
 using enum OptionRow::Arity;
 using Apply = decltype(OptionRow::apply);
 
-absl::Status NotA(absl::string_view wanted, const std::string& text) { return Invalid(Quoted(text), " is not ", wanted); }
+absl::Status NotA(absl::string_view wanted, const std::string& text) {
+  return Invalid(Quoted(text), " is not ", wanted);
+}
 
 absl::Status Parse(const std::string& /*text*/, bool& flag) {
   flag = true;
@@ -128,9 +130,10 @@ OptionRows SizeOptions() {
 }
 
 OptionRows CheckOptions() {
-  return {{"--tolerance", kOne, "X", "The error allowed, relative to an output's largest value", SetTolerance},
-          {"--input", kOneEachTime, "NAME=FILE.npy", "Compare on this value of an input",
-           [](const std::string& text, Arguments& arguments) { return CheckAtArray(text, text.find('='), arguments); }}};
+  return {
+      {"--tolerance", kOne, "X", "The error allowed, relative to an output's largest value", SetTolerance},
+      {"--input", kOneEachTime, "NAME=FILE.npy", "Compare on this value of an input",
+       [](const std::string& text, Arguments& arguments) { return CheckAtArray(text, text.find('='), arguments); }}};
 }
 
 OptionRows SearchOptions() {
@@ -208,7 +211,9 @@ OptionRows PeerOptions() {
       {"--skip-fuse-bn", kNone, "", "", Skip("fuse_bn_into_conv")},
       {"--skip-constant-folding,--no-constant-folding", kNone, "", "", Skip("constant_folding")},
       {"--no-large-tensor", kAtMostOne, "", "",
-       [](const std::string& text, Arguments& arguments) { return LimitFolding(text.empty() ? "1KB" : text, arguments); }},
+       [](const std::string& text, Arguments& arguments) {
+         return LimitFolding(text.empty() ? "1KB" : text, arguments);
+       }},
       {"--size-threshold", kOne, "", "", LimitFolding},
       {"--mutable-initializer", kNone, "", "",
        [](const std::string& /*text*/, Arguments& arguments) {

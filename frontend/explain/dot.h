@@ -8,7 +8,8 @@
 
 namespace untwist::internal {
 
-// Each class is a box around its e-nodes, and those that were chosen are filled. An error if there are too many to draw.
+// Each class is a box around its e-nodes, and those that were chosen are filled. An error if there are too many to
+// draw.
 absl::StatusOr<std::string> DotOf(const Search& search);
 
 }  // namespace untwist::internal

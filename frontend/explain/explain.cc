@@ -45,8 +45,10 @@ absl::StatusOr<Explained> OptimizeWatched(const Model& model, const Options& opt
   // The result of a search is dropped unless it is cheaper.
   absl::flat_hash_set<std::string> known;
   for (const Node* node : TransposesOf(optimized.model)) known.insert(node->outputs[0]);
+  absl::flat_hash_set<std::string> given;  // Later rounds also remove what earlier ones made.
+  for (const Node* node : TransposesOf(model)) given.insert(node->outputs[0]);
   std::erase_if(removed, [&](const Removed& entry) {
-    return !optimized.report.kept_because.empty() || !known.insert(entry.value).second;
+    return !optimized.report.kept_because.empty() || !given.contains(entry.value) || !known.insert(entry.value).second;
   });
   return Explained{std::move(optimized), {.removed = std::move(removed)}};
 }
@@ -77,15 +79,16 @@ absl::StatusOr<std::vector<Remaining>> ExplainResult(const Model& result, Option
 }
 
 // Tries the layouts that the inputs and outputs beside the dearest Transposes would need.
-std::vector<Advice> Advise(const Optimized& optimized, const std::vector<Remaining>& remaining, const Options& options) {
+std::vector<Advice> Advise(const Optimized& optimized, const std::vector<Remaining>& remaining,
+                           const Options& options) {
   std::vector<Advice> advice;
   absl::flat_hash_set<std::pair<std::string, Ints>> tried;
   const auto consider = [&](const Holder& holder) {
     if (holder.perm.empty() || tried.size() >= kMostAdvice || !tried.insert({holder.value, holder.perm}).second) return;
     const bool is_input = holder.kind == Holder::Kind::kInput;
     const std::string layouts = SpellLayouts(holder.perm);
-    const absl::StatusOr<Model> changed =
-        is_input ? WithInputLayout(optimized.model, holder.value, layouts) : WithOutputLayout(optimized.model, holder.value, layouts);
+    const absl::StatusOr<Model> changed = is_input ? WithInputLayout(optimized.model, holder.value, layouts)
+                                                   : WithOutputLayout(optimized.model, holder.value, layouts);
     const absl::StatusOr<Optimized> trial = changed.ok() ? Optimize(*changed, options) : changed.status();
     if (!trial.ok() || trial->report.after.cost >= optimized.report.after.cost) return;
     advice.push_back({is_input ? "--input-layout" : "--output-layout", absl::StrCat(holder.value, ":", layouts),

@@ -25,8 +25,8 @@ std::string AlternativeOf(const Remaining& transpose) {
   }
   constexpr size_t kMostNamed = 3;
   const std::vector<std::string>& changes = transpose.alternative_changes;
-  std::string text = absl::StrCat("It is the cheaper choice: a graph without it costs ",
-                                  Grouped(*transpose.alternative), " more");
+  std::string text =
+      absl::StrCat("It is the cheaper choice: a graph without it costs ", Grouped(*transpose.alternative), " more");
   if (!changes.empty()) {
     const size_t named = std::min(changes.size(), kMostNamed);
     absl::StrAppend(&text, ", and changes ", absl::StrJoin(changes.begin(), changes.begin() + named, ", "));

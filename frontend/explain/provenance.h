@@ -28,7 +28,7 @@ class Provenance {
   void Note(const TensorEGraph& egraph, int rule);
 
   std::vector<std::string> names_;
-  size_t ids_ = 0;           // Those seen so far.
+  size_t ids_ = 0;          // Those seen so far.
   std::vector<Id> loaded_;  // The roots of the input's families that are roots still.
   std::vector<std::pair<Key, int>> made_;
   std::vector<std::pair<Id, int>> joined_;

@@ -18,7 +18,8 @@ constexpr size_t kMostWork = 2'000'000;
 // Asks the extractor what it would choose without one Transpose.
 class Alternatives {
  public:
-  explicit Alternatives(const Search& search) : search_(search), egraph_(search.loaded.egraph), origins_(search.loaded) {
+  explicit Alternatives(const Search& search)
+      : search_(search), egraph_(search.loaded.egraph), origins_(search.loaded) {
     for (const Source::Rearrangement& node : origins_.source().rearrangements) {
       if (node.layout.is_identity()) continue;
       targets_.insert(TargetOf(node));
@@ -29,7 +30,7 @@ class Alternatives {
 
   void Explain(const Source::Rearrangement& node, Remaining& transpose) const {
     const Id target = TargetOf(node);
-    const std::optional<Choice> without = Choose([&](Id to) {
+    const std::optional<LayoutChoice> without = Choose([&](Id to) {
       const Id family = egraph_.data(to).root;
       return family == egraph_.data(target).root ? to != target && targets_.contains(to) : families_.contains(family);
     });
@@ -39,23 +40,11 @@ class Alternatives {
   }
 
  private:
-  struct Choice {
-    Plan plan;
-    double cost;
-  };
-
   Id TargetOf(const Source::Rearrangement& node) const { return egraph_.Find(origins_.source().values[node.to].id); }
 
-  std::optional<Choice> Choose(const ViewFilter& may_view) const {
-    double cost = kForbidden;
-    const auto solve = [&](const SupplyProblem& problem) {
-      Supply supply = SolveSupply(problem);
-      cost = supply.cost;
-      return supply;
-    };
-    absl::StatusOr<LayoutChoice> choice = ChooseLayouts(origins_, search_.costs, solve, may_view);
-    if (!choice.ok()) return std::nullopt;
-    return Choice{std::move(choice->plan), cost};
+  std::optional<LayoutChoice> Choose(std::function<bool(Id)> may_view) const {
+    absl::StatusOr<LayoutChoice> choice = ChooseLayouts(origins_, search_.costs, SolveSupply, {std::move(may_view)});
+    return choice.ok() ? std::optional(*std::move(choice)) : std::nullopt;
   }
 
   // The nodes whose work `plan` does in another way than the choice with all Transposes does.
@@ -77,7 +66,7 @@ class Alternatives {
   Origins origins_;
   absl::flat_hash_set<Id> targets_;   // The classes that the graph's Views make.
   absl::flat_hash_set<Id> families_;  // Their roots.
-  std::optional<Choice> with_all_;
+  std::optional<LayoutChoice> with_all_;
 };
 
 // One that the e-graph holds as an operator like any other.

@@ -132,7 +132,8 @@ absl::StatusOr<std::string> PageOf(const std::string& title, const Model& input,
   ASSIGN_OR_RETURN(data["after"], DataOf(explained.optimized.model, sized));
 
   // Without a "<", nothing in the data can end its script element.
-  const std::string text = absl::StrReplaceAll(data.dump(-1, ' ', false, Json::error_handler_t::replace), {{"<", "\\u003c"}});
+  const std::string text =
+      absl::StrReplaceAll(data.dump(-1, ' ', false, Json::error_handler_t::replace), {{"<", "\\u003c"}});
   return absl::StrReplaceAll(kPageTemplate, {{"{{data}}", text}});
 }
 

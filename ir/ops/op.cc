@@ -5,6 +5,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "ir/ops/families.h"
 #include "ir/ops/support.h"
+#include "ir/ops/table.h"
 
 namespace untwist::internal {
 namespace {
@@ -12,22 +13,8 @@ namespace {
 using Table = absl::flat_hash_map<absl::string_view, const Op*>;
 
 Table MakeTable() {
-  // clang-format off
-  const std::vector<absl::Span<const Op>> families = {
-      // Operators that compute.
-      ConvOps(), PoolOps(), EinsumOps(), LayerOps(), RecurrentOps(), AttentionOps(), FourierOps(), UnaryOps(),
-      BinaryOps(), MixedOps(), CastOps(), RandomOps(), QuantizeOps(), ReduceOps(), SoftmaxOps(), NormalizationOps(),
-      MatMulOps(),
-
-      // Operators that move data or describe it.
-      ConcatOps(), GatherOps(), GenerateOps(), PadOps(), RepeatOps(), ReshapeOps(), ResizeOps(), ScatterOps(),
-      SelectOps(), SliceOps(), TransposeOps(), TriangularOps(),
-  };
-  // clang-format on
   Table table;
-  for (const absl::Span<const Op> family : families) {
-    for (const Op& op : family) UNTWIST_CHECK(table.emplace(op.name, &op).second);
-  }
+  for (const Op* op : AllOps()) UNTWIST_CHECK(table.emplace(op->name, op).second);
   return table;
 }
 
@@ -61,6 +48,26 @@ Tensor EmptyTensor(const Value& value) {
 }
 
 }  // namespace
+
+std::vector<const Op*> AllOps() {
+  // clang-format off
+  const std::vector<absl::Span<const Op>> families = {
+      // Operators that compute.
+      ConvOps(), PoolOps(), EinsumOps(), LayerOps(), RecurrentOps(), AttentionOps(), FourierOps(), UnaryOps(),
+      BinaryOps(), MixedOps(), CastOps(), RandomOps(), QuantizeOps(), ReduceOps(), SoftmaxOps(), NormalizationOps(),
+      MatMulOps(),
+
+      // Operators that move data or describe it.
+      ConcatOps(), GatherOps(), GenerateOps(), PadOps(), RepeatOps(), ReshapeOps(), ResizeOps(), ScatterOps(),
+      SelectOps(), SliceOps(), TransposeOps(), TriangularOps(),
+  };
+  // clang-format on
+  std::vector<const Op*> all;
+  for (const absl::Span<const Op> family : families) {
+    for (const Op& op : family) all.push_back(&op);
+  }
+  return all;
+}
 
 const Op* FindOp(const Node& node, int64_t opset) {
   static const Table& table = *new Table(MakeTable());

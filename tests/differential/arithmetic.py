@@ -8,7 +8,22 @@ from tests.differential import moves
 from tests.differential.builder import Builder, Value, element_type, is_float, is_symbolic, need
 
 SMOOTH = (
-    *("Relu", "Relu", "Relu", "Abs", "Neg", "Sigmoid", "Tanh", "Erf", "Sin", "Cos", "Atan", "Asinh", "Softplus", "Mish"),
+    *(
+        "Relu",
+        "Relu",
+        "Relu",
+        "Abs",
+        "Neg",
+        "Sigmoid",
+        "Tanh",
+        "Erf",
+        "Sin",
+        "Cos",
+        "Atan",
+        "Asinh",
+        "Softplus",
+        "Mish",
+    ),
     *("Softsign", "Elu", "Selu", "Celu", "LeakyRelu", "HardSigmoid", "HardSwish", "Gelu", "Swish", "Not", "BitwiseNot"),
 )
 # These and the next magnify a difference in rounding without bound.

@@ -94,7 +94,9 @@ def feed_of(draft: Draft, sizes: dict[str, int], wild: bool) -> Feed:
     for declared in draft.inputs:
         tensor = declared.type.tensor_type
         shape = tuple(sizes[dim.dim_param] if dim.dim_param else dim.dim_value for dim in tensor.shape.dim)
-        feed[declared.name] = random_array(draft.numbers, helper.tensor_dtype_to_np_dtype(tensor.elem_type), shape, wild)
+        feed[declared.name] = random_array(
+            draft.numbers, helper.tensor_dtype_to_np_dtype(tensor.elem_type), shape, wild
+        )
     return feed
 
 
@@ -136,7 +138,9 @@ def draw(rng: random.Random) -> Case:
     feeds = [feed_of(draft, sizes, draft.wild and i % 2 == 1) for i, sizes in enumerate(rounds)]
 
     if b.chance(0.1):
-        flags += b.pick(["--max-rank", b.pick("3", "4")], ["--max-layouts", "2"], ["--max-iterations", b.pick("1", "2")])
+        flags += b.pick(
+            ["--max-rank", b.pick("3", "4")], ["--max-layouts", "2"], ["--max-iterations", b.pick("1", "2")]
+        )
     costs = random_costs(rng, model) if b.chance(0.55) else None
     if not costs and b.chance(0.5):
         flags += ["--cost", "bytes"]

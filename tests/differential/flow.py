@@ -60,7 +60,9 @@ def loop(b: Builder, x: Value) -> Value:
     need(b.opset >= 11)
     start = b.weight(x.dtype, x.shape) if b.chance(0.3) else x
     trips = b.pick(1, 1, 2, 3)
-    count = b.constant(trips) if b.chance(0.8) else b.op("Add", b.op("Mul", size(b, x), b.constant(0)), b.constant(trips))
+    count = (
+        b.constant(trips) if b.chance(0.8) else b.op("Add", b.op("Mul", size(b, x), b.constant(0)), b.constant(trips))
+    )
     inner = Builder(b.draft, b)
     iteration, going = inner.new_value(np.dtype("i8"), ()), inner.new_value(np.dtype(bool), ())
     state = inner.new_value(x.dtype, x.shape, rounded=True)

@@ -280,7 +280,9 @@ def sizes(b: Builder, x: Value) -> Value:
         op = b.pick("Add", "Sub", "Sub", "Mul", "Div", "Mod", "Min", "Max")
         y = b.op(op, y, b.constant(b.pick(1, 2, 3, 5, -2)))
     if b.chance(0.3):
-        y = b.op("Where", b.op(b.pick("Equal", "Less", "Greater"), y, b.constant(b.pick(-1, 0, 1, 2))), y, b.constant(7))
+        y = b.op(
+            "Where", b.op(b.pick("Equal", "Less", "Greater"), y, b.constant(b.pick(-1, 0, 1, 2))), y, b.constant(7)
+        )
     b.last_words.append(y)
     return x
 

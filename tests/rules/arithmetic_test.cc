@@ -16,6 +16,13 @@ TEST(Clips, DisjointRangesGiveTheNearerBound) {
   EXPECT_EQ(OptimizedText("x: f32[4]; a = Clip(x, -1.0, 0.5); y = Clip(a, 2.0, 3.0)"), "y = Clip(x, 2, 2)");
 }
 
+TEST(Clips, MergeWithAReluOnEitherSide) {
+  EXPECT_EQ(OptimizedText("x: f32[4]; a = Relu(x); y = Clip(a, -1.0, 0.5)"), "y = Clip(x, 0, 0.5)");
+  EXPECT_EQ(OptimizedText("x: f32[4]; a = Clip(x, -2.0, -1.0); y = Relu(a)"), "y = Clip(x, 0, 0)");
+  EXPECT_EQ(OptimizedText("opset 9; x: f32[4]; a = Clip(x, max=0.5); y = Relu(a)"), "y = Clip(x, min=0, max=0.5)");
+  EXPECT_EQ(OptimizedText("x: f32[4]; a = Relu(x); y = Relu(a)"), "y = Relu(x)");
+}
+
 TEST(Clips, BoundsMayBeLeftOutOrAttributes) {
   EXPECT_EQ(OptimizedText("x: f32[4]; a = Clip(x, _, 0.5); y = Clip(a, -1.0)"), "y = Clip(x, -1, 0.5)");
   EXPECT_EQ(OptimizedText("opset 9; x: f32[4]; a = Clip(x, max=0.5); y = Clip(a, min=-1.0)"),

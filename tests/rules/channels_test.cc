@@ -10,8 +10,8 @@ namespace {
 
 // A Conv between Transposes from and to channels last.
 std::string ChannelsLast(absl::string_view weight, absl::string_view conv) {
-  return absl::StrCat("x: f32[N,3,5,4]; b: f32[6] = random; w: f32", weight, "; t = Transpose(x, perm=[0,3,1,2]); c = ",
-                      conv, "; y = Transpose(c, perm=[0,2,3,1])");
+  return absl::StrCat("x: f32[N,3,5,4]; b: f32[6] = random; w: f32", weight,
+                      "; t = Transpose(x, perm=[0,3,1,2]); c = ", conv, "; y = Transpose(c, perm=[0,2,3,1])");
 }
 
 TEST(PointwiseConv, IsAGemmWithTheChannelsLast) {
@@ -55,14 +55,16 @@ TEST(FuseBatchNorm, NotOfAnythingElse) {
   EXPECT_FALSE(Fires("fuse-batch-norm", absl::Substitute(kBeforeConv, "f16", "[3,1]", "[3,1]", "Relu")));
   EXPECT_FALSE(Fires("fuse-batch-norm", absl::Substitute(kBeforeConv, "f32", "[3,1]", "[3,1]", "Tanh")));
   for (const char* step : {"a = Mul(x, 2.0)", "a = Add(x, 2.0)"}) {
-    EXPECT_FALSE(Fires("fuse-batch-norm", absl::StrCat("x: f32[2,3,3]; w: f32[2,3,2]; ", step, "; r = Relu(a); y = Conv(r, w)")));
+    EXPECT_FALSE(Fires("fuse-batch-norm",
+                       absl::StrCat("x: f32[2,3,3]; w: f32[2,3,2]; ", step, "; r = Relu(a); y = Conv(r, w)")));
   }
 }
 
 TEST(FuseBatchNorm, NotOverChannelsThatAreUnknownOrPastCounting) {
   for (const char* channels : {"C", "100000000000"}) {
     EXPECT_FALSE(FiresUnchecked("fuse-batch-norm", absl::Substitute(R"(
-      x: f32[2,$0,3]; w: f32[2,$0,2]; m = Mul(x, 2.0); a = Add(m, 1.0); r = Relu(a); y = Conv(r, w))", channels)));
+      x: f32[2,$0,3]; w: f32[2,$0,2]; m = Mul(x, 2.0); a = Add(m, 1.0); r = Relu(a); y = Conv(r, w))",
+                                                                    channels)));
   }
 }
 

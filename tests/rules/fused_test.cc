@@ -41,7 +41,8 @@ TEST(Gelu, NotIfADetailIsOff) {
 }
 
 TEST(Gelu, NotIfOneElementMeetsAnother) {
-  EXPECT_FALSE(Fires("fuse-gelu", absl::StrReplaceAll(kGelu, {{"[N,3]", "[3,1]"}, {"c = Mul(x, b)", "t = Transpose(x); c = Mul(t, b)"}})));
+  EXPECT_FALSE(Fires("fuse-gelu", absl::StrReplaceAll(kGelu, {{"[N,3]", "[3,1]"},
+                                                              {"c = Mul(x, b)", "t = Transpose(x); c = Mul(t, b)"}})));
 }
 
 constexpr absl::string_view kHardSwish =
@@ -49,7 +50,8 @@ constexpr absl::string_view kHardSwish =
 
 TEST(HardSwish, WithAClip) {
   EXPECT_EQ(OptimizedText(kHardSwish), "y = HardSwish(x)");
-  for (const auto& change : Changes{{"opset 14", "opset 13"}, {"0.0, 6.0", "1.0, 6.0"}, {"0.0, 6.0", "0.0"}, {"3.0", "2.0"}}) {
+  for (const auto& change :
+       Changes{{"opset 14", "opset 13"}, {"0.0, 6.0", "1.0, 6.0"}, {"0.0, 6.0", "0.0"}, {"3.0", "2.0"}}) {
     EXPECT_FALSE(Fires("fuse-hard-swish", absl::StrReplaceAll(kHardSwish, {change}))) << change.second;
   }
 }

@@ -53,7 +53,8 @@ TEST(FoldAfter, AMatMulAndItsBiasAreAGemm) {
 }
 
 TEST(FoldAfter, AStackTakesOnlyAScaleIntoAWeightOnItsLeft) {
-  constexpr absl::string_view kText = "x: f32[2,4,3]; w: f32[5,4] = random; c: f32[5,1] = random; m = MatMul(w, x); y = ";
+  constexpr absl::string_view kText =
+      "x: f32[2,4,3]; w: f32[5,4] = random; c: f32[5,1] = random; m = MatMul(w, x); y = ";
   EXPECT_TRUE(Fires("fold-into-weights", absl::StrCat(kText, "Mul(m, c)")));
   EXPECT_FALSE(Fires("fold-into-weights", absl::StrCat(kText, "Add(m, c)")));
 }
