@@ -1,6 +1,7 @@
 #include "extract/extract.h"
 
-#include <optional>
+#include <algorithm>
+#include <map>
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
@@ -14,20 +15,25 @@ namespace untwist::internal {
 namespace {
 
 // Other layouts are tried where Reshapes make up this share of the cost, until trials have planned this many steps.
-constexpr double kShareWorthTrials = 0.002;
-constexpr int64_t kMostTrialSteps = 20'000;
+constexpr double kShareWorthTrials = 0.005;
+constexpr int64_t kMostTrialSteps = 12'000;
 
-// What a trial does without: e-nodes, and Views, each as the class that it makes.
-using Choice = std::pair<Term, std::vector<Id>>;
+// A class, and whether a View or an operator makes it.
+using Choice = std::pair<Id, Term::Kind>;
 using Bans = absl::flat_hash_set<Choice>;
 
-Choice ViewInto(Id id) { return {{Term::Kind::kView, 0}, {id}}; }
+Bans With(Bans bans, const Choice& choice) {
+  bans.insert(choice);
+  return bans;
+}
 
 std::vector<Choice> ChoicesOf(const Plan& plan) {
   std::vector<Choice> choices;
   for (const Plan::Step& step : plan.steps) {
-    if (step.term.kind == Term::Kind::kOperation) choices.emplace_back(step.term, step.children);
-    if (step.term.kind == Term::Kind::kView) choices.push_back(ViewInto(plan.buffers[step.results[0]].eclass));
+    const Term::Kind kind = step.term.kind;
+    if ((kind == Term::Kind::kOperation || kind == Term::Kind::kView) && !step.results.empty()) {
+      choices.emplace_back(plan.buffers[step.results[0]].eclass, kind);
+    }
   }
   return choices;
 }
@@ -42,36 +48,37 @@ class Extractor {
     return Shape(std::move(layouts));
   }
 
-  // Layouts are chosen blind to Reshapes, so a choice as good, or nearly, may need fewer. This forbids each part of the
-  // plan in turn, and keeps the ban wherever the whole graph gets cheaper.
-  Extraction Improve(Extraction best) const {
-    if (best.reshapes < kShareWorthTrials * best.lower_bound || best.reshapes < 1) return best;
-    double cost = Price(best.model);
-    Bans bans;
-    Bans tried;
-    int64_t work = 0;
-    for (std::vector<Choice> left = ChoicesOf(best.plan); !left.empty();) {
-      const Choice choice = std::move(left.back());
-      left.pop_back();
-      if (!tried.insert(choice).second) continue;
-      if ((work += std::ssize(best.plan.steps)) > kMostTrialSteps) break;
-      bans.insert(choice);
-      std::optional<Extraction> trial = Without(bans, cost);
-      const double trial_cost = trial ? Price(trial->model) : kForbidden;
-      if (!trial || trial_cost >= cost) {
-        bans.erase(choice);
-        continue;
+  // Layouts are chosen blind to Reshapes, so a choice as good, or nearly, may need fewer. This forbids each part of a
+  // plan in turn, and goes on from the cheapest outcome, even past one that gains nothing.
+  Extraction Improve(Extraction best) {
+    if (best.reshapes < std::max(1.0, kShareWorthTrials * best.lower_bound)) return best;
+    best_cost_ = Price(best.model);
+    seen_.insert(ChoicesOf(best.plan));
+    open_.emplace(best_cost_, Trial{{}, ChoicesOf(best.plan)});
+    for (int idle = 0; idle < 2 && !open_.empty();) {
+      const Trial from = std::move(open_.extract(open_.begin()).mapped());
+      const double before = best_cost_;
+      std::multimap<double, Choice> gains;
+      for (const Choice& choice : from.choices) {
+        if (const double cost = Try(With(from.bans, choice), best); cost < before) gains.emplace(cost, choice);
       }
-      cost = trial_cost;
-      best.model = std::move(trial->model);
-      best.plan = std::move(trial->plan);
-      left = ChoicesOf(best.plan);
-      tried = bans;
+      // Bans in different parts of the graph add up.
+      Bans together = from.bans;
+      for (const auto& [cost, choice] : gains) {
+        const double so_far = best_cost_;
+        if (together == from.bans || Try(With(together, choice), best) < so_far) together.insert(choice);
+      }
+      idle = gains.empty() ? idle + 1 : 0;
     }
     return best;
   }
 
  private:
+  struct Trial {
+    Bans bans;
+    std::vector<Choice> choices;
+  };
+
   absl::StatusOr<Extraction> Shape(LayoutChoice layouts) const {
     const Reshaper reshaper(layouts.plan, origins_, inference_.facts, costs_);
     ASSIGN_OR_RETURN(const ShapeChoice shapes, ChooseShapes(layouts.plan, origins_, reshaper));
@@ -80,15 +87,24 @@ class Extractor {
                       std::move(layouts.plan), shapes.cost};
   }
 
-  // Nothing if the layouts alone cost `limit`.
-  std::optional<Extraction> Without(const Bans& bans, double limit) const {
-    const Allowed allowed = {
-        [&](Id id) { return !bans.contains(ViewInto(id)); },
-        [&](Term term, const std::vector<Id>& children) { return !bans.contains(Choice(term, children)); }};
+  // The cost of the cheapest graph under `bans`, which replaces `best` if it is cheaper. kForbidden if there is none that
+  // is new, or that could be cheaper.
+  double Try(Bans bans, Extraction& best) {
+    if ((work_ += std::ssize(best.plan.steps)) > kMostTrialSteps) return kForbidden;
+    const Allowed allowed = {[&](Id id) { return !bans.contains(Choice(id, Term::Kind::kView)); },
+                             [&](Id id) { return !bans.contains(Choice(id, Term::Kind::kOperation)); }};
     absl::StatusOr<LayoutChoice> layouts = ChooseLayouts(origins_, costs_, SolveSupply, allowed);
-    if (!layouts.ok() || layouts->cost >= limit) return std::nullopt;
-    absl::StatusOr<Extraction> extraction = Shape(*std::move(layouts));
-    return extraction.ok() ? std::optional(*std::move(extraction)) : std::nullopt;
+    if (!layouts.ok() || layouts->cost >= best_cost_ || !seen_.insert(ChoicesOf(layouts->plan)).second) return kForbidden;
+    absl::StatusOr<Extraction> trial = Shape(*std::move(layouts));
+    if (!trial.ok()) return kForbidden;
+    const double cost = Price(trial->model);
+    open_.emplace(cost, Trial{std::move(bans), ChoicesOf(trial->plan)});
+    if (cost < best_cost_) {
+      best_cost_ = cost;
+      best.model = std::move(trial->model);
+      best.plan = std::move(trial->plan);
+    }
+    return cost;
   }
 
   double Price(const Model& model) const {
@@ -100,13 +116,18 @@ class Extractor {
   const Inference& inference_;
   const Origins origins_;
   const CostModel& costs_;
+
+  double best_cost_ = kForbidden;
+  int64_t work_ = 0;
+  std::multimap<double, Trial> open_;  // By cost.
+  absl::flat_hash_set<std::vector<Choice>> seen_;
 };
 
 }  // namespace
 
 absl::StatusOr<Extraction> Extract(const Model& input, const Inference& inference, const Loaded& loaded,
                                    const CostModel& costs, const SupplySolver& solve_layouts) {
-  const Extractor extractor(input, inference, loaded, costs);
+  Extractor extractor(input, inference, loaded, costs);
   if (solve_layouts) return extractor.By(solve_layouts);
   ASSIGN_OR_RETURN(Extraction extraction, extractor.By(SolveSupply));
   return extractor.Improve(std::move(extraction));

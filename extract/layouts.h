@@ -20,10 +20,10 @@ struct LayoutChoice {
   double cost;  // Of `plan`, likewise.
 };
 
-// Narrows the choice. What is left empty allows everything.
+// Whether a View, and whether an operator, may make the class. What is left empty allows everything.
 struct Allowed {
-  std::function<bool(Id)> view;                                 // Whether a View may make the class.
-  std::function<bool(Term, const std::vector<Id>&)> operation;  // Whether the e-node may run.
+  std::function<bool(Id)> view;
+  std::function<bool(Id)> operation;
 };
 
 // In the problem given to `solve`, a maker needs only goods of earlier ones. Every constant of the plan has been

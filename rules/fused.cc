@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "rules/build.h"
 #include "rules/formula.h"
+#include "rules/linear.h"
 #include "rules/rules.h"
 
 namespace untwist::internal {
@@ -96,6 +97,7 @@ std::optional<Rule::Action> Normalization(const TensorEGraph& egraph, Id id, con
   if (!rows || !epsilon || !(epsilon->To<float>()[0] > 0) || BitsOf(type) > 32 || !WorksOnRows(match, *rows, width)) {
     return std::nullopt;
   }
+  if (width.constant() > kMostChannels) return std::nullopt;
   Node node = {"LayerNormalization"};
   node.Set("epsilon", epsilon->To<float>()[0]);
   return [=, x = match.variables[0]](TensorEGraph& g) {

@@ -94,6 +94,7 @@ std::optional<Linear> LinearOf(const TensorEGraph& egraph, const ENode& node) {
 }
 
 std::optional<std::vector<double>> PerChannel(const Affine& affine, const Tensor& constant, const Channels& channels) {
+  if (channels.count > kMostChannels) return std::nullopt;
   if (constant.size() == 1) return std::vector(channels.count, constant.To<double>()[0]);
   const std::optional<std::vector<CommonFactor>> factors =
       Refine(affine.extents, {channels.outer, channels.count, channels.inner});

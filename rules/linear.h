@@ -10,6 +10,9 @@
 
 namespace untwist::internal {
 
+// A rule makes no constant with a value for each of more channels than this.
+inline constexpr int64_t kMostChannels = 1 << 20;
+
 // A buffer as [outer, channels, inner].
 struct Channels {
   Dim outer;

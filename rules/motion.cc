@@ -3,6 +3,7 @@
 // no shape.
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <tuple>
 
 #include "absl/container/flat_hash_set.h"
@@ -10,6 +11,10 @@
 
 namespace untwist::internal {
 namespace {
+
+// A graph of this size can afford every order of a matrix product. In a transformer that doubles the time, and gains
+// less than 0.2%.
+constexpr size_t kFewNodes = 128;
 
 // Whether `layout` may change the order of the terms that the operator combines.
 bool MayReorderSums(Axes axes, int port, const Layout& layout) {
@@ -22,13 +27,20 @@ bool MayReorderSums(Axes axes, int port, const Layout& layout) {
   return summed > 1 || Reorder(axes, port, layout).empty();
 }
 
+bool IsProduct(const Site& site) { return site.operation->name() == "MatMul" || site.operation->name() == "Gemm"; }
+
 // A runtime fuses a quantized product only with its weight where it was.
 bool MovesQuantizedWeight(const TensorEGraph& egraph, const Site& site, const Variant& variant) {
-  if (site.operation->name() != "MatMul" && site.operation->name() != "Gemm") return false;
+  if (!IsProduct(site)) return false;
   return std::ranges::any_of(std::array{0, 1}, [&](int port) {
     const ClassData& operand = egraph.data(site.ports[port]);
     return operand.is_weight && !operand.constant && !variant.layouts[port].is_identity();
   });
+}
+
+// If so, the layout of the port decides those of all the others.
+bool HasAllAxes(const Axes& axes, int port) {
+  return std::ranges::none_of(axes, [&](const Axis& axis) { return axis.sizes[port] == 1; });
 }
 
 bool HasLayouts(const TensorEGraph& egraph, const Site& site, const Variant& variant) {
@@ -44,6 +56,7 @@ class Motion {
   Motion(LayoutCap& cap, bool may_reorder_sums) : cap_(cap), may_reorder_sums_(may_reorder_sums) {}
 
   void Search(const TensorEGraph& egraph, absl::Span<const Id> classes, Actions& actions) {
+    if (!is_small_) is_small_ = egraph.node_count() <= kFewNodes;
     absl::flat_hash_set<Id> roots;
     std::vector<Id> members;
     for (const Id id : classes) {
@@ -72,14 +85,16 @@ class Motion {
     const std::optional<Layout> layout =
         egraph.data(site.ports[port]).layout.Inverse().Then(egraph.data(member).layout);
     const auto covers = [&](const std::vector<Layout>& layouts) { return layouts[port] == layout; };
-    if (!layout || std::ranges::any_of(proposed, covers)) return;
+    const bool is_covered = std::ranges::any_of(proposed, covers) || covered_.contains({index, port, member});
     const Axes& axes = site.operation->signature->axes;
+    if (!layout || (is_covered && HasAllAxes(axes, port))) return;
     if (!may_reorder_sums_ && MayReorderSums(axes, port, *layout)) return;
 
     // Where an axis that the port lacks goes is of no matter if it is free. If not, as when equal tensors are
     // concatenated, it may belong to the axis on either side.
     const auto lacks_whole = [&](const Axis& axis) { return axis.kind != Axis::Kind::kFree && axis.sizes[port] == 1; };
-    int wanted = std::ranges::any_of(axes, lacks_whole) ? 2 : 1;
+    int wanted = is_covered ? 0 : std::ranges::any_of(axes, lacks_whole) ? 2 : 1;
+    if (*is_small_ && IsProduct(site)) wanted = std::numeric_limits<int>::max();
     for (Variant& variant : Reorder(axes, port, *layout)) {
       // Any further variant is worth having only if it adds no layout.
       if (wanted <= 0 && !HasLayouts(egraph, site, variant)) continue;
@@ -111,7 +126,7 @@ class Motion {
     }
     for (int port = 0; port < operation.ports(); ++port) {
       ports[port] = egraph.AddView(ports[port], layouts[port]);
-      tried_.insert({index, port, ports[port]});
+      (HasAllAxes(operation.signature->axes, port) ? tried_ : covered_).insert({index, port, ports[port]});
     }
     const TensorEGraph::Added added = egraph.AddOperation(operation, absl::MakeSpan(ports).first(operation.operands));
     for (int i = 0; i < operation.results(); ++i) egraph.Union(ports[operation.operands + i], added.results[i]);
@@ -119,7 +134,10 @@ class Motion {
 
   LayoutCap& cap_;
   bool may_reorder_sums_;
-  absl::flat_hash_set<std::tuple<int, int, Id>> tried_;  // Site, port and class.
+  std::optional<bool> is_small_;
+  // By site, port and class: those whose variants have been listed, and those that some variant has.
+  absl::flat_hash_set<std::tuple<int, int, Id>> tried_;
+  absl::flat_hash_set<std::tuple<int, int, Id>> covered_;
 };
 
 }  // namespace

@@ -76,7 +76,7 @@ bool StaysOnInput(const Node& pool, const Ints& pads) {
 }
 
 // `window` with the margins of `axes`, a Pad grouped as its input, added to its own.
-std::optional<Node> WithMargins(Node window, const Axes& axes) {
+std::optional<Node> WithMargins(Node window, const Axes& axes, int64_t opset) {
   const size_t spatial = axes.size() - 2;
   Ints pads = window.GetOr<Ints>("pads", Ints(2 * spatial));
   if (pads.size() != 2 * spatial) return std::nullopt;
@@ -92,7 +92,13 @@ std::optional<Node> WithMargins(Node window, const Axes& axes) {
     pads[axis - 2 + spatial] += (*margins)[1];
   }
   if (window.op != "Conv" && !StaysOnInput(window, pads)) return std::nullopt;
-  if (window.op == "AveragePool") window.Set("count_include_pad", int64_t{1});
+  if (window.op == "AveragePool") {
+    // From this opset on, ONNX Runtime takes one axis's pads for another's when it counts them.
+    constexpr int kPadsMixedUpSince = 19;
+    const bool are_even = std::ranges::count(pads, pads[0]) == std::ssize(pads);
+    if (opset >= kPadsMixedUpSince && spatial > 1 && !are_even) return std::nullopt;
+    window.Set("count_include_pad", int64_t{1});
+  }
   window.Erase("auto_pad");
   window.Set("pads", std::move(pads));
   return window;
@@ -127,7 +133,7 @@ class PadFolding {
     const Shape& padded = window.spelling.shapes[0];
     for (const Axes& axes : Regroup(pad.operation.signature->axes, pad.operation.operands, padded)) {
       if (SizesOn(axes, pad.operation.operands) != padded) continue;
-      const std::optional<Node> folded = WithMargins(window.spelling.node, axes);
+      const std::optional<Node> folded = WithMargins(window.spelling.node, axes, egraph.opset());
       if (!folded ||
           !made_.insert({node.op.index, {node.children.begin(), node.children.end()}, egraph.Find(x)}).second)
         continue;

@@ -68,6 +68,7 @@ void OfferGather(const Operation& gather, const ENode& node, Actions& actions) {
   std::vector<Shaped> inputs = InputsOf(gather, node.children);
   Shape& indices = inputs[1].shape;
   if (gather.spelling.node.GetOr<int64_t>("batch_dims", 0) != 0 || indices.empty() || indices.back() != 1) return;
+  if (Product(inputs[0].shape).is_unknown()) return;
   indices.pop_back();
   actions.push_back([id = node.eclass, inputs](TensorEGraph& g) { EquateWithNode(g, id, {"Gather"}, inputs); });
 }

@@ -52,6 +52,15 @@ class Mappings {
     for (const MappedFile& file : model.data_files) Add(file);
   }
 
+  // Whether `path` is one of them, or is named as a data file of one.
+  bool Holds(const std::string& path) const {
+    return std::ranges::any_of(files_by_end_, [&](const auto& entry) {
+      const fs::path mapped = entry.second->path;
+      return IsSameFile(mapped, path) || (IsSameFile(FolderOf(mapped), FolderOf(path)) &&
+                                          fs::path(path).filename().string().starts_with(mapped.filename().string()));
+    });
+  }
+
   // Gives back the pages of `bytes`, if they are part of a mapping.
   void Release(absl::string_view bytes) const {
     const auto found = files_by_end_.upper_bound(bytes.data());
@@ -78,11 +87,11 @@ absl::Status Stream(const absl::Cord& contents, const Mappings& mappings, std::F
   return std::fflush(file) == 0 ? absl::OkStatus() : CannotWrite();
 }
 
-absl::Status StreamTo(const fs::path& path, const char* mode, const absl::Cord& contents, const Mappings& mappings) {
+absl::Status StreamTo(const fs::path& path, const char* mode, const absl::Cord& contents, const Mappings& mappings, bool syncs = false) {
   std::FILE* file = std::fopen(path.c_str(), mode);
   if (file == nullptr) return CannotWrite();
   absl::Status status = Stream(contents, mappings, file);
-  if (status.ok() && !IsStream(path) && fsync(fileno(file)) != 0) status = CannotWrite();
+  if (status.ok() && syncs && fsync(fileno(file)) != 0) status = CannotWrite();
   return std::fclose(file) == 0 || !status.ok() ? status : CannotWrite();
 }
 
@@ -99,13 +108,16 @@ class Replacement {
     std::error_code ignored;
     const fs::file_status old = fs::symlink_status(target_, ignored);
     if (fs::is_directory(old)) return Invalid("this is a directory, not a file");
-    RETURN_IF_ERROR(StreamTo(temporary_, "wbx", contents, mappings));
+    // What a power cut takes can be made again, as long as the input is not among it.
+    syncs_ = mappings.Holds(target_);
+    RETURN_IF_ERROR(StreamTo(temporary_, "wbx", contents, mappings, syncs_));
     if (fs::is_regular_file(old)) fs::permissions(temporary_, old.permissions(), ignored);
     return absl::OkStatus();
   }
 
   absl::Status Commit() {
     if (std::rename(temporary_.c_str(), target_.c_str()) != 0) return CannotWrite();
+    if (!syncs_) return absl::OkStatus();
     // A power cut must not keep a later rename and lose this one.
     if (const int folder = open(FolderOf(target_).c_str(), O_RDONLY | O_CLOEXEC); folder >= 0) {
       fsync(folder);
@@ -117,6 +129,7 @@ class Replacement {
  private:
   fs::path target_;
   fs::path temporary_;
+  bool syncs_ = false;
 };
 
 // The file that `path` leads to, so that a symbolic link is written through.

@@ -87,7 +87,7 @@ TEST_F(CommandTest, VerifyHasThreeAnswers) {
   ExpectNothingWritten("verify a.onnx missing.onnx", 2, "missing.onnx: cannot read");
   ExpectNothingWritten("verify a.onnx same.json --dim M=7", 2, "\"M\"");
   ExpectNothingWritten("verify a.onnx same.json --tolerance -1", 2, "tolerance");
-  ExpectNothingWritten("verify a.onnx", 2, "required");
+  ExpectNothingWritten("verify a.onnx", 2, "name two graphs");
 }
 
 TEST_F(CommandTest, VerifyTakesInputsFromFiles) {

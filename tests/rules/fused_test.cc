@@ -71,7 +71,7 @@ constexpr absl::string_view kLayerNorm = R"(
     s = Sqrt(a); y = Div(c, s))";
 
 TEST(LayerNorm, OverRows) {
-  EXPECT_EQ(OptimizedText(kLayerNorm), "y = LayerNormalization(x, [1,1,1,1], axis=-1, epsilon=0.25)");
+  EXPECT_EQ(OptimizedText(kLayerNorm), "y = LayerNormalization(x, [1,1,1,1], epsilon=0.25, axis=-1)");
   for (const auto& change : Changes{{"Mul(c, c)", "Pow(c, 2)"}, {"[4,4]", "[N,4]"}, {"[4,4]", "[1,4]"}}) {
     EXPECT_TRUE(Fires("fuse-layer-norm", absl::StrReplaceAll(kLayerNorm, {change}))) << change.second;
   }

@@ -37,7 +37,7 @@ TEST(Motion, CancelsAcrossEachKindOfOperator) {
 }
 
 TEST(Motion, StopsAtAnOperatorThatFixesALayout) {
-  EXPECT_EQ(OptimizedOps(Wrapped("[2,3,4]", "b = MaxPool(a, kernel_shape=[2])")), "MaxPool Transpose Transpose");
+  EXPECT_EQ(OptimizedOps(Wrapped("[5,3,4]", "b = MaxPool(a, kernel_shape=[2])")), "MaxPool Transpose Transpose");
 }
 
 TEST(Motion, DoesNotCutTheAxisOfASlice) {
