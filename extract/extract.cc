@@ -18,22 +18,34 @@ namespace {
 constexpr double kShareWorthTrials = 0.005;
 constexpr int64_t kMostTrialSteps = 12'000;
 
-// A class, and whether a View or an operator makes it.
-using Choice = std::pair<Id, Term::Kind>;
+// A class, and what makes it: one operation, any operation, or any View.
+using Choice = std::pair<Id, Term>;
 using Bans = absl::flat_hash_set<Choice>;
+
+constexpr Term kAnyOperation = {Term::Kind::kResult, 0};
+constexpr Term kAnyView = {Term::Kind::kView, 0};
 
 Bans With(Bans bans, const Choice& choice) {
   bans.insert(choice);
   return bans;
 }
 
-std::vector<Choice> ChoicesOf(const Plan& plan) {
+// Whether another operation makes the class too.
+bool HasRivals(const TensorEGraph& egraph, Id id) {
+  int operations = 0;
+  for (const ENode node : egraph.Nodes(id)) operations += node.op.kind == Term::Kind::kOperation;
+  return operations > 1;
+}
+
+std::vector<Choice> ChoicesOf(const TensorEGraph& egraph, const Plan& plan) {
   std::vector<Choice> choices;
   for (const Plan::Step& step : plan.steps) {
-    const Term::Kind kind = step.term.kind;
-    if ((kind == Term::Kind::kOperation || kind == Term::Kind::kView) && !step.results.empty()) {
-      choices.emplace_back(plan.buffers[step.results[0]].eclass, kind);
-    }
+    if (step.results.empty()) continue;
+    const Id id = plan.buffers[step.results[0]].eclass;
+    if (step.term.kind == Term::Kind::kView) choices.emplace_back(id, kAnyView);
+    if (step.term.kind != Term::Kind::kOperation) continue;
+    if (egraph.Family(id).size() > 1) choices.emplace_back(id, kAnyOperation);
+    if (HasRivals(egraph, id)) choices.emplace_back(id, step.term);
   }
   return choices;
 }
@@ -53,8 +65,8 @@ class Extractor {
   Extraction Improve(Extraction best) {
     if (best.reshapes < std::max(1.0, kShareWorthTrials * best.lower_bound)) return best;
     best_cost_ = Price(best.model);
-    seen_.insert(ChoicesOf(best.plan));
-    open_.emplace(best_cost_, Trial{{}, ChoicesOf(best.plan)});
+    seen_.insert(ChoicesOf(origins_.egraph(), best.plan));
+    open_.emplace(best_cost_, Trial{{}, ChoicesOf(origins_.egraph(), best.plan)});
     for (int idle = 0; idle < 2 && !open_.empty();) {
       const Trial from = std::move(open_.extract(open_.begin()).mapped());
       const double before = best_cost_;
@@ -87,18 +99,21 @@ class Extractor {
                       std::move(layouts.plan), shapes.cost};
   }
 
-  // The cost of the cheapest graph under `bans`, which replaces `best` if it is cheaper. kForbidden if there is none that
-  // is new, or that could be cheaper.
+  // The cost of the cheapest graph under `bans`, which replaces `best` if it is cheaper. kForbidden if there is none
+  // that is new, or that could be cheaper.
   double Try(Bans bans, Extraction& best) {
     if ((work_ += std::ssize(best.plan.steps)) > kMostTrialSteps) return kForbidden;
-    const Allowed allowed = {[&](Id id) { return !bans.contains(Choice(id, Term::Kind::kView)); },
-                             [&](Id id) { return !bans.contains(Choice(id, Term::Kind::kOperation)); }};
+    const auto allows = [&](Id id, Term term) { return !bans.contains(Choice(id, term)); };
+    const Allowed allowed = {[&](Id id) { return allows(id, kAnyView); },
+                             [&](Id id, Term term) { return allows(id, kAnyOperation) && allows(id, term); }};
     absl::StatusOr<LayoutChoice> layouts = ChooseLayouts(origins_, costs_, SolveSupply, allowed);
-    if (!layouts.ok() || layouts->cost >= best_cost_ || !seen_.insert(ChoicesOf(layouts->plan)).second) return kForbidden;
+    if (!layouts.ok() || layouts->cost >= best_cost_ ||
+        !seen_.insert(ChoicesOf(origins_.egraph(), layouts->plan)).second)
+      return kForbidden;
     absl::StatusOr<Extraction> trial = Shape(*std::move(layouts));
     if (!trial.ok()) return kForbidden;
     const double cost = Price(trial->model);
-    open_.emplace(cost, Trial{std::move(bans), ChoicesOf(trial->plan)});
+    open_.emplace(cost, Trial{std::move(bans), ChoicesOf(origins_.egraph(), trial->plan)});
     if (cost < best_cost_) {
       best_cost_ = cost;
       best.model = std::move(trial->model);

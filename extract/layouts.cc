@@ -77,7 +77,7 @@ class LayoutProblem {
       if (allowed_.view && !allowed_.view(producer.eclass)) return kForbidden;
       return PriceOfView(egraph_.data(producer.eclass).type, egraph_.tables().layouts[producer.term.index]);
     }
-    if (allowed_.operation && !allowed_.operation(producer.eclass)) return kForbidden;
+    if (allowed_.operation && !allowed_.operation(producer.eclass, producer.term)) return kForbidden;
     if (producer.term.kind != Kind::kOperation) return 0;
     std::vector<bool> weights;
     for (const Id child : producer.children) weights.push_back(egraph_.data(child).is_weight);

@@ -23,7 +23,7 @@ struct LayoutChoice {
 // Whether a View, and whether an operator, may make the class. What is left empty allows everything.
 struct Allowed {
   std::function<bool(Id)> view;
-  std::function<bool(Id)> operation;
+  std::function<bool(Id, Term)> operation;
 };
 
 // In the problem given to `solve`, a maker needs only goods of earlier ones. Every constant of the plan has been

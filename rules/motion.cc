@@ -12,8 +12,8 @@
 namespace untwist::internal {
 namespace {
 
-// A graph of this size can afford every order of a matrix product. In a transformer that doubles the time, and gains
-// less than 0.2%.
+// A graph of this size can afford every place for the axes that a port lacks. In a transformer that takes up to twice
+// the time, and gains less than 0.2%.
 constexpr size_t kFewNodes = 128;
 
 // Whether `layout` may change the order of the terms that the operator combines.
@@ -94,7 +94,7 @@ class Motion {
     // concatenated, it may belong to the axis on either side.
     const auto lacks_whole = [&](const Axis& axis) { return axis.kind != Axis::Kind::kFree && axis.sizes[port] == 1; };
     int wanted = is_covered ? 0 : std::ranges::any_of(axes, lacks_whole) ? 2 : 1;
-    if (*is_small_ && IsProduct(site)) wanted = std::numeric_limits<int>::max();
+    if (*is_small_) wanted = std::numeric_limits<int>::max();
     for (Variant& variant : Reorder(axes, port, *layout)) {
       // Any further variant is worth having only if it adds no layout.
       if (wanted <= 0 && !HasLayouts(egraph, site, variant)) continue;

@@ -87,7 +87,8 @@ absl::Status Stream(const absl::Cord& contents, const Mappings& mappings, std::F
   return std::fflush(file) == 0 ? absl::OkStatus() : CannotWrite();
 }
 
-absl::Status StreamTo(const fs::path& path, const char* mode, const absl::Cord& contents, const Mappings& mappings, bool syncs = false) {
+absl::Status StreamTo(const fs::path& path, const char* mode, const absl::Cord& contents, const Mappings& mappings,
+                      bool syncs = false) {
   std::FILE* file = std::fopen(path.c_str(), mode);
   if (file == nullptr) return CannotWrite();
   absl::Status status = Stream(contents, mappings, file);
