@@ -95,7 +95,8 @@ std::optional<Node> WithMargins(Node window, const Axes& axes, int64_t opset) {
   if (window.op == "AveragePool") {
     // From this opset on, ONNX Runtime takes one axis's pads for another's when it counts them.
     constexpr int kPadsMixedUpSince = 19;
-    const bool are_even = std::ranges::count(pads, pads[0]) == std::ssize(pads);
+    const bool are_even = std::ranges::count(pads, pads[0]) == std::ssize(pads) &&
+                          IsAll(window, "pads", window.GetOr<Ints>("pads", pads)[0]);
     if (opset >= kPadsMixedUpSince && spatial > 1 && !are_even) return std::nullopt;
     window.Set("count_include_pad", int64_t{1});
   }

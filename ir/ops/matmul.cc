@@ -116,6 +116,15 @@ bool FillsMatrices(Axes axes, int left) {
          (!has_own(1 - left) || inner + 1 < std::ssize(axes));
 }
 
+// ONNX Runtime cannot broadcast a batch of 1 to a batch of 0, unless the right operand is one matrix.
+bool MayBroadcastToNothing(absl::Span<const Axis> batch, int right) {
+  const auto may_fail = [](const Axis& axis) {
+    return (axis.sizes[0] == 1 || axis.sizes[1] == 1) && axis.sizes[2].Lowest() < 1;
+  };
+  return std::ranges::any_of(batch, may_fail) &&
+         std::ranges::any_of(batch, [&](const Axis& axis) { return axis.sizes[right] != 1; });
+}
+
 // The MatMul whose first operand is the port `left`, for axes in the order batch..., rows, contracted, columns.
 std::optional<Spelling> SpellMatMulFrom(Signature signature, int left) {
   Axes& axes = signature.axes;
@@ -127,6 +136,7 @@ std::optional<Spelling> SpellMatMulFrom(Signature signature, int left) {
   if (inner + 1 == std::ssize(axes)) axes.push_back(unit);
   if (inner + 2 != std::ssize(axes) || axes.back().sizes[left] != 1) return std::nullopt;
   if (inner == 0 || axes[inner - 1].sizes[right] != 1) axes.insert(axes.begin() + inner, unit);
+  if (MayBroadcastToNothing(absl::MakeSpan(axes).first(axes.size() - 3), right)) return std::nullopt;
 
   Spelling spelling = SpellPorts(signature);
   spelling.operands = {Spelling::Port{left}, Spelling::Port{right}};

@@ -60,6 +60,7 @@ def after_product(b: Builder, y: Value, axis: int) -> Value:
 
 def matmul(b: Builder, x: Value) -> Value:
     need(x.rank and x.dtype.itemsize > 1)
+    need(x.shape[-1])  # ONNX Runtime leaves an empty sum by a vector unwritten.
     batch = [size if b.chance(0.7) else 1 for size in x.shape[:-2]] if b.chance(0.3) else []
     columns = b.pick(b.size(), 6, 12, x.shape[-1])
     if x.rank > 1 and b.chance(0.25):

@@ -36,6 +36,13 @@ TEST(Motion, CancelsAcrossEachKindOfOperator) {
   }
 }
 
+TEST(Motion, BroadcastsAWeightOnTheLeftOnlyOverABatchThatCannotBeEmpty) {
+  constexpr absl::string_view kBody =
+      "w: f32[4,4] = random; t = Transpose(x, perm=[0,2,1]); m = MatMul(t, w); y = Transpose(m, perm=[0,2,1])";
+  EXPECT_EQ(OptimizedOps(absl::StrCat("x: f32[3,4,5];", kBody)), "MatMul");
+  EXPECT_EQ(OptimizedOps(absl::StrCat("x: f32[N,4,5];", kBody)), "MatMul Transpose Transpose");
+}
+
 TEST(Motion, StopsAtAnOperatorThatFixesALayout) {
   EXPECT_EQ(OptimizedOps(Wrapped("[5,3,4]", "b = MaxPool(a, kernel_shape=[2])")), "MaxPool Transpose Transpose");
 }
