@@ -145,7 +145,7 @@ void Families::Collect(int index) {
       if (is_draw && member != draw.eclass) family.producers.push_back({draw.term, {}, member, false});
     }
   }
-  std::ranges::stable_partition(family.producers, &Producer::is_original);
+  std::stable_partition(family.producers.begin(), family.producers.end(), std::mem_fn(&Producer::is_original));
   for (const Producer& producer : family.producers) {
     for (const Id child : producer.children) Discover(child);
   }

@@ -1,4 +1,4 @@
-"""Steps with weights, and the layers that exporters spell out. Now and then a detail is off, so that no rule may fire."""
+"""Steps with weights, and layers that exporters spell out. Now and then a detail is off, so that no rule may fire."""
 
 import math
 import string
