@@ -2,3 +2,4 @@
 add_custom_target(benchmarks)
 add_subdirectory(scale)
 add_subdirectory(passes)
+add_subdirectory(engine)

@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ TIMED_OUT = 124  # The exit status of timeout(1).
 class Usage:
     seconds: float
     peak_bytes: int
+    output: str
 
 
 def run_measured(command: Sequence[str | Path]) -> Usage:
@@ -30,14 +32,17 @@ def run_measured(command: Sequence[str | Path]) -> Usage:
     A child's peak starts at its parent's size, so call this before loading anything large.
     """
     start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+    with tempfile.TemporaryFile() as file, subprocess.Popen(command, stdout=file, stderr=subprocess.PIPE) as process:
         assert process.stderr is not None
         errors = process.stderr.read()
         _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
         process.returncode = os.waitstatus_to_exitcode(status)
+        file.seek(0)
+        output = file.read().decode(errors="replace")
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command, stderr=errors.decode(errors="replace"))
-    return Usage(time.perf_counter() - start, usage.ru_maxrss * 1024)
+    return Usage(seconds, usage.ru_maxrss * 1024, output)
 
 
 class Failure(Exception):
@@ -68,6 +73,14 @@ def untwist_version() -> str:
 
 def progress(done: int, total: int, what: str) -> None:
     print(f"[{done + 1}/{total}] {what}", file=sys.stderr, flush=True)
+
+
+def publish(name: str, text: str) -> None:
+    """Replace the figures of the benchmark `name` in the manual."""
+    document = ROOT / "docs" / "benchmarks.md"
+    begin, end = f"<!-- ./dev bench {name} --publish writes from here -->", "<!-- to here -->"
+    before, rest = document.read_text().split(begin)
+    document.write_text(f"{before}{begin}\n\n{text}\n\n{rest[rest.index(end) :]}")
 
 
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

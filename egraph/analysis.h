@@ -19,7 +19,7 @@
 #include "absl/types/span.h"
 #include "egraph/id.h"
 
-namespace untwist::internal::egraph {
+namespace untwist::egraph {
 
 // Whether the result of a Merge differs from each of its operands. Reporting a change too many is safe for `from`.
 struct Merged {
@@ -39,4 +39,4 @@ struct NoAnalysis {
   Merged Merge(Data& /*into*/, Data /*from*/) { return {}; }
 };
 
-}  // namespace untwist::internal::egraph
+}  // namespace untwist::egraph

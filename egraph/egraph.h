@@ -11,14 +11,14 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/types/span.h"
 #include "egraph/analysis.h"
-#include "egraph/cursor_range.h"
+#include "egraph/internal/cursor_range.h"
 #include "egraph/id.h"
-#include "egraph/lists.h"
-#include "egraph/node_store.h"
-#include "egraph/union_find.h"
-#include "egraph/worklist.h"
+#include "egraph/internal/lists.h"
+#include "egraph/internal/node_store.h"
+#include "egraph/internal/union_find.h"
+#include "egraph/internal/worklist.h"
 
-namespace untwist::internal::egraph {
+namespace untwist::egraph {
 
 // A view of an e-node, valid until the e-graph next changes. Its children are canonical after Rebuild().
 template <typename Op>
@@ -26,26 +26,36 @@ struct NodeRef {
   Op op;
   absl::Span<const Id> children;
   Id eclass;
+  bool is_new;  // Whether it, or the id of its class or of a child, dates from after the last TakeChanged() but one.
+};
+
+// The log of an e-graph that gives no explanations. For one that does, see proofs.h.
+struct NoProofs {
+  static constexpr bool kRecords = false;
 };
 
 // `Op` is small and copyable, and has == and AbslHashValue. For `Analysis`, see analysis.h. Every method takes any id
 // of a class, canonical or not.
 //
 // Each e-node is born in a class of its own and shares that class's id, so Find() also gives the class of a node.
-template <typename Op, typename Analysis = NoAnalysis>
+template <typename Op, typename Analysis = NoAnalysis, typename Log = NoProofs>
 class EGraph {
   template <bool kParents>
   class Cursor;
+  using Slot = internal::Slot;
 
  public:
   using Operator = Op;
   using Data = typename Analysis::Data;
+  static constexpr bool kExplains = Log::kRecords;
 
   explicit EGraph(Analysis analysis = {}) : analysis_(std::move(analysis)) {}
 
   // The canonical class of the e-node, which is created if need be. The arguments may come from a NodeRef.
   Id Add(const Op& op, absl::Span<const Id> children) {
-    const auto [id, created] = nodes_.Insert(op, Canonical(children));
+    if (canonical_.size() < children.size()) canonical_.resize(children.size());
+    for (size_t i = 0; i < children.size(); ++i) canonical_[i] = Find(children[i]);
+    const auto [id, created] = nodes_.Insert(op, {canonical_.data(), children.size()});
     if (created) {
       CreateClass(id);
       DrainModifications();
@@ -55,13 +65,15 @@ class EGraph {
 
   // The canonical class of the e-node, if it exists. Between a Union() and Rebuild() it may miss one that does.
   std::optional<Id> Lookup(const Op& op, absl::Span<const Id> children) const {
-    const Id node = nodes_.Find(op, Canonical(children));
+    absl::InlinedVector<Id, 8> canonical(children.begin(), children.end());
+    for (Id& id : canonical) id = Find(id);
+    const Id node = nodes_.Find(op, canonical);
     return node == kNoId ? std::nullopt : std::optional<Id>(Find(node));
   }
 
   // Merges two classes, and returns whether they differed. What follows for their parents waits for Rebuild().
   bool Union(Id a, Id b) {
-    if (!Join(a, b)) return false;
+    if (!Join(a, b, /*by_congruence=*/false)) return false;
     DrainModifications();
     return true;
   }
@@ -89,10 +101,10 @@ class EGraph {
 
   // The e-nodes of a class, as NodeRefs, in an order that depends only on the calls made so far. After Rebuild() each
   // comes once. Like its elements, the range is valid until the e-graph next changes.
-  CursorRange<Cursor<false>> Nodes(Id id) const { return CursorRange(Cursor<false>(*this, Find(id))); }
+  internal::CursorRange<Cursor<false>> Nodes(Id id) const { return internal::CursorRange(Cursor<false>(*this, Find(id))); }
 
   // Likewise, the e-nodes that have the class as a child.
-  CursorRange<Cursor<true>> Parents(Id id) const { return CursorRange(Cursor<true>(*this, Find(id))); }
+  internal::CursorRange<Cursor<true>> Parents(Id id) const { return internal::CursorRange(Cursor<true>(*this, Find(id))); }
 
   // The canonical ids, ascending.
   std::vector<Id> Classes() const {
@@ -112,6 +124,9 @@ class EGraph {
   const Analysis& analysis() const { return analysis_; }
   Analysis& analysis() { return analysis_; }
 
+  const Log& proofs() const { return proofs_; }
+  Log& proofs() { return proofs_; }
+
   // Until Rebuild(), the counts include nodes and classes that congruence will merge.
   size_t node_count() const { return nodes_.live_count(); }
   size_t class_count() const { return class_count_; }
@@ -120,8 +135,9 @@ class EGraph {
   size_t id_count() const { return sets_.size(); }
 
   // The classes that were created, merged, had a node's child renamed or had their data changed since the last call.
-  // Canonical and ascending.
+  // Canonical and ascending. Run() calls this, so rules and hooks must not.
   std::vector<Id> TakeChanged() {
+    nodes_.EndEpoch();
     std::vector<Id> changed = std::exchange(changed_, {});
     for (const Id id : changed) classes_[id].changed = false;
     // A class that lost its id in a union left the winner marked.
@@ -146,9 +162,9 @@ class EGraph {
     bool done() const { return element_ == kNoId; }
 
     NodeRef<Op> Get() const {
-      const NodeStore<Op>& nodes = egraph_->nodes_;
+      const internal::NodeStore<Op>& nodes = egraph_->nodes_;
       const Id node = kParents ? nodes.owner(element_) : element_;
-      return {nodes.op(node), nodes.children(node), kParents ? egraph_->Find(node) : id_};
+      return {nodes.op(node), nodes.children(node), kParents ? egraph_->Find(node) : id_, nodes.is_new(node)};
     }
 
     void Advance() {
@@ -157,7 +173,7 @@ class EGraph {
     }
 
    private:
-    const Lists& lists() const { return kParents ? egraph_->uses_ : egraph_->members_; }
+    const internal::Lists& lists() const { return kParents ? egraph_->uses_ : egraph_->members_; }
 
     void SkipRepeats() {
       while (kParents && !done() && egraph_->nodes_.repeat(element_)) element_ = lists().Next(id_, element_);
@@ -172,17 +188,12 @@ class EGraph {
     return requires(Analysis & analysis, EGraph & egraph) { analysis.Modify(egraph, Id{}); };
   }
 
-  absl::InlinedVector<Id, 8> Canonical(absl::Span<const Id> ids) const {
-    absl::InlinedVector<Id, 8> canonical(ids.begin(), ids.end());
-    for (Id& id : canonical) id = Find(id);
-    return canonical;
-  }
-
   Data Make(Id node) {
     return analysis_.Make(std::as_const(*this), nodes_.op(node), nodes_.children(node), Find(node));
   }
 
   void CreateClass(Id node) {
+    if constexpr (kExplains) proofs_.Added(nodes_.op(node), nodes_.children(node));
     sets_.Add();
     members_.AddList();
     members_.Append(node);
@@ -198,16 +209,18 @@ class EGraph {
   }
 
   // Walks only the uses of the lighter class, so that a class with many parents absorbs others cheaply.
-  bool Join(Id a, Id b) {
-    a = Find(a);
-    b = Find(b);
-    if (a == b) return false;
-    const auto [into, from] = sets_.Join(a, b);
+  bool Join(Id a, Id b, bool by_congruence) {
+    const Id class_a = Find(a);
+    const Id class_b = Find(b);
+    if (class_a == class_b) return false;
+    if constexpr (kExplains) proofs_.Joined(a, b, by_congruence, modifying_);
+    const auto [into, from] = sets_.Join(class_a, class_b);
     const Merged merged = analysis_.Merge(classes_[into].data, std::move(classes_[from].data));
     if (merged.into_changed) new_data_.Push(into);
     if (merged.from_changed || new_data_.Contains(from)) RemakeParentsLater(from);
     if (merged.into_changed || merged.from_changed) ModifyLater(into);
     for (Slot slot = uses_.First(from); slot != kNoId; slot = uses_.Next(from, slot)) stale_slots_.push_back(slot);
+    for (Id node = members_.First(from); node != kNoId; node = members_.Next(from, node)) nodes_.Touch(node);
     members_.Splice(into, from);
     uses_.Splice(into, from);
     --class_count_;
@@ -226,7 +239,7 @@ class EGraph {
     members_.Remove(Find(node), node);
     Slot use = nodes_.first_slot(node);
     for (const Id used : nodes_.children(node)) uses_.Remove(Find(used), use++);
-    Join(node, twin);
+    Join(node, twin, /*by_congruence=*/true);
   }
 
   // Does nothing for an id that has since lost its uses in a union.
@@ -260,19 +273,21 @@ class EGraph {
   }
 
   Analysis analysis_;
-  NodeStore<Op> nodes_;
-  UnionFind sets_;
+  [[no_unique_address]] Log proofs_;
+  internal::NodeStore<Op> nodes_;
+  internal::UnionFind sets_;
   std::vector<Class> classes_;
-  Lists members_;  // For each canonical class, its live nodes.
-  Lists uses_;     // For each canonical class, the slots of live nodes that hold one of its ids.
+  internal::Lists members_;  // For each canonical class, its live nodes.
+  internal::Lists uses_;     // For each canonical class, the slots of live nodes that hold one of its ids.
   size_t class_count_ = 0;
   std::vector<Id> changed_;
+  std::vector<Id> canonical_;  // Scratch.
 
   std::vector<Slot> stale_slots_;  // Their child may not be canonical.
-  Worklist new_data_;              // Classes whose parents have not seen their data.
-  Worklist to_remake_;             // Nodes.
-  Worklist to_modify_;             // Classes.
+  internal::Worklist new_data_;              // Classes whose parents have not seen their data.
+  internal::Worklist to_remake_;             // Nodes.
+  internal::Worklist to_modify_;             // Classes.
   bool modifying_ = false;
 };
 
-}  // namespace untwist::internal::egraph
+}  // namespace untwist::egraph

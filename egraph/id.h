@@ -4,11 +4,11 @@
 #include <cstdint>
 #include <limits>
 
-namespace untwist::internal::egraph {
+namespace untwist::egraph {
 
 // Class ids count up from 0 in order of creation. After a union, the canonical id of the class may be either one.
 using Id = uint32_t;
 
 inline constexpr Id kNoId = std::numeric_limits<Id>::max();
 
-}  // namespace untwist::internal::egraph
+}  // namespace untwist::egraph

@@ -2,15 +2,21 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "absl/types/span.h"
 #include "egraph/id.h"
 
-namespace untwist::internal::egraph {
+namespace untwist::egraph {
 
-// `G` is an EGraph.
+namespace internal {
+template <typename G>
+struct Rewriting;
+}  // namespace internal
+
+// `G` is an EGraph. Fill in `name`, `depth` and `search`, or make one of patterns: see rewrite.h.
 template <typename G>
 struct Rule {
   // Runs after other actions, so the ids that it holds may no longer be canonical.
@@ -24,6 +30,9 @@ struct Rule {
   // Appends an action for each match at one of `classes`: those that changed since the last search, with their
   // ancestors up to `depth` steps, canonical and ascending. The e-graph is rebuilt. May keep state between calls.
   std::function<void(const G&, absl::Span<const Id> classes, std::vector<Action>& actions)> search;
+
+  // Internal. A rule made of patterns has this, and no `search`.
+  std::shared_ptr<const internal::Rewriting<G>> rewriting = nullptr;
 };
 
-}  // namespace untwist::internal::egraph
+}  // namespace untwist::egraph

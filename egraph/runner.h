@@ -1,9 +1,11 @@
 // Equality saturation: applies rules until nothing changes or a limit is reached.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <cstddef>
+#include <functional>
 #include <limits>
 #include <optional>
 #include <string>
@@ -14,11 +16,13 @@
 #include "absl/strings/string_view.h"
 #include "absl/time/time.h"
 #include "absl/types/span.h"
-#include "egraph/frontier.h"
+#include "egraph/internal/frontier.h"
 #include "egraph/id.h"
+#include "egraph/internal/index.h"
+#include "egraph/internal/rule_state.h"
 #include "egraph/rule.h"
 
-namespace untwist::internal::egraph {
+namespace untwist::egraph {
 
 // All but the iteration limit are checked before each iteration and each action, so one action may overshoot them.
 struct Limits {
@@ -28,11 +32,11 @@ struct Limits {
   const std::atomic<bool>* interrupt = nullptr;  // If given, the run stops once it is true.
 };
 
-enum class StopReason { kSaturated, kNodeLimit, kIterationLimit, kTimeLimit, kInterrupted };
+enum class StopReason { kSaturated, kNodeLimit, kIterationLimit, kTimeLimit, kInterrupted, kHook };
 
-// "saturated", "node_limit", "iteration_limit", "time_limit" or "interrupted".
+// "saturated", "node_limit", "iteration_limit", "time_limit", "interrupted" or "hook".
 inline absl::string_view NameOf(StopReason reason) {
-  constexpr absl::string_view kNames[] = {"saturated", "node_limit", "iteration_limit", "time_limit", "interrupted"};
+  constexpr absl::string_view kNames[] = {"saturated", "node_limit", "iteration_limit", "time_limit", "interrupted", "hook"};
   return kNames[static_cast<int>(reason)];
 }
 
@@ -44,32 +48,69 @@ struct RunReport {
   std::vector<std::pair<std::string, size_t>> fired;
 };
 
+// Keeps rules that match too much, such as associativity, from starving the others. A rule with more than `matches`
+// in one iteration sits out that one and `iterations` more, and both figures then double for it. It returns early if
+// the others have nothing left to do.
+struct Backoff {
+  size_t matches = 1000;
+  size_t iterations = 5;
+};
+
+template <typename G>
+struct Schedule {
+  std::optional<Backoff> backoff = std::nullopt;
+
+  // Called after each iteration, with the e-graph rebuilt. It may change that, and returns whether to go on.
+  std::function<bool(G&, const RunReport&)> hook = nullptr;
+};
+
+namespace internal {
+
 // The state of one call of Run().
 template <typename G>
 class Runner {
  public:
-  Runner(G& egraph, absl::Span<const Rule<G>> rules, const Limits& limits)
-      : egraph_(egraph), rules_(rules), limits_(limits), actions_(rules.size()) {
-    for (const Rule<G>& rule : rules) report_.fired.emplace_back(rule.name, 0);
+  Runner(G& egraph, absl::Span<const Rule<G>> rules, const Limits& limits, const Schedule<G>& schedule)
+      : egraph_(egraph), rules_(rules), limits_(limits), hook_(schedule.hook) {
+    for (const Rule<G>& rule : rules) {
+      report_.fired.emplace_back(rule.name, 0);
+      entries_.push_back({RuleState<G>(rule, index_), schedule.backoff.value_or(Backoff{kNever, 0})});
+      has_patterns_ |= rule.rewriting != nullptr;
+    }
   }
 
   RunReport Run() && {
     egraph_.Rebuild();
     egraph_.TakeChanged();
-    for (std::vector<Id> changed = egraph_.Classes(); !changed.empty(); changed = egraph_.TakeChanged()) {
+    for (std::vector<Id> changed = egraph_.Classes(); !changed.empty() || LiftBans(); changed = egraph_.TakeChanged()) {
       if (report_.iterations >= limits_.iterations) report_.stop = StopReason::kIterationLimit;
       if (Stopped()) break;
       ++report_.iterations;
       frontier_.Reset(std::move(changed), egraph_.id_count());
-      Search();
-      Apply();
+      if (has_patterns_) index_.Reset(egraph_);
+      all_classes_.clear();
+      for (size_t i = 0; i < rules_.size(); ++i) Search(entries_[i], rules_[i].depth);
+      for (size_t i = 0; i < rules_.size(); ++i) Apply(entries_[i], report_.fired[i]);
       egraph_.Rebuild();
+      if (report_.stop != StopReason::kSaturated) break;
+      if (hook_ && !hook_(egraph_, std::as_const(report_))) report_.stop = StopReason::kHook;
+      egraph_.Rebuild();
+      if (report_.stop != StopReason::kSaturated) break;
     }
     return std::move(report_);
   }
 
  private:
   using Clock = std::chrono::steady_clock;
+
+  static constexpr size_t kNever = std::numeric_limits<size_t>::max();
+
+  struct Entry {
+    RuleState<G> state;
+    Backoff backoff;
+    size_t banned_until = 0;  // The last iteration that it sits out.
+    bool is_behind = true;    // Whether it has missed changes.
+  };
 
   // Records the first limit that is passed.
   bool Stopped() {
@@ -84,40 +125,69 @@ class Runner {
     return report_.stop != StopReason::kSaturated;
   }
 
-  void Search() {
-    for (size_t i = 0; i < rules_.size(); ++i) {
-      actions_[i].clear();
-      rules_[i].search(egraph_, frontier_.Within(egraph_, rules_[i].depth), actions_[i]);
-    }
+  // Returns whether there was one.
+  bool LiftBans() {
+    for (Entry& entry : entries_) entry.banned_until = 0;
+    return report_.iterations > 0 && std::any_of(entries_.begin(), entries_.end(), std::mem_fn(&Entry::is_behind));
   }
 
-  void Apply() {
-    for (size_t i = 0; i < rules_.size(); ++i) {
-      for (const auto& action : actions_[i]) {
-        if (Stopped()) return;
-        const size_t ids = egraph_.id_count();
-        const size_t classes = egraph_.class_count();
-        action(egraph_);
-        if (egraph_.id_count() != ids || egraph_.class_count() != classes) ++report_.fired[i].second;
-      }
+  absl::Span<const Id> AllClasses() {
+    if (all_classes_.empty()) all_classes_ = egraph_.Classes();
+    return all_classes_;
+  }
+
+  void Search(Entry& entry, int depth) {
+    constexpr size_t kMatchesBetweenChecks = 1024;
+    if (report_.iterations <= entry.banned_until) return;
+    const bool everywhere = entry.is_behind || entry.state.looks_everywhere();
+    size_t seen = 0;
+    size_t kept = 0;
+    entry.state.Search(egraph_, everywhere ? AllClasses() : frontier_.Within(egraph_, depth), !entry.is_behind,
+                       [&](bool was_kept) {
+                         kept += was_kept ? 1 : 0;
+                         return kept <= entry.backoff.matches && (++seen % kMatchesBetweenChecks != 0 || !Stopped());
+                       });
+    entry.is_behind = entry.state.size() > entry.backoff.matches;
+    if (!entry.is_behind) return;
+    entry.state.Postpone();
+    entry.banned_until = report_.iterations + std::min(entry.backoff.iterations, kNever / 2);
+    entry.backoff = {std::max<size_t>(2 * entry.backoff.matches, 1), 2 * std::min(entry.backoff.iterations, kNever / 2)};
+  }
+
+  void Apply(Entry& entry, std::pair<std::string, size_t>& fired) {
+    if (entry.is_behind) return;
+    if constexpr (G::kExplains) egraph_.proofs().SetReason(fired.first);
+    for (size_t i = 0, count = entry.state.size(); i < count && !Stopped(); ++i) {
+      const size_t ids = egraph_.id_count();
+      const size_t classes = egraph_.class_count();
+      entry.state.Apply(i, egraph_);
+      if (egraph_.id_count() != ids || egraph_.class_count() != classes) ++fired.second;
     }
+    if constexpr (G::kExplains) egraph_.proofs().SetReason("");
+    entry.state.Clear();
   }
 
   G& egraph_;
   absl::Span<const Rule<G>> rules_;
   Limits limits_;
+  std::function<bool(G&, const RunReport&)> hook_;
   Clock::time_point start_ = Clock::now();
   Frontier frontier_;
-  std::vector<std::vector<typename Rule<G>::Action>> actions_;  // By rule.
+  Index<G> index_;
+  bool has_patterns_ = false;
+  std::vector<Id> all_classes_;  // Empty until a rule of this iteration needs them.
+  std::vector<Entry> entries_;   // By rule.
   RunReport report_;
 };
 
+}  // namespace internal
+
 // In each iteration all rules search, then all their actions apply, then the e-graph is rebuilt; so it is left rebuilt.
-// The first iteration searches every class, and later ones only around what changed, which they learn from
-// TakeChanged(): rules must not call that.
+// The first iteration searches every class, and later ones only around what changed.
 template <typename G>
-RunReport Run(G& egraph, std::type_identity_t<absl::Span<const Rule<G>>> rules, const Limits& limits = {}) {
-  return Runner<G>(egraph, rules, limits).Run();
+RunReport Run(G& egraph, std::type_identity_t<absl::Span<const Rule<G>>> rules, const Limits& limits = {},
+              const std::type_identity_t<Schedule<G>>& schedule = {}) {
+  return internal::Runner<G>(egraph, rules, limits, schedule).Run();
 }
 
-}  // namespace untwist::internal::egraph
+}  // namespace untwist::egraph

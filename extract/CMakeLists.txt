@@ -1,3 +1,4 @@
+add_subdirectory(dag)
 add_subdirectory(solver)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)

@@ -7,15 +7,13 @@ import subprocess
 import sys
 from pathlib import Path
 
-from bench.common import BUILD, RESULTS, ROOT, describe_machine, progress, untwist_version
+from bench.common import BUILD, RESULTS, ROOT, describe_machine, progress, publish, untwist_version
 from bench.passes.plot import plot
 from bench.passes.results import Comparison, Result
 from bench.passes.tables import losses, report, wrong_results
 from bench.plots import save
 
 PROGRAM = BUILD / "bench_passes"
-DOCUMENT = ROOT / "docs" / "benchmarks.md"
-BEGIN, END = "<!-- ./dev bench passes --publish writes from here -->", "<!-- to here -->"
 
 # All but the larger networks and the larger random graphs.
 QUICK = re.compile(r"example/.*|trap/.*|network/.*-[1-4]|random/1?\d")
@@ -39,11 +37,6 @@ def compare(name: str, graph: str, *, shows: bool) -> Comparison | None:
     fields = json.loads(process.stdout)
     results = {optimizer: Result(**result) for optimizer, result in fields["results"].items()}
     return Comparison(name, fields["nodes"], fields["unchecked"], results)
-
-
-def publish(text: str) -> None:
-    before, rest = DOCUMENT.read_text().split(BEGIN)
-    DOCUMENT.write_text(f"{before}{BEGIN}\n\n{text}\n\n{rest[rest.index(END) :]}")
 
 
 def parse_arguments() -> tuple[argparse.Namespace, dict[str, str]]:
@@ -92,7 +85,7 @@ def main() -> None:
     if faults:
         sys.exit("\n".join(["Failed:", *faults]))
     if args.publish:
-        publish(f"![Each optimizer's cost over untwist's](images/passes.svg)\n\n{text}")
+        publish("passes", f"![Each optimizer's cost over untwist's](images/passes.svg)\n\n{text}")
 
 
 if __name__ == "__main__":

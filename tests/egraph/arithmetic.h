@@ -9,7 +9,7 @@
 #include "egraph/egraph.h"
 #include "egraph/pattern.h"
 
-namespace untwist::internal::egraph {
+namespace untwist::egraph {
 
 struct Symbol {
   char kind;  // '#' for a number, 'x' for an unknown, and otherwise a function.
@@ -57,4 +57,4 @@ struct Folding {
 using Plain = EGraph<Symbol>;
 using Folded = EGraph<Symbol, Folding>;
 
-}  // namespace untwist::internal::egraph
+}  // namespace untwist::egraph

@@ -11,7 +11,7 @@
 #include "gtest/gtest.h"
 #include "tests/egraph/arithmetic.h"
 
-namespace untwist::internal::egraph {
+namespace untwist::egraph {
 namespace {
 
 using ::testing::ElementsAre;
@@ -213,4 +213,4 @@ TEST(EGraph, EqualsNaiveCongruenceClosure) {
 }
 
 }  // namespace
-}  // namespace untwist::internal::egraph
+}  // namespace untwist::egraph

@@ -9,7 +9,7 @@
 #include "gtest/gtest.h"
 #include "tests/egraph/arithmetic.h"
 
-namespace untwist::internal::egraph {
+namespace untwist::egraph {
 namespace {
 
 using ::testing::ElementsAre;
@@ -178,4 +178,4 @@ TEST(Runner, EqualsMatchingEverythingEachIteration) {
 }
 
 }  // namespace
-}  // namespace untwist::internal::egraph
+}  // namespace untwist::egraph

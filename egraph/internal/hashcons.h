@@ -8,7 +8,7 @@
 
 #include "egraph/id.h"
 
-namespace untwist::internal::egraph {
+namespace untwist::egraph::internal {
 
 // An open-addressed table of ids. The caller hashes and compares, so a key is stored once, where the node is, and its
 // hash can be updated one child at a time.
@@ -67,4 +67,4 @@ class Hashcons {
   size_t size_ = 0;
 };
 
-}  // namespace untwist::internal::egraph
+}  // namespace untwist::egraph::internal

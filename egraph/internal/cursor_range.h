@@ -5,7 +5,7 @@
 #include <iterator>
 #include <utility>
 
-namespace untwist::internal::egraph {
+namespace untwist::egraph::internal {
 
 // `Cursor` is copyable and has done(), Get() and Advance().
 template <typename Cursor>
@@ -45,4 +45,4 @@ class CursorRange {
   Cursor first_;
 };
 
-}  // namespace untwist::internal::egraph
+}  // namespace untwist::egraph::internal

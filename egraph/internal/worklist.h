@@ -7,7 +7,7 @@
 
 #include "egraph/id.h"
 
-namespace untwist::internal::egraph {
+namespace untwist::egraph::internal {
 
 // Gives out the smallest id first. Children are mostly older than their parents, so that order visits most ids once.
 class Worklist {
@@ -35,4 +35,4 @@ class Worklist {
   std::vector<bool> waiting_;
 };
 
-}  // namespace untwist::internal::egraph
+}  // namespace untwist::egraph::internal

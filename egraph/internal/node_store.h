@@ -9,10 +9,10 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/hash/hash.h"
 #include "absl/types/span.h"
-#include "egraph/hashcons.h"
+#include "egraph/internal/hashcons.h"
 #include "egraph/id.h"
 
-namespace untwist::internal::egraph {
+namespace untwist::egraph::internal {
 
 // One child position of one node. Slots count up from 0 in order of creation, and those of a node are consecutive.
 using Slot = uint32_t;
@@ -29,14 +29,7 @@ class NodeStore {
   std::pair<Id, bool> Insert(const Op& op, absl::Span<const Id> children) {
     const uint32_t hash = Hash(op, children);
     if (const Id found = Find(hash, op, children); found != kNoId) return {found, false};
-    const auto node = static_cast<Id>(nodes_.size());
-    nodes_.push_back({op, static_cast<Slot>(children_.size()), static_cast<uint32_t>(children.size()), hash, true});
-    for (const Id child : children) {
-      uses_.push_back({node, !Claim(node, child)});
-      children_.push_back(child);
-    }
-    hashcons_.Insert(hash, node);
-    return {node, true};
+    return {Create(hash, op, children), true};
   }
 
   // Replaces the child in a slot of a live node, in time that does not depend on the arity. The old child must never be
@@ -49,15 +42,20 @@ class NodeStore {
     if (!uses_[slot].repeat) uses_[slot].repeat = !Claim(id, child);
     children_[slot] = child;
     const Id twin = Find(node.hash, node.op, children(id));
-    node.live = twin == kNoId;
-    if (node.live) hashcons_.Insert(node.hash, id);
+    node.epoch = twin == kNoId ? epoch_ : kDead;
+    if (twin == kNoId) hashcons_.Insert(node.hash, id);
     return twin;
   }
 
   const Op& op(Id node) const { return nodes_[node].op; }
   absl::Span<const Id> children(Id node) const { return {children_.data() + nodes_[node].first, nodes_[node].arity}; }
   Slot first_slot(Id node) const { return nodes_[node].first; }
-  bool live(Id node) const { return nodes_[node].live; }
+  bool live(Id node) const { return nodes_[node].epoch != kDead; }
+
+  // A node is new if it was created, renamed or touched in the last epoch to have ended, or since.
+  bool is_new(Id node) const { return nodes_[node].epoch + 1 >= epoch_; }
+  void Touch(Id node) { nodes_[node].epoch = epoch_; }
+  void EndEpoch() { ++epoch_; }
 
   Id owner(Slot slot) const { return uses_[slot].node; }
   Id child(Slot slot) const { return children_[slot]; }
@@ -73,7 +71,7 @@ class NodeStore {
     Slot first;
     uint32_t arity;
     uint32_t hash;
-    bool live;
+    uint32_t epoch;
   };
 
   struct Use {
@@ -82,6 +80,7 @@ class NodeStore {
   };
 
   static constexpr uint32_t kLongestScan = 16;
+  static constexpr uint32_t kDead = 0;
 
   static uint32_t Hash(uint32_t position, Id child) {
     uint64_t bits = ((uint64_t{position} + 1) << 32 | child) * 0x9e3779b97f4a7c15;
@@ -97,7 +96,26 @@ class NodeStore {
   }
 
   Id Find(uint32_t hash, const Op& wanted_op, absl::Span<const Id> wanted_children) const {
-    return hashcons_.Find(hash, [&](Id node) { return op(node) == wanted_op && children(node) == wanted_children; });
+    return hashcons_.Find(hash, [&](Id id) {
+      const Record& node = nodes_[id];
+      if (node.arity != wanted_children.size() || !(node.op == wanted_op)) return false;
+      // Most nodes are too narrow for a call of memcmp to pay.
+      for (uint32_t i = 0; i < node.arity; ++i) {
+        if (children_[node.first + i] != wanted_children[i]) return false;
+      }
+      return true;
+    });
+  }
+
+  Id Create(uint32_t hash, const Op& op, absl::Span<const Id> children) {
+    const auto node = static_cast<Id>(nodes_.size());
+    nodes_.push_back({op, static_cast<Slot>(children_.size()), static_cast<uint32_t>(children.size()), hash, epoch_});
+    for (const Id child : children) {
+      uses_.push_back({node, !Claim(node, child)});
+      children_.push_back(child);
+    }
+    hashcons_.Insert(hash, node);
+    return node;
   }
 
   // Call before storing `child` in a slot of `id`. Returns whether that slot is the first to stand for it.
@@ -114,7 +132,8 @@ class NodeStore {
   std::vector<Id> children_;  // By slot.
   std::vector<Use> uses_;     // By slot.
   Hashcons hashcons_;
+  uint32_t epoch_ = kDead + 1;
   absl::flat_hash_set<std::pair<Id, Id>> wide_uses_;  // Node and child, for nodes too wide to scan.
 };
 
-}  // namespace untwist::internal::egraph
+}  // namespace untwist::egraph::internal

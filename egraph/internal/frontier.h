@@ -9,7 +9,7 @@
 #include "absl/types/span.h"
 #include "egraph/id.h"
 
-namespace untwist::internal::egraph {
+namespace untwist::egraph::internal {
 
 // The classes that changed, and their ancestors by distance.
 class Frontier {
@@ -53,4 +53,4 @@ class Frontier {
   std::vector<bool> reached_;            // By id: whether it is in the last of `within_`.
 };
 
-}  // namespace untwist::internal::egraph
+}  // namespace untwist::egraph::internal

@@ -8,7 +8,7 @@
 
 #include "egraph/id.h"
 
-namespace untwist::internal::egraph {
+namespace untwist::egraph::internal {
 
 // Union by weight. An id's root changes only when its set at least doubles in weight, which bounds both the length of
 // a path and how often anything that counts towards the weight is renamed.
@@ -42,4 +42,4 @@ class UnionFind {
   std::vector<uint32_t> weights_;
 };
 
-}  // namespace untwist::internal::egraph
+}  // namespace untwist::egraph::internal

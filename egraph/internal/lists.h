@@ -8,7 +8,7 @@
 
 #include "egraph/id.h"
 
-namespace untwist::internal::egraph {
+namespace untwist::egraph::internal {
 
 // Lists and elements are both numbered from 0 in order of creation, and an element is in one list at most. Every
 // operation takes constant time.
@@ -60,4 +60,4 @@ class Lists {
   std::vector<Link> links_;
 };
 
-}  // namespace untwist::internal::egraph
+}  // namespace untwist::egraph::internal

@@ -1,0 +1,5 @@
+untwist_sources(sources *.cc)
+add_library(untwist_dag STATIC ${sources})
+add_library(untwist::dag ALIAS untwist_dag)
+set_target_properties(untwist_dag PROPERTIES EXPORT_NAME dag)
+target_link_libraries(untwist_dag PUBLIC untwist_egraph)

@@ -1,0 +1,28 @@
+// E-graphs in the JSON format that egg, egglog and extraction-gym share. docs/extraction.md has the format.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "extract/dag/dag.h"
+
+namespace untwist::internal {
+
+struct EGraphFile {
+  dag::Problem problem;
+  std::vector<std::string> node_names;
+  std::vector<std::string> class_names;
+};
+
+// Subsumed nodes are left out.
+absl::StatusOr<EGraphFile> ParseEGraph(absl::string_view text);
+
+// What `untwist extract` prints.
+std::string ChoiceAsJson(const EGraphFile& file, const dag::Choice& choice);
+
+// `operators` is by node. Every class has a node.
+std::string EGraphAsJson(const dag::Problem& problem, const std::vector<std::string>& operators);
+
+}  // namespace untwist::internal
