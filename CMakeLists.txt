@@ -20,6 +20,11 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # Folded constants must have the same bytes on every processor, so a*b+c is never fused.
 add_compile_options(-Wall -Wextra -Wno-sign-compare -Wno-missing-field-initializers -ffp-contract=off)
 
+# GCC 12 raises these falsely inside its own strings, vectors and variants.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options(-Wno-restrict -Wno-free-nonheap-object -Wno-maybe-uninitialized)
+endif()
+
 include(cmake/Dependencies.cmake)
 
 # Lists the .cc files below the current folder, so that adding an operator, a rule or a test touches one file.

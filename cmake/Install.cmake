@@ -1,4 +1,4 @@
-# The command, the library, its header, and what find_package(untwist) reads.
+# The command, the libraries, their headers, and what find_package(untwist) reads.
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
@@ -8,6 +8,10 @@ set_target_properties(untwist untwist_library PROPERTIES INSTALL_RPATH_USE_LINK_
 install(TARGETS untwist)
 install(TARGETS untwist_library EXPORT untwist INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY frontend/include/ TYPE INCLUDE)
-install(EXPORT untwist NAMESPACE untwist:: FILE untwistConfig.cmake DESTINATION ${package_folder})
+install(TARGETS untwist_egraph untwist_dag EXPORT untwist INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/untwist)
+install(DIRECTORY egraph DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/untwist FILES_MATCHING PATTERN *.h)
+install(FILES extract/dag/dag.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/untwist/extract/dag)
+install(EXPORT untwist NAMESPACE untwist:: FILE untwistTargets.cmake DESTINATION ${package_folder})
+install(FILES cmake/untwistConfig.cmake DESTINATION ${package_folder})
 write_basic_package_version_file(untwistConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/untwistConfigVersion.cmake DESTINATION ${package_folder})

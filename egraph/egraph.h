@@ -11,8 +11,8 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/types/span.h"
 #include "egraph/analysis.h"
-#include "egraph/internal/cursor_range.h"
 #include "egraph/id.h"
+#include "egraph/internal/cursor_range.h"
 #include "egraph/internal/lists.h"
 #include "egraph/internal/node_store.h"
 #include "egraph/internal/union_find.h"
@@ -101,10 +101,14 @@ class EGraph {
 
   // The e-nodes of a class, as NodeRefs, in an order that depends only on the calls made so far. After Rebuild() each
   // comes once. Like its elements, the range is valid until the e-graph next changes.
-  internal::CursorRange<Cursor<false>> Nodes(Id id) const { return internal::CursorRange(Cursor<false>(*this, Find(id))); }
+  internal::CursorRange<Cursor<false>> Nodes(Id id) const {
+    return internal::CursorRange(Cursor<false>(*this, Find(id)));
+  }
 
   // Likewise, the e-nodes that have the class as a child.
-  internal::CursorRange<Cursor<true>> Parents(Id id) const { return internal::CursorRange(Cursor<true>(*this, Find(id))); }
+  internal::CursorRange<Cursor<true>> Parents(Id id) const {
+    return internal::CursorRange(Cursor<true>(*this, Find(id)));
+  }
 
   // The canonical ids, ascending.
   std::vector<Id> Classes() const {
@@ -284,9 +288,9 @@ class EGraph {
   std::vector<Id> canonical_;  // Scratch.
 
   std::vector<Slot> stale_slots_;  // Their child may not be canonical.
-  internal::Worklist new_data_;              // Classes whose parents have not seen their data.
-  internal::Worklist to_remake_;             // Nodes.
-  internal::Worklist to_modify_;             // Classes.
+  internal::Worklist new_data_;    // Classes whose parents have not seen their data.
+  internal::Worklist to_remake_;   // Nodes.
+  internal::Worklist to_modify_;   // Classes.
   bool modifying_ = false;
 };
 

@@ -28,7 +28,7 @@ template <typename Op>
 struct Step {
   // The name of a rule, "analysis" for a union that an analysis made, or else what SetReason() was last given.
   std::string reason;
-  bool is_backward = false;  // Whether `from` is the rule's right side.
+  bool is_backward = false;    // Whether `from` is the rule's right side.
   std::vector<uint32_t> path;  // The children to follow from the top of the term down to `from`.
 
   // For a rule of one pattern, these are its two sides under one substitution.

@@ -74,7 +74,8 @@ Rule<G> Rewrite(std::string name, const Pattern<typename G::Operator>& left, con
 // bare variable, and it has every variable of `right`.
 template <typename G>
 Rule<G> MultiRewrite(std::string name, std::vector<Equation<typename G::Operator>> left,
-                     std::vector<Equation<typename G::Operator>> right, std::type_identity_t<Guard<G>> guard = nullptr) {
+                     std::vector<Equation<typename G::Operator>> right,
+                     std::type_identity_t<Guard<G>> guard = nullptr) {
   return internal::RuleOf<G>(std::move(name), {std::move(left), std::move(right), std::move(guard), {}});
 }
 

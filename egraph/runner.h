@@ -16,8 +16,8 @@
 #include "absl/strings/string_view.h"
 #include "absl/time/time.h"
 #include "absl/types/span.h"
-#include "egraph/internal/frontier.h"
 #include "egraph/id.h"
+#include "egraph/internal/frontier.h"
 #include "egraph/internal/index.h"
 #include "egraph/internal/rule_state.h"
 #include "egraph/rule.h"
@@ -36,7 +36,8 @@ enum class StopReason { kSaturated, kNodeLimit, kIterationLimit, kTimeLimit, kIn
 
 // "saturated", "node_limit", "iteration_limit", "time_limit", "interrupted" or "hook".
 inline absl::string_view NameOf(StopReason reason) {
-  constexpr absl::string_view kNames[] = {"saturated", "node_limit", "iteration_limit", "time_limit", "interrupted", "hook"};
+  constexpr absl::string_view kNames[] = {"saturated",  "node_limit",  "iteration_limit",
+                                          "time_limit", "interrupted", "hook"};
   return kNames[static_cast<int>(reason)];
 }
 
@@ -151,7 +152,8 @@ class Runner {
     if (!entry.is_behind) return;
     entry.state.Postpone();
     entry.banned_until = report_.iterations + std::min(entry.backoff.iterations, kNever / 2);
-    entry.backoff = {std::max<size_t>(2 * entry.backoff.matches, 1), 2 * std::min(entry.backoff.iterations, kNever / 2)};
+    entry.backoff = {std::max<size_t>(2 * entry.backoff.matches, 1),
+                     2 * std::min(entry.backoff.iterations, kNever / 2)};
   }
 
   void Apply(Entry& entry, std::pair<std::string, size_t>& fired) {

@@ -78,12 +78,7 @@ absl::StatusOr<CostModel> WithPrices(CostModel model, const Json& json) {
 absl::StatusOr<CostModel> ParseCostModel(absl::string_view text) {
   RETURN_IF_ERROR(CheckHasContents(text));
   ASSIGN_OR_RETURN(const Json json, ParseJson(text));
-  if (const Json* given = json.Find("version")) {
-    const absl::StatusOr<int64_t> version = ReadInt(*given);
-    RETURN_IF_ERROR(At("\"version\"", version.status()));
-    if (*version != kVersion)
-      return Invalid("the cost model has version ", *version, ", and this untwist reads ", kVersion);
-  }
+  RETURN_IF_ERROR(CheckVersion(json, "the cost model", kVersion));
   CostModel model;
   Fields fields(json);
   fields.Require("version");

@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_join.h"
 #include "frontend/json/fields.h"
+#include "frontend/storage/input.h"
 #include "ir/status.h"
 
 namespace untwist::internal {
@@ -17,7 +18,8 @@ template <typename T>
 absl::StatusOr<const T*> Member(const Json& object, absl::string_view key, absl::string_view kind, const T* otherwise) {
   if (object.As<Json::Object>() == nullptr) return Expected("an object", object);
   const Json* json = object.Find(key);
-  if (json == nullptr) return otherwise != nullptr ? absl::StatusOr<const T*>(otherwise) : Invalid(Quoted(key), " is missing");
+  if (json == nullptr)
+    return otherwise != nullptr ? absl::StatusOr<const T*>(otherwise) : Invalid(Quoted(key), " is missing");
   return json->As<T>() != nullptr ? absl::StatusOr<const T*>(json->As<T>()) : At(Quoted(key), Expected(kind, *json));
 }
 
@@ -32,7 +34,8 @@ class Reader {
     for (const auto& [name, node] : *nodes) {
       if (const absl::Status status = Define(name, node); !status.ok()) return At("node " + Quoted(name), status);
     }
-    RETURN_IF_ERROR(At("\"root_eclasses\"", Resolve(*roots, classes_, "no node is in the class ", file_.problem.roots)));
+    RETURN_IF_ERROR(
+        At("\"root_eclasses\"", Resolve(*roots, classes_, "no node is in the class ", file_.problem.roots)));
     return std::move(file_);
   }
 
@@ -89,13 +92,17 @@ std::string Dump(const nlohmann::json& json) {
 }  // namespace
 
 absl::StatusOr<EGraphFile> ParseEGraph(absl::string_view text) {
+  RETURN_IF_ERROR(CheckHasContents(text));
   ASSIGN_OR_RETURN(const Json json, ParseJson(text));
   return Reader().Read(json);
 }
 
+absl::StatusOr<EGraphFile> ReadEGraph(const std::string& path) { return ParseFile(path, ParseEGraph); }
+
 std::string ChoiceAsJson(const EGraphFile& file, const dag::Choice& choice) {
   const auto entry = [&](std::string* text, uint32_t node) {
-    absl::StrAppend(text, "\n  ", Dump(file.class_names[file.problem.nodes[node].eclass]), ": ", Dump(file.node_names[node]));
+    absl::StrAppend(text, "\n  ", Dump(file.class_names[file.problem.nodes[node].eclass]), ": ",
+                    Dump(file.node_names[node]));
   };
   return absl::StrCat("{\"cost\": ", Dump(choice.cost), ", \"lower_bound\": ", Dump(choice.lower_bound),
                       ", \"optimal\": ", Dump(choice.is_optimal), ", \"choices\": {",

@@ -19,6 +19,9 @@ struct EGraphFile {
 // Subsumed nodes are left out.
 absl::StatusOr<EGraphFile> ParseEGraph(absl::string_view text);
 
+// Errors start with the path.
+absl::StatusOr<EGraphFile> ReadEGraph(const std::string& path);
+
 // What `untwist extract` prints.
 std::string ChoiceAsJson(const EGraphFile& file, const dag::Choice& choice);
 

@@ -52,6 +52,7 @@ class Optimizer {
     OptimizeBodies();
 
     LoadOptions load = {{model().opset(), options_.max_rank.value_or(DefaultMaxRank(inference_)), options_.composes}};
+    load.notes_shapes = options_.has_users_rules;
     absl::StatusOr<Extraction> extraction = SaturateAndExtract(load);
     if (!extraction.ok()) {
       load.fix_unspellable = true;

@@ -55,6 +55,8 @@ struct Options {
   // If given, it sees each search: in each round, those of bodies first.
   std::function<void(const Search&)> inspect;
 
+  bool has_users_rules = false;  // Among `rules`.
+
   // Benchmarks and tests take the optimizer apart with these.
   std::function<std::vector<Rule>(LayoutCap& cap)> rules = AllRules;
   bool composes = true;

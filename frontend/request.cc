@@ -6,7 +6,9 @@
 #include "absl/container/flat_hash_set.h"
 #include "frontend/cost_file.h"
 #include "frontend/interface_layouts.h"
+#include "frontend/json/walk.h"
 #include "frontend/rule_choice.h"
+#include "frontend/rule_file.h"
 #include "ir/ops/support.h"
 #include "ir/status.h"
 
@@ -96,6 +98,30 @@ absl::StatusOr<Model> WithInterface(Model model, const Request& request) {
   return model;
 }
 
+absl::Status AddUsersRules(const std::string& path, int64_t opset, Job& job) {
+  ASSIGN_OR_RETURN(RuleFile file, ReadRuleFile(path, opset));
+  job.domains = std::move(file.domains);
+  job.options.has_users_rules = true;
+  job.options.rules = [own = std::move(job.options.rules), users = std::move(file.rules)](LayoutCap& cap) {
+    std::vector<Rule> rules = own(cap);
+    for (const UserRule& rule : users) rules.push_back(RuleOf(rule));
+    return rules;
+  };
+  return absl::OkStatus();
+}
+
+// Imports those of `domains` that the model now uses.
+void ImportDomains(std::vector<OpsetImport> domains, Model& model) {
+  std::erase_if(domains, [&](const OpsetImport& opset) {
+    bool is_used = false;
+    VisitGraphs(model, [&](const Graph& graph, Whereabouts /*where*/) {
+      is_used |= std::ranges::count(graph.nodes, opset.domain, &Node::domain) > 0;
+    });
+    return !is_used || std::ranges::count(model.opsets, opset.domain, &OpsetImport::domain) > 0;
+  });
+  model.opsets.insert(model.opsets.end(), domains.begin(), domains.end());
+}
+
 absl::Status InFileOf(const Model& model, const absl::Status& status) {
   return model.source ? At(model.source->path, status) : status;
 }
@@ -112,6 +138,7 @@ absl::StatusOr<FixedSizes> SizesFor(const Graph& graph, const Request& request) 
 absl::StatusOr<Job> Job::For(Model model, const Request& request) {
   Job job = {.verifies = request.verify, .check = request.check};
   ASSIGN_OR_RETURN(job.options, OptionsFor(request));
+  if (!request.rules.empty()) RETURN_IF_ERROR(AddUsersRules(request.rules, model.opset(), job));
   job.check.first_name = model.source ? model.source->path : "the input";
   job.check.second_name = "the optimized graph";
   RETURN_IF_ERROR(InFileOf(model, NameOnlyInput(model.graph, job.check.sizes)));
@@ -130,6 +157,7 @@ absl::Status Job::Check(const Model& result) const {
 absl::StatusOr<Optimized> Job::Optimize() const {
   absl::StatusOr<Optimized> optimized = internal::Optimize(input, options);
   RETURN_IF_ERROR(InFileOf(input, optimized.status()));
+  ImportDomains(domains, optimized->model);
   if (verifies) RETURN_IF_ERROR(Check(optimized->model));
   return optimized;
 }
@@ -137,6 +165,7 @@ absl::StatusOr<Optimized> Job::Optimize() const {
 absl::StatusOr<Explained> Job::Explain() const {
   absl::StatusOr<Explained> explained = internal::Explain(input, options);
   RETURN_IF_ERROR(InFileOf(input, explained.status()));
+  ImportDomains(domains, explained->optimized.model);
   if (verifies) RETURN_IF_ERROR(Check(explained->optimized.model));
   return explained;
 }

@@ -80,6 +80,10 @@ struct Node {
   std::string overload;
   Extras extras;
 
+  // What an operator that we do not know computes, where a user's rule has said so. It captures nothing, and no file
+  // holds it.
+  GraphPtr meaning;
+
   bool IsStandard() const { return IsStandardDomain(domain); }
   bool Is(absl::string_view standard_op) const { return op == standard_op && IsStandard(); }
 

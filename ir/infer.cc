@@ -210,6 +210,8 @@ class Inferrer {
       inputs.reserve(node.inputs.size());
       for (const std::string& name : node.inputs) inputs.push_back(name.empty() ? nullptr : &scope.Find(name));
       ASSIGN_OR_RETURN(outputs, InferKnown(*op, {node, opset_, inputs, facts}));
+    } else if (node.meaning != nullptr) {
+      ASSIGN_OR_RETURN(outputs, InferMeaning(node, scope));
     } else if (IsPlainIf(node, opset_)) {
       outputs = InferIf(node, scope);
     } else {
@@ -229,11 +231,23 @@ class Inferrer {
       Value& value = scope.values[node.outputs[i]] = std::move(outputs[i]);
       for (int axis = 0; value.shape && axis < value.shape->size(); ++axis) {
         Dim& dim = (*value.shape)[axis];
-        // Equal wherever the graph runs, and shows that the size is not a Reshape's -1.
-        if (!dim.is_unknown() && dim.Lowest() < 0) dim = Max(dim, 0);
+        dim = AsSize(dim);
         if (dim.is_unknown()) dim = SymbolFor(node.outputs[i], axis, false, scope);
       }
     }
+  }
+
+  absl::StatusOr<Values> InferMeaning(const Node& node, const Scope& outer) {
+    const Graph& meaning = *node.meaning;
+    const int first_symbol = next_symbol_;
+    Scope scope{&outer};
+    for (size_t i = 0; i < node.inputs.size(); ++i) scope.values[meaning.inputs[i].name] = outer.Find(node.inputs[i]);
+    ASSIGN_OR_RETURN(const Schedule schedule, ScheduleOf(meaning, /*nested=*/true));
+    RETURN_IF_ERROR(InferGraph(meaning, schedule, scope));
+    const Value& result = scope.Find(meaning.outputs[0].name);
+    Values outputs = {{result.type, result.shape}};
+    ForgetSymbols(outputs[0].shape, first_symbol);
+    return outputs;
   }
 
   Values InferIf(const Node& node, const Scope& scope) {

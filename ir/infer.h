@@ -29,4 +29,7 @@ struct Inference {
 // the node and the cause: an undefined or doubly defined name, a cycle, or operands on which it cannot run.
 absl::StatusOr<Inference> Infer(const Model& model);
 
+// The form in which Infer gives a size. It equals `dim` wherever the graph runs, and shows that it is no Reshape's -1.
+inline Dim AsSize(const Dim& dim) { return !dim.is_unknown() && dim.Lowest() < 0 ? Max(dim, 0) : dim; }
+
 }  // namespace untwist::internal

@@ -77,7 +77,8 @@ bool operator==(const Operation& a, const Operation& b) {
            SameAttributes(a.signature->node, b.signature->node);
   }
   const auto same_kind = [](const Spelling::Operand& x, const Spelling::Operand& y) { return x.index() == y.index(); };
-  return a.spelling.shapes == b.spelling.shapes && a.spelling.node.outputs == b.spelling.node.outputs &&
+  return a.name() == b.name() && (a.op != nullptr || a.spelling.node.domain == b.spelling.node.domain) &&
+         a.spelling.shapes == b.spelling.shapes && a.spelling.node.outputs == b.spelling.node.outputs &&
          std::ranges::equal(a.spelling.operands, b.spelling.operands, same_kind) &&
          SameAttributes(a.spelling.node, b.spelling.node);
 }

@@ -148,6 +148,7 @@ class Runner {
 
   absl::StatusOr<Data> Results(const RunningNode& running, const Frame& frame) {
     const Node& node = running.node;
+    if (node.meaning != nullptr) return RunMeaning(running, frame);
     if (const Function* function = FunctionOf(node)) return RunCall(running, *function, frame);
     if (node.Is("If")) return RunIf(running, frame);
     if (node.Is("Loop")) return RunLoop(running, frame);
@@ -182,6 +183,13 @@ class Runner {
       return function.name == node.op && function.domain == node.domain && function.overload == node.overload;
     });
     return found != model_.functions.end() ? &*found : nullptr;
+  }
+
+  absl::StatusOr<Data> RunMeaning(const RunningNode& running, const Frame& caller) {
+    const Graph& meaning = *running.node.meaning;
+    Frame frame = {nullptr, caller.opset, caller.depth + 1};
+    for (size_t i = 0; i < running.inputs.size(); ++i) frame.values[meaning.inputs[i].name] = running.inputs[i];
+    return RunGraph(meaning, std::move(frame));
   }
 
   absl::StatusOr<Data> RunCall(const RunningNode& running, const Function& function, const Frame& caller) {

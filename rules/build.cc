@@ -34,10 +34,24 @@ std::optional<Inference> InferAlone(const TensorEGraph& egraph, Node& node, cons
   if (op == nullptr) return std::nullopt;
   const absl::StatusOr<Values> outputs = op->infer({node, egraph.opset(), given});
   for (int i = 0; i < results; ++i) {
-    if (!outputs.ok() || Product(ShapeOf((*outputs)[i])).is_unknown()) return std::nullopt;
-    inference.values[node.outputs[i]] = (*outputs)[i];
+    if (!outputs.ok() || i >= std::ssize(*outputs) || Product(ShapeOf((*outputs)[i])).is_unknown()) return std::nullopt;
+    Value& output = inference.values[node.outputs[i]] = (*outputs)[i];
+    for (Dim& dim : *output.shape) dim = AsSize(dim);
   }
   return inference;
+}
+
+NodeUse::Bound Bind(const NodeUse& use) {
+  std::optional<NodeUse::Bound> movable = use.Movable();
+  return movable ? *std::move(movable) : use.Fixed();
+}
+
+std::vector<Id> OperandsOf(const NodeUse::Bound& bound, const Node& node, const std::vector<Shaped>& inputs) {
+  std::vector<Id> operands;
+  for (int port = 0; port < bound.operation.operands; ++port) {
+    operands.push_back(inputs[std::ranges::find(node.inputs, bound.names[port]) - node.inputs.begin()].id);
+  }
+  return operands;
 }
 
 }  // namespace
@@ -55,18 +69,29 @@ std::optional<std::vector<Shaped>> AddNode(TensorEGraph& egraph, Node node, cons
   if (const std::optional<Layout> layout = use.Rearrangement()) {
     ids = {egraph.AddView(inputs[0].id, *layout)};
   } else {
-    std::optional<NodeUse::Bound> bound = use.Movable();
-    if (!bound) bound = use.Fixed();
-    std::vector<Id> operands;
-    for (int port = 0; port < bound->operation.operands; ++port) {
-      operands.push_back(inputs[std::ranges::find(node.inputs, bound->names[port]) - node.inputs.begin()].id);
-    }
-    ids = bound->operation.signature ? egraph.AddSite(std::move(bound->operation), operands, kSpan).results
-                                     : egraph.AddOperation(std::move(bound->operation), operands).results;
+    NodeUse::Bound bound = Bind(use);
+    const std::vector<Id> operands = OperandsOf(bound, node, inputs);
+    ids = bound.operation.signature ? egraph.AddSite(std::move(bound.operation), operands, kSpan).results
+                                    : egraph.AddOperation(std::move(bound.operation), operands).results;
   }
   std::vector<Shaped> shaped;
   for (size_t i = 0; i < ids.size(); ++i) shaped.push_back({ids[i], *inference->values.at(node.outputs[i]).shape});
   return shaped;
+}
+
+std::optional<Shaped> FindNode(const TensorEGraph& egraph, Node node, const std::vector<Shaped>& inputs) {
+  const std::optional<Inference> inference = InferAlone(egraph, node, inputs, 1);
+  if (!inference) return std::nullopt;
+  const NodeUse use(node, *inference, egraph.opset());
+  std::optional<Id> id;
+  if (const std::optional<Layout> layout = use.Rearrangement()) {
+    id = egraph.FindView(inputs[0].id, *layout);
+  } else {
+    const NodeUse::Bound bound = Bind(use);
+    const std::optional<uint32_t> index = egraph.tables().operations.Find(bound.operation);
+    if (index) id = egraph.Lookup({Term::Kind::kOperation, *index}, OperandsOf(bound, node, inputs));
+  }
+  return id ? std::optional(Shaped{*id, *inference->values.at(node.outputs[0]).shape}) : std::nullopt;
 }
 
 bool EquateWithNode(TensorEGraph& egraph, Id id, Node node, const std::vector<Shaped>& inputs) {

@@ -21,6 +21,9 @@ Shaped AddShapedConstant(TensorEGraph& egraph, const Tensor& tensor);
 std::optional<std::vector<Shaped>> AddNode(TensorEGraph& egraph, Node node, const std::vector<Shaped>& inputs,
                                            int results = 1);
 
+// What AddNode would give for a node with one result, if that exists.
+std::optional<Shaped> FindNode(const TensorEGraph& egraph, Node node, const std::vector<Shaped>& inputs);
+
 // Equates `id` with the one result of that node, and returns whether it could be added.
 bool EquateWithNode(TensorEGraph& egraph, Id id, Node node, const std::vector<Shaped>& inputs);
 

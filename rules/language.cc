@@ -20,6 +20,11 @@ bool KeepsWeightsQuantized(const Operation& operation) { return operation.name()
 
 int64_t ClassData::bytes() const { return EstimateBytes(type, size); }
 
+void ClassData::NoteShape(uint32_t shape) {
+  constexpr size_t kMostShapes = 4;
+  if (shapes.size() < kMostShapes && std::ranges::find(shapes, shape) == shapes.end()) shapes.push_back(shape);
+}
+
 ClassData TensorAnalysis::Make(const EGraph& egraph, const Term& term, absl::Span<const Id> children, Id id) {
   switch (term.kind) {
     case Term::Kind::kInput:
@@ -112,6 +117,7 @@ egraph::Merged TensorAnalysis::Merge(Data& into, Data from) {
   }
   if (into.sites.size() < from.sites.size()) std::swap(into.sites, from.sites);
   into.sites.insert(into.sites.end(), from.sites.begin(), from.sites.end());
+  for (const uint32_t shape : from.shapes) into.NoteShape(shape);
   return merged;
 }
 

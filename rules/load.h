@@ -54,6 +54,9 @@ struct LoadOptions {
   // Fixes every node that touches a tensor for which the opset may be unable to spell a Reshape. Without `allowzero`,
   // that is one with two sizes that can be 0.
   bool fix_unspellable = false;
+
+  // Fills in `ClassData::shapes`, which only users' rules read.
+  bool notes_shapes = false;
 };
 
 struct Loaded {

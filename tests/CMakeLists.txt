@@ -4,6 +4,9 @@ include(GoogleTest)
 # Tests are many and short, so compiling them well would cost more than it saves.
 add_compile_options(-O0)
 
+option(UNTWIST_SANITIZED "The flags turn on Clang's sanitizers: build the fuzzers, and run fewer random cases" OFF)
+add_compile_definitions(UNTWIST_SANITIZED=$<BOOL:${UNTWIST_SANITIZED}>)
+
 # One program for the tests in `folder`, linked with the libraries that follow.
 function(untwist_tests folder)
   untwist_sources(sources ${folder}/*.cc)
@@ -24,12 +27,11 @@ target_link_libraries(untwist_test_optimizer PUBLIC untwist_optimizer untwist_te
 untwist_tests(egraph untwist_egraph)
 untwist_tests(ir untwist_test_graphs)
 untwist_tests(rules untwist_test_optimizer)
-untwist_tests(extract untwist_test_optimizer)
+untwist_tests(extract untwist_dag untwist_test_optimizer)
 untwist_tests(frontend untwist_requests untwist_test_optimizer onnx_proto)
 add_dependencies(frontend_test untwist)
 set_source_files_properties(frontend/command_test.cc PROPERTIES COMPILE_DEFINITIONS UNTWIST_COMMAND="$<TARGET_FILE:untwist>")
-option(UNTWIST_FUZZERS "Build the fuzzers, which need Clang" OFF)
-if(UNTWIST_FUZZERS)
+if(UNTWIST_SANITIZED)
   add_subdirectory(fuzz)
 endif()
 if(UNTWIST_BENCHMARKS)

@@ -84,7 +84,8 @@ class Index {
     classes_[eclass].begin = static_cast<uint32_t>(rows_.size());
     for (auto begin = entries_.begin(); begin != entries_.end();) {
       const Symbol symbol = begin->symbol;
-      const auto end = std::partition(begin, entries_.end(), [&](const Entry& entry) { return entry.symbol == symbol; });
+      const auto end =
+          std::partition(begin, entries_.end(), [&](const Entry& entry) { return entry.symbol == symbol; });
       const auto old = std::partition(begin, end, [](const Entry& entry) { return !entry.is_old; });
       if (is_sorted_[symbol]) {
         std::stable_sort(begin, end, [](const Entry& a, const Entry& b) {

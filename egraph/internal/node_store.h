@@ -9,8 +9,8 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/hash/hash.h"
 #include "absl/types/span.h"
-#include "egraph/internal/hashcons.h"
 #include "egraph/id.h"
+#include "egraph/internal/hashcons.h"
 
 namespace untwist::egraph::internal {
 

@@ -36,7 +36,8 @@ class RuleState {
     // A guard may change its mind about old nodes.
     matcher_->Search(classes, only_new && !rewriting.guard, [&](absl::Span<const Id> regs) {
       const absl::Span<const Id> vars(regs.data(), rewriting.var_count);
-      const bool holds = !rewriting.guard || rewriting.guard(egraph, {regs[rewriting.query.start], vars, rewriting.names});
+      const bool holds =
+          !rewriting.guard || rewriting.guard(egraph, {regs[rewriting.query.start], vars, rewriting.names});
       for (size_t i = 0; holds && i < vars.size(); ++i) matches_.push_back(vars[i]);
       return go_on(holds);
     });

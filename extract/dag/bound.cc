@@ -21,7 +21,8 @@ class Ascent {
         missing_(instance.nodes()),
         is_free_(instance.classes()),
         zones_(instance.classes()) {
-    for (int node = 0; node < instance.nodes(); ++node) missing_[node] = static_cast<int>(instance.children(node).size());
+    for (int node = 0; node < instance.nodes(); ++node)
+      missing_[node] = static_cast<int>(instance.children(node).size());
     for (int node = 0; node < instance.nodes(); ++node) Release(node);
   }
 
@@ -71,9 +72,8 @@ class Ascent {
         if (bound_.left[node] > 0) {
           cut_.push_back(node);
         } else if (!StartsInside(node)) {
-          open_.push_back(std::ranges::max(instance_.children(node), {}, [&](int child) {
-            return is_free_[child] ? -1 : heights_[child];
-          }));
+          open_.push_back(std::ranges::max(instance_.children(node), {},
+                                           [&](int child) { return is_free_[child] ? -1 : heights_[child]; }));
           zones_[open_.back()] = zone_;
         }
       }

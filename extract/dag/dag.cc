@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <cstdio>
 
 #include "absl/strings/str_cat.h"
 #include "extract/dag/improve.h"
@@ -74,7 +73,6 @@ class Progress {
     if (outcome.answer) choice_ = ChoiceFrom(part_, *outcome.answer);
     is_proved_ = outcome.bound == outcome.cost;
     bound_ = std::max(bound_, outcome.bound);
-    if (getenv("DBG") && (work>1e6||!is_proved_)) fprintf(stderr, "work %ld: %d cl %d nodes %zu roots size %ld: was %g cost %g bound %g spent %ld\n", work, part_.classes(), part_.nodes(), part_.roots().size(), part_.size(), cost, outcome.cost, bound_, budget.spent());
     for (const int64_t end = budget.spent() + work / 2; !is_proved_ && budget.spent() < end && !budget.IsOver();) {
       regions_.Try(part_, search, choice_);
     }

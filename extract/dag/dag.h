@@ -30,7 +30,7 @@ struct Problem {
 
 // At the first of these, the best choice so far is the answer. There is always one, however low they are.
 struct Limits {
-  // In visits to a node or an edge, of which one core makes some 30 million a second. Unlike time, it repeats exactly.
+  // In visits to a node or an edge, of which one core makes some 40 million a second. Unlike time, it repeats exactly.
   int64_t work = 300'000'000;
   std::optional<absl::Duration> time = std::nullopt;
   const std::atomic<bool>* interrupt = nullptr;

@@ -76,7 +76,8 @@ bool DropUnderivable(const Instance& instance, Draft& draft, Budget& /*budget*/)
   for (int eclass = 0; eclass < instance.classes(); ++eclass) {
     std::vector<Draft::Node>& nodes = draft.classes[eclass];
     if (is_free(eclass)) draft.taken.push_back(nodes[trees.best[eclass] - instance.begin(eclass)].origin);
-    changed |= std::erase_if(nodes, [&](const auto& node) { return std::ranges::any_of(node.children, is_missing); }) > 0;
+    changed |=
+        std::erase_if(nodes, [&](const auto& node) { return std::ranges::any_of(node.children, is_missing); }) > 0;
     for (Draft::Node& node : nodes) changed |= DropChildren(node, is_free);
   }
   return changed;
@@ -125,7 +126,8 @@ bool FreeRoots(const Instance& instance, Draft& draft, Budget& /*budget*/) {
   const std::vector<int> components = Components(instance);
   for (int eclass = 0; eclass < instance.classes(); ++eclass) {
     for (Draft::Node& node : draft.classes[eclass]) {
-      changed |= DropChildren(node, [&](int child) { return is_root[child] && components[child] != components[eclass]; });
+      changed |=
+          DropChildren(node, [&](int child) { return is_root[child] && components[child] != components[eclass]; });
     }
   }
   return changed;
@@ -148,7 +150,8 @@ bool Inline(const Instance& instance, Draft& draft, Budget& budget) {
     const bool is_alias = options.size() == 1 && options[0].cost == 0;
     const auto is_small = [&](int parent) { return IsProductSmall(draft.classes[parent], eclass, options); };
     if (!(is_alias || (users.size() == 1 && !is_root[eclass])) || !std::ranges::all_of(users, is_small)) continue;
-    if (is_root[eclass] && !std::ranges::all_of(options[0].children, [&](int child) { return is_root[child]; })) continue;
+    if (is_root[eclass] && !std::ranges::all_of(options[0].children, [&](int child) { return is_root[child]; }))
+      continue;
     for (const int parent : users) {
       Multiply(draft.classes[parent], parent, eclass, options, draft.origins);
       budget.Spend(std::ssize(draft.classes[parent]));

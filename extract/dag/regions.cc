@@ -40,7 +40,8 @@ void Regions::Try(const Instance& part, Search& search, Nodes& choice) {
   }
   search.budget.BeginStage(40 * part.size() + 100'000);
   // An answer of the same cost is taken too, so that the search drifts.
-  const Search::Outcome outcome = search.Solve(Draft(part, keeps, part.roots()), part.CostOf(choice) + 1.001 * search.slack);
+  const Search::Outcome outcome =
+      search.Solve(Draft(part, keeps, part.roots()), part.CostOf(choice) + 1.001 * search.slack);
   size_ = std::clamp(size_ * (outcome.bound == outcome.cost ? 1.1 : 0.85), 2.0, part.classes() + 2.0);
   if (!outcome.answer) return;
   Nodes other = ChoiceFrom(part, *outcome.answer);

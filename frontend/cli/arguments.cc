@@ -39,6 +39,8 @@ constexpr CommandRow kCommands[] = {
   untwist verify model.onnx small.onnx --input image=cat.npy)"},
     {Command::kConvert, "convert", "Write the same graph in the format of the output", R"(Example:
   untwist convert model.onnx -o model.json)"},
+    {Command::kExtract, "extract", "Print the cheapest acyclic choice in any e-graph", R"(Example:
+  untwist extract egraph.json --time-limit 10)"},
 };
 
 constexpr char kExamples[] = R"(Examples:
@@ -47,6 +49,8 @@ constexpr char kExamples[] = R"(Examples:
   untwist model.onnx small.onnx     in place of onnxsim or onnxslim, with their options or those of optimize
 
 Each command has its own --help.)";
+
+bool WritesGraph(Command command) { return command == Command::kOptimize || command == Command::kConvert; }
 
 class Parser {
  public:
@@ -62,10 +66,11 @@ class Parser {
     for (const CommandRow& row : kCommands) {
       CLI::App& command = *app_.add_subcommand(row.name, row.description)->footer(row.examples);
       command.preparse_callback([this, &row](size_t /*words*/) { arguments_.command = row.command; });
-      command.add_option(row.command == Command::kVerify ? "A" : "IN", arguments_.input, kFormats)->type_name("");
+      const char* const format = row.command == Command::kExtract ? "In the JSON format of egg and egglog" : kFormats;
+      command.add_option(row.command == Command::kVerify ? "A" : "IN", arguments_.input, format)->type_name("");
       if (row.command == Command::kVerify) {
         command.add_option("B", arguments_.output, "The graph to check against it")->type_name("");
-      } else if (row.command != Command::kExplain) {
+      } else if (WritesGraph(row.command)) {
         command.add_option("-o,--output", arguments_.output, "Likewise; it may be IN")->type_name("OUT");
       }
       AddOptions(command, OptionsOf(row.command));
@@ -96,7 +101,7 @@ class Parser {
     RETURN_IF_ERROR(RefuseExtras());
     for (const auto& [option, row] : options_) RETURN_IF_ERROR(At(option->get_name(), Apply(*option, row)));
     if (arguments_.input.empty()) return Invalid("name a graph to read");
-    if (arguments_.output.empty() && arguments_.command != Command::kExplain) {
+    if (arguments_.output.empty() && (WritesGraph(arguments_.command) || arguments_.command == Command::kVerify)) {
       if (app_.get_subcommands().empty())
         return Invalid(Quoted(arguments_.input), " is no command, and no output follows it");
       return Invalid(arguments_.command == Command::kVerify ? "name two graphs" : "name a file to write, with -o");

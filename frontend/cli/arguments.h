@@ -11,7 +11,7 @@
 namespace untwist::internal {
 
 struct Arguments {
-  enum class Command { kOptimize, kExplain, kConvert, kVerify };
+  enum class Command { kOptimize, kExplain, kConvert, kVerify, kExtract };
 
   Command command = Command::kOptimize;
   std::string input;
@@ -24,6 +24,7 @@ struct Arguments {
   std::string report;
   std::string html;
   std::string dot;
+  std::string egraph;
 };
 
 // Nothing if `words`, which lack the program's name, ask for the help or the version. That is then printed.

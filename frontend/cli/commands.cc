@@ -4,6 +4,7 @@
 #include <csignal>
 #include <filesystem>
 #include <iostream>
+#include <limits>
 #include <new>
 #include <optional>
 #include <utility>
@@ -11,7 +12,9 @@
 #include "absl/time/clock.h"
 #include "frontend/cli/arguments.h"
 #include "frontend/cli/terminal.h"
+#include "frontend/egraph_file.h"
 #include "frontend/explain/dot.h"
+#include "frontend/explain/export.h"
 #include "frontend/files.h"
 #include "frontend/page/page.h"
 #include "frontend/report.h"
@@ -34,12 +37,12 @@ constexpr absl::StatusCode kDifference = absl::StatusCode::kAborted;
 std::atomic<bool> is_interrupted;
 
 // The first Ctrl-C only stops the search. The second ends the program.
-void StopSearchOnInterrupt(Options& options) {
+const std::atomic<bool>* StopSearchOnInterrupt() {
   struct sigaction action = {};
   action.sa_handler = [](int /*signal*/) { is_interrupted = true; };
   action.sa_flags = SA_RESETHAND | SA_RESTART;
   sigaction(SIGINT, &action, nullptr);
-  options.interrupt = &is_interrupted;
+  return &is_interrupted;
 }
 
 std::optional<int64_t> FileBytesOf(const Model& model) {
@@ -85,7 +88,7 @@ class SearchCommand {
     const Progress progress("Reading", arguments_.quiet || arguments_.input == "-");
     ASSIGN_OR_RETURN(Model model, ReadModel(arguments_.input));
     RETURN_IF_ERROR(CheckOutputs(model, explains() ? "-" : arguments_.output,
-                                 {arguments_.report, arguments_.html, arguments_.dot}));
+                                 {arguments_.report, arguments_.html, arguments_.dot, arguments_.egraph}));
     const int64_t inputs = std::ssize(model.graph.inputs);
     ASSIGN_OR_RETURN(job_, Job::For(std::move(model), arguments_.request));
     job_.verifies = false;
@@ -97,17 +100,20 @@ class SearchCommand {
 
   absl::Status Search() {
     const Progress progress("Optimizing", arguments_.quiet);
-    if (!explains()) StopSearchOnInterrupt(job_.options);
+    if (!explains()) job_.options.interrupt = StopSearchOnInterrupt();
     std::optional<absl::StatusOr<std::string>> dot;
-    if (!arguments_.dot.empty()) {
-      job_.options.inspect = [&](const internal::Search& search) {
-        if (!search.is_body && !dot) dot = DotOf(search);
-      };
-    }
+    job_.options.inspect = [&, is_first = true](const internal::Search& search) mutable {
+      if (search.is_body || !std::exchange(is_first, false)) return;
+      if (!arguments_.dot.empty()) dot = DotOf(search);
+      if (!arguments_.egraph.empty()) egraph_ = ExportEGraph(search);
+    };
     if (explains() || !arguments_.html.empty()) {
       ASSIGN_OR_RETURN(result_, job_.Explain());
     } else {
       ASSIGN_OR_RETURN(result_.optimized, job_.Optimize());
+    }
+    if (!arguments_.egraph.empty() && egraph_.empty()) {
+      return Invalid(arguments_.input, ": there is no e-graph to write: ", report().kept_because);
     }
     if (arguments_.dot.empty()) return absl::OkStatus();
     if (!dot) return Invalid(arguments_.input, ": there is no e-graph to draw: ", report().kept_because);
@@ -138,6 +144,7 @@ class SearchCommand {
   absl::Status WriteOtherFiles() {
     if (!arguments_.report.empty()) RETURN_IF_ERROR(WriteTextFile(arguments_.report, ReportAsJson(report())));
     if (!arguments_.dot.empty()) RETURN_IF_ERROR(WriteTextFile(arguments_.dot, dot_));
+    if (!arguments_.egraph.empty()) RETURN_IF_ERROR(WriteTextFile(arguments_.egraph, egraph_));
     if (arguments_.html.empty()) return absl::OkStatus();
     const std::string title = fs::path(arguments_.input).filename().string();
     ASSIGN_OR_RETURN(const std::string page, PageOf(title, job_.input, result_, job_.options.costs));
@@ -150,6 +157,7 @@ class SearchCommand {
   Explained result_;
   std::optional<FileBytes> file_bytes_;
   std::string dot_;
+  std::string egraph_;
   std::string notes_;  // For after the table.
 };
 
@@ -179,12 +187,33 @@ absl::Status RunVerify(const Arguments& arguments) {
   return verification.difference ? absl::Status(kDifference, "") : absl::OkStatus();
 }
 
+absl::Status RunExtract(const Arguments& arguments) {
+  const absl::Time start = absl::Now();
+  const std::optional<double> seconds = arguments.request.time_limit;
+  if (seconds && !(*seconds > 0)) return Invalid("the time limit must be positive");
+  ASSIGN_OR_RETURN(const EGraphFile file, ReadEGraph(arguments.input));
+  dag::Limits limits = {.interrupt = StopSearchOnInterrupt()};
+  if (seconds) {
+    // What is left over is for ending the search and printing.
+    constexpr double kSearchShare = 0.95;
+    limits.work = std::numeric_limits<int64_t>::max();
+    limits.time = absl::Seconds(*seconds * kSearchShare) - (absl::Now() - start);
+  }
+  const absl::StatusOr<dag::Choice> choice = [&] {
+    const Progress progress("Extracting", arguments.quiet);
+    return dag::Extract(file.problem, limits);
+  }();
+  RETURN_IF_ERROR(At(arguments.input, choice.status()));
+  return WriteTextFile("-", ChoiceAsJson(file, *choice));
+}
+
 absl::Status Run(const std::vector<std::string>& words) {
   ASSIGN_OR_RETURN(const std::optional<Arguments> arguments, ParseArguments(words));
   if (!arguments) return absl::OkStatus();
   try {
     if (arguments->command == Command::kConvert) return RunConvert(*arguments);
     if (arguments->command == Command::kVerify) return RunVerify(*arguments);
+    if (arguments->command == Command::kExtract) return RunExtract(*arguments);
     return SearchCommand(*arguments).Run();
   } catch (const std::bad_alloc&) {
     return Unsupported(arguments->input, ": out of memory");

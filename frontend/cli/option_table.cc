@@ -146,6 +146,7 @@ OptionRows SearchOptions() {
        Set(&Request::freeze_initializers)},
       {"--cost", kOne, "NAME|FILE", "What to minimize: cpu (the default), bytes, or a JSON cost model",
        Set(&Request::cost)},
+      {"--rules", kOne, "FILE", "Add the rewrites in this file", Set(&Request::rules)},
       {"--exact", kNone, "", "Use no rule that changes the arithmetic done", Set(&Request::exact)},
       {"--skip", kOneEachTime, "RULE", "Do not use this rule", Set(&Request::skip)},
       {"--max-fold-bytes", kOne, "SIZE", "Let folding grow no constant past this size, such as 1MB", LimitFolding},
@@ -157,6 +158,7 @@ OptionRows SearchOptions() {
       {"--report", kOne, "FILE", "Write costs, counts and times as JSON", Set(&Arguments::report)},
       {"--html", kOne, "FILE", "Write a page with both graphs and the explanations", Set(&Arguments::html)},
       {"--dot", kOne, "FILE", "Draw a small e-graph for Graphviz", Set(&Arguments::dot)},
+      {"--egraph", kOne, "FILE", "Write the e-graph for other extractors", Set(&Arguments::egraph)},
       {"-q,--quiet", kNone, "", "Print no table and no progress", Set(&Arguments::quiet)},
   };
 }
@@ -181,6 +183,9 @@ OptionRows OptionsOf(Arguments::Command command) {
       return Joined({SizeOptions(), SearchOptions()});
     case Arguments::Command::kVerify:
       return Joined({SizeOptions(), CheckOptions()});
+    case Arguments::Command::kExtract:
+      return {{"--time-limit", kOne, "SECONDS", "Stop after this long, and not after a fixed amount of work",
+               Set(&Request::time_limit)}};
     default:
       return {external};
   }

@@ -64,7 +64,7 @@ absl::string_view Canonical(absl::string_view domain) { return IsStandardDomain(
 std::vector<std::pair<const Function*, std::string>> MissingImports(const Model& model) {
   absl::flat_hash_set<std::pair<const Function*, std::string>> seen;
   std::vector<std::pair<const Function*, std::string>> missing;
-  VisitGraphs(model, [&](const Graph& graph, Site site) {
+  VisitGraphs(model, [&](const Graph& graph, Whereabouts site) {
     if (!site.nested) {
       for (const OpsetImport& opset : site.opsets(model)) seen.emplace(site.function, Canonical(opset.domain));
     }
@@ -97,7 +97,7 @@ bool HasTypeAndShape(const Declaration& declaration) {
 }
 
 // What cannot be made up.
-absl::Status CheckGiven(const Graph& graph, Site site) {
+absl::Status CheckGiven(const Graph& graph, Whereabouts site) {
   if (site.function != nullptr && site.function->name.empty()) return Invalid("it has no name");
   for (size_t i = 0; i < graph.inputs.size(); ++i) {
     const Declaration& input = graph.inputs[i];
@@ -149,7 +149,7 @@ void DeclareOutputs(const Inference& inference, Graph& graph) {
   }
 }
 
-absl::Status NameAndSort(Graph& graph, Site site) {
+absl::Status NameAndSort(Graph& graph, Whereabouts site) {
   if (graph.name.empty()) graph.name = site.nested ? "subgraph" : "main";
   ASSIGN_OR_RETURN(const Schedule schedule, ScheduleOf(graph, site.nested));
   std::vector<Node> sorted;
@@ -174,7 +174,8 @@ int64_t LowestIrVersion(const Model& model) {
     const bool needs_10 = !function.overload.empty() || !function.value_info.empty();
     version = std::max<int64_t>(version, needs_10 ? 10 : !function.defaults.empty() ? 9 : 8);
   }
-  VisitGraphs(model, [&](const Graph& graph, Site /*site*/) { version = std::max(version, IrVersionOf(graph)); });
+  VisitGraphs(model,
+              [&](const Graph& graph, Whereabouts /*site*/) { version = std::max(version, IrVersionOf(graph)); });
   return version;
 }
 
@@ -182,7 +183,7 @@ bool IsComplete(const Model& model) {
   const std::vector<Declaration>& outputs = model.graph.outputs;
   bool complete = model.opset() > 0 && std::all_of(outputs.begin(), outputs.end(), HasTypeAndShape) &&
                   MissingImports(model).empty() && !HasConveniences(model);
-  VisitGraphs(model, [&](const Graph& graph, Site site) {
+  VisitGraphs(model, [&](const Graph& graph, Whereabouts site) {
     if (!complete) return;
     const absl::StatusOr<Schedule> schedule = ScheduleOf(graph, site.nested);
     complete = !graph.name.empty() && CheckGiven(graph, site).ok() && schedule.ok() &&

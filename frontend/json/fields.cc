@@ -114,6 +114,14 @@ absl::StatusOr<std::vector<std::pair<std::string, std::string>>> ReadTextPairs(c
   return texts;
 }
 
+absl::Status CheckVersion(const Json& json, absl::string_view what, int64_t version) {
+  if (json.Find("version") == nullptr) return absl::OkStatus();
+  const absl::StatusOr<int64_t> given = ReadInt(*json.Find("version"));
+  RETURN_IF_ERROR(At("\"version\"", given.status()));
+  return *given == version ? absl::OkStatus()
+                           : Invalid(what, " has version ", *given, ", and this untwist reads ", version);
+}
+
 std::string DescribeItem(absl::string_view role, size_t index, const Json& json) {
   const auto text_at = [&](absl::string_view key) {
     const Json* member = json.Find(key);

@@ -130,7 +130,7 @@ class Lowerer {
  public:
   // Without `inference`, this is a draft: it has the right shapes, and lacks the scalars that need a type.
   Lowerer(const Model& model, const Inference* inference) : model_(model), inference_(inference) {
-    VisitGraphs(model, [&](const Graph& graph, Site /*site*/) {
+    VisitGraphs(model, [&](const Graph& graph, Whereabouts /*site*/) {
       for (const Constant& constant : graph.constants) names_.insert(constant.name);
       for (const SparseConstant& constant : graph.sparse_constants) names_.insert(constant.name);
       for (const auto* list : {&graph.inputs, &graph.outputs, &graph.value_info}) {
@@ -143,7 +143,7 @@ class Lowerer {
     });
   }
 
-  absl::Status operator()(Graph& graph, Site site) {
+  absl::Status operator()(Graph& graph, Whereabouts site) {
     site_ = site;
     opset_ = StandardVersion(site.opsets(model_));
     for (size_t i = 0; i < graph.nodes.size(); ++i) {
@@ -215,13 +215,13 @@ class Lowerer {
   const Inference* inference_;
   absl::flat_hash_set<std::string> names_;
   int clashes_ = 0;
-  Site site_;  // These two, of the graph being lowered.
+  Whereabouts site_;  // These two, of the graph being lowered.
   int64_t opset_ = 0;
 };
 
 absl::Status LowerWith(const Inference* inference, Model& model) {
   Lowerer lowerer(model, inference);
-  return EditGraphs(model, [&](Graph& graph, Site site) { return lowerer(graph, site); });
+  return EditGraphs(model, [&](Graph& graph, Whereabouts site) { return lowerer(graph, site); });
 }
 
 }  // namespace
@@ -237,7 +237,7 @@ void AllowConveniences(const Node& node, int64_t opset, AttributeRules& rules) {
 
 bool HasConveniences(const Model& model) {
   bool found = false;
-  VisitGraphs(model, [&](const Graph& graph, Site site) {
+  VisitGraphs(model, [&](const Graph& graph, Whereabouts site) {
     const int64_t opset = StandardVersion(site.opsets(model));
     for (const Node& node : graph.nodes) found = found || UsesConvenience(node, opset);
   });

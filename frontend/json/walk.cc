@@ -7,7 +7,7 @@
 namespace untwist::internal {
 namespace {
 
-using Edit = absl::FunctionRef<absl::Status(Graph&, Site)>;
+using Edit = absl::FunctionRef<absl::Status(Graph&, Whereabouts)>;
 
 Graph BodyOf(const Function& function) {
   Graph body;
@@ -19,7 +19,7 @@ Graph BodyOf(const Function& function) {
   return body;
 }
 
-void VisitTree(const Graph& graph, Site site, absl::FunctionRef<void(const Graph&, Site)> visit) {
+void VisitTree(const Graph& graph, Whereabouts site, absl::FunctionRef<void(const Graph&, Whereabouts)> visit) {
   visit(graph, site);
   for (const Node& node : graph.nodes) {
     for (const Graph* inner : SubgraphsOf(node)) VisitTree(*inner, {site.function, true}, visit);
@@ -32,7 +32,7 @@ absl::Span<GraphPtr> GraphsIn(Attribute& attribute) {
   return {};
 }
 
-absl::Status EditTree(Graph& graph, Site site, Edit edit) {
+absl::Status EditTree(Graph& graph, Whereabouts site, Edit edit) {
   for (size_t i = 0; i < graph.nodes.size(); ++i) {
     for (Attribute& attribute : graph.nodes[i].attributes) {
       for (GraphPtr& shared : GraphsIn(attribute)) {
@@ -48,7 +48,7 @@ absl::Status EditTree(Graph& graph, Site site, Edit edit) {
 
 }  // namespace
 
-void VisitGraphs(const Model& model, absl::FunctionRef<void(const Graph&, Site)> visit) {
+void VisitGraphs(const Model& model, absl::FunctionRef<void(const Graph&, Whereabouts)> visit) {
   VisitTree(model.graph, {}, visit);
   for (const Function& function : model.functions) VisitTree(BodyOf(function), {&function}, visit);
 }

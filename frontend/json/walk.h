@@ -10,7 +10,7 @@
 namespace untwist::internal {
 
 // Where a graph is.
-struct Site {
+struct Whereabouts {
   const Function* function = nullptr;  // The one that it is in, if any.
   bool nested = false;                 // Whether it is an attribute of a node.
 
@@ -21,9 +21,9 @@ struct Site {
 };
 
 // The body of a function is shown as a graph that has the function's name, and untyped inputs and outputs.
-void VisitGraphs(const Model& model, absl::FunctionRef<void(const Graph&, Site)> visit);
+void VisitGraphs(const Model& model, absl::FunctionRef<void(const Graph&, Whereabouts)> visit);
 
 // Edits inner graphs before those around them. Of a body only the nodes are kept. An error gains the path to its graph.
-absl::Status EditGraphs(Model& model, absl::FunctionRef<absl::Status(Graph&, Site)> edit);
+absl::Status EditGraphs(Model& model, absl::FunctionRef<absl::Status(Graph&, Whereabouts)> edit);
 
 }  // namespace untwist::internal

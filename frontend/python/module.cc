@@ -65,6 +65,7 @@ void BindRequest(nb::module_& module) {
       .def_rw("input_layouts", &Request::input_layouts)
       .def_rw("output_layouts", &Request::output_layouts)
       .def_rw("freeze_initializers", &Request::freeze_initializers)
+      .def_rw("rules", &Request::rules)
       .def_rw("skip", &Request::skip)
       .def_rw("max_fold_bytes", &Request::max_fold_bytes)
       .def_rw("max_rank", &Request::max_rank)

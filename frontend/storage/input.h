@@ -9,11 +9,22 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "ir/model.h"
+#include "ir/status.h"
 
 namespace untwist::internal {
 
 // Maps the regular file at `path`. Errors do not name it.
 absl::StatusOr<MappedFile> MapFile(const std::string& path);
+
+// What `parse` makes of the bytes of that file. Errors start with the path.
+template <typename Parse>
+auto ParseFile(const std::string& path, const Parse& parse) -> decltype(parse(absl::string_view())) {
+  const absl::StatusOr<MappedFile> file = MapFile(path);
+  if (!file.ok()) return At(path, file.status());
+  auto parsed = parse(file->bytes);
+  RETURN_IF_ERROR(At(path, parsed.status()));
+  return parsed;
+}
 
 // Refuses what only stands in for a file: nothing at all, or a Git LFS pointer.
 absl::Status CheckHasContents(absl::string_view bytes);

@@ -35,12 +35,6 @@ Plain Nest(Symbol op, int leaves) {
   return egraph;
 }
 
-// Inside a TEST, Run names a method of the fixture.
-template <typename G>
-RunReport Saturate(G& egraph, const std::vector<Rule<G>>& rules, const Limits& limits = {}) {
-  return Run(egraph, rules, limits);
-}
-
 TEST(Runner, SumHasAClassForEachSubsetAndANodeForEachSplit) {
   for (size_t n = 1, two = 2, three = 3; n <= 6; ++n, two *= 2, three *= 3) {
     Plain egraph = Nest(kPlus, n);
@@ -91,10 +85,11 @@ TEST(Runner, IsRebuiltAfterALimit) {
   const Id y = egraph.Add(Unknown(1), {});
   const Id fx = egraph.Add(kF, {x});
   const Id fy = egraph.Add(kF, {y});
-  const RunReport report = Saturate(egraph,
-                                    {Rewrite<Plain>("merge", Node(Unknown(0)), Node(Unknown(1))),
-                                     Rewrite<Plain>("grow", Node(kF, {kA}), Node(kG, {kA}))},
-                                    {.nodes = 4});
+  const Rule<Plain> merge{"merge", 0, [&](const Plain&, absl::Span<const Id>, auto& actions) {
+    actions.push_back([&](Plain& g) { g.Union(x, y); });
+    for (int i = 0; i < 2; ++i) actions.push_back([i](Plain& g) { g.Add(Number(i), {}); });
+  }};
+  const RunReport report = Saturate(egraph, {merge}, {.nodes = 4});
   EXPECT_EQ(report.stop, StopReason::kNodeLimit);
   EXPECT_EQ(egraph.Find(fx), egraph.Find(fy));
 }
@@ -103,6 +98,43 @@ TEST(Runner, StopsAtTheTimeLimit) {
   Plain egraph = Nest(kPlus, 40);
   EXPECT_EQ(NameOf(Saturate(egraph, SumRules(), {.time = absl::ZeroDuration()}).stop), "time_limit");
   EXPECT_EQ(NameOf(Saturate(egraph, SumRules(), {.time = absl::Milliseconds(2)}).stop), "time_limit");
+}
+
+TEST(Runner, BackoffLetsARareRuleThroughAndStillSaturates) {
+  std::vector<Rule<Plain>> rules = SumRules();
+  rules.push_back(RuleFrom("(f (g ?a)) => (g (f ?a))"));
+  const auto lifts = [&](const Schedule<Plain>& schedule) {
+    Plain egraph = Nest(kPlus, 20);
+    Term("(f (f (f (f (f (f (f (f (f (f (g x0)))))))))))").Instantiate(egraph);
+    return Saturate(egraph, rules, {.nodes = 1000}, schedule).fired[2].second;
+  };
+  EXPECT_LT(lifts({}), 10);
+  EXPECT_EQ(lifts({.backoff = Backoff{.matches = 10}}), 10);
+
+  Plain egraph = Nest(kPlus, 6);
+  EXPECT_EQ(Saturate(egraph, rules, {}, {.backoff = Backoff{.matches = 0}}).stop, StopReason::kSaturated);
+  EXPECT_EQ(egraph.class_count(), 63);
+}
+
+TEST(Runner, BackoffKeepsActionsThatAreOfferedOnce) {
+  Plain egraph = Nest(kPlus, 3);
+  const Rule<Plain> once{"once", 0, [offered = false](const Plain&, absl::Span<const Id>, auto& actions) mutable {
+                           for (int i = 0; i < 9 && !offered; ++i)
+                             actions.push_back([i](Plain& g) { g.Add(Number(i), {}); });
+                           offered = true;
+                         }};
+  EXPECT_EQ(Saturate(egraph, {once}, {}, {.backoff = Backoff{.matches = 2}}).fired[0].second, 9);
+}
+
+TEST(Runner, AHookCanAddTermsAndStop) {
+  Plain egraph = Nest(kPlus, 2);
+  const auto grow = [](Plain& g, const RunReport& report) {
+    g.Add(kPlus, {g.Add(Number(report.iterations), {}), 0});
+    return report.iterations < 5;
+  };
+  const RunReport report = Saturate(egraph, SumRules(), {}, {.hook = grow});
+  EXPECT_EQ(NameOf(report.stop), "hook");
+  EXPECT_EQ(report.fired[0].second, 5);
 }
 
 TEST(Pattern, RepeatedVariableMatchesOnceItsClassesMerge) {
@@ -142,17 +174,6 @@ TEST(Runner, SearchesOnlyNearChangesOnADeepChain) {
   EXPECT_LT(searched, 5 * kDepth);
 }
 
-Pattern<Symbol> RandomPattern(std::mt19937& random, int height, int variables) {
-  if (height == 0 || random() % 5 == 0) {
-    if (variables == 0 || random() % 6 == 0) return Node(Unknown(random() % 3));
-    return Var(random() % variables);
-  }
-  const Symbol op = random() % 2 == 0 ? kF : kG;
-  std::vector<Pattern<Symbol>> children = {RandomPattern(random, height - 1, variables)};
-  if (op == kG) children.push_back(RandomPattern(random, height - 1, variables));
-  return Node(op, children);
-}
-
 TEST(Runner, EqualsMatchingEverythingEachIteration) {
   for (int seed = 0; seed < 300; ++seed) {
     SCOPED_TRACE(seed);
@@ -165,6 +186,9 @@ TEST(Runner, EqualsMatchingEverythingEachIteration) {
       const Pattern<Symbol> bound = random() % 2 == 0 ? Node(kF, {kA}) : Pattern<Symbol>(kA);
       rules.push_back(Rewrite<Plain>("", Node(kG, {bound, RandomPattern(random, 2, 2)}), RandomPattern(random, 2, 1)));
     }
+    rules.push_back(
+        MultiRewrite<Plain>("", {{Var(2), Node(kF, {kA})}, {Var(3), Node(kG, {RandomPattern(random, 1, 2), kA})}},
+                            {{Var(2), RandomPattern(random, 1, 1)}}));
     Plain full = incremental;
     const size_t iterations = Saturate(incremental, rules, {.iterations = 4}).iterations;
     for (size_t i = 0; i < std::min<size_t>(iterations + 1, 4); ++i) Saturate(full, rules, {.iterations = 1});

@@ -1,7 +1,9 @@
 // Gives the same bytes to every reader. None may crash, and a model that is read must survive being written.
 #include "frontend/cost_file.h"
+#include "frontend/egraph_file.h"
 #include "frontend/json/json.h"
 #include "frontend/onnx/onnx.h"
+#include "frontend/rule_file.h"
 #include "frontend/storage/npy.h"
 #include "ir/status.h"
 
@@ -28,6 +30,11 @@ void ReadEveryWay(absl::string_view bytes) {
     if (model.ok()) CheckSurvives(*model);
   }
   ParseCostModel(bytes).IgnoreError();
+  ParseRuleFile(bytes, /*opset=*/18).IgnoreError();
+  if (const absl::StatusOr<EGraphFile> file = ParseEGraph(bytes); file.ok()) {
+    const absl::StatusOr<dag::Choice> choice = dag::Extract(file->problem);
+    if (choice.ok()) UNTWIST_CHECK(choice->lower_bound <= choice->cost && !ChoiceAsJson(*file, *choice).empty());
+  }
   ReadNpy({"", bytes}).IgnoreError();
 }
 

@@ -2,12 +2,31 @@ import json
 import subprocess
 from pathlib import Path
 
+import pytest
 
-def test_a_program_finds_the_installed_package(root):
-    prefix = Path("prefix").resolve()
-    subprocess.run(["cmake", "--install", root / "build", "--prefix", prefix], check=True)
-    subprocess.run(["cmake", "-S", "examples/library", "-B", "user", f"-DCMAKE_PREFIX_PATH={prefix}"], check=True)
+
+@pytest.fixture
+def prefix(root, elsewhere):
+    path = Path("prefix").resolve()
+    subprocess.run(["cmake", "--install", root / "build", "--prefix", path], check=True)
+    return path
+
+
+def build(example, option):
+    subprocess.run(["cmake", "-S", f"examples/{example}", "-B", "user", option], check=True)
     subprocess.run(["cmake", "--build", "user"], check=True)
+
+
+def test_a_program_finds_the_installed_package(prefix):
+    build("library", f"-DCMAKE_PREFIX_PATH={prefix}")
     report = json.loads(subprocess.check_output(["user/shrink", "examples/channels-last.json", "small.onnx"]))
     assert report["operators"]["after"]["Transpose"] == 1
     subprocess.run([prefix / "bin/untwist", "verify", "examples/channels-last.json", "small.onnx"], check=True)
+
+
+@pytest.mark.parametrize("is_installed", [True, False])
+def test_the_tutorial_simplifies(root, prefix, is_installed):
+    build("simplifier", f"-DCMAKE_PREFIX_PATH={prefix}" if is_installed else f"-DUNTWIST_SOURCE={root}")
+    output = subprocess.check_output(["user/simplify", "(+ (* x 2) (* x -1))"], text=True)
+    assert output.startswith("x\n")
+    assert output in (root / "docs/egraph.md").read_text()

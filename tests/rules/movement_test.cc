@@ -10,6 +10,7 @@
 #include "bench/graphs/text_graph.h"
 #include "tests/rules/equalities.h"
 #include "tests/support/optimized.h"
+#include "tests/support/seeds.h"
 
 namespace untwist::internal {
 namespace {
@@ -260,7 +261,7 @@ class RandomCopies {
 };
 
 TEST(Selections, RandomChainsKeepTheirValues) {
-  for (int seed = 0; seed < 200; ++seed) {
+  for (int seed = 0; seed < Scaled(200); ++seed) {
     const std::string text = RandomCopies(seed).Text();
     SCOPED_TRACE(text);
     OptimizeChecked(ParseModel(text), DearCopies());

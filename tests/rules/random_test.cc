@@ -8,27 +8,28 @@
 #include "bench/graphs/text_graph.h"
 #include "tests/rules/equalities.h"
 #include "tests/support/optimized.h"
+#include "tests/support/seeds.h"
 
 namespace untwist::internal {
 namespace {
 
 TEST(RandomGraphs, KeepTheirValues) {
   int improved = 0;
-  for (uint32_t seed = 0; seed < 600 && !HasFailure(); ++seed) {
+  for (uint32_t seed = 0; seed < Scaled(600) && !HasFailure(); ++seed) {
     const std::string text = RandomGraph(seed, {.nodes = 4 + static_cast<int>(seed % 16), .symbolic = seed % 3 == 0});
     SCOPED_TRACE(text);
     const Report report =
         OptimizeChecked(ParseModel(text), {.costs = *CostModel::Named(seed % 2 ? "cpu" : "bytes")}).report;
     improved += report.after.cost < report.before.cost;
   }
-  EXPECT_GT(improved, 400);
+  EXPECT_GT(improved, Scaled(400));
 }
 
 // Random graphs, and networks for the rules about weights.
 std::vector<std::string> Graphs() {
   std::vector<std::string> texts = {ChannelsLastResNet(2, 4, 3, "N"), Attention(1, 3, 8, "N"), SwinWindows(2, 8, 4),
                                     ChannelShuffle(2, 8, 3)};
-  for (uint32_t seed = 0; seed < 300; ++seed) {
+  for (uint32_t seed = 0; seed < Scaled(300); ++seed) {
     texts.push_back(RandomGraph(seed + 1000, {.nodes = 4 + static_cast<int>(seed % 16), .symbolic = seed % 3 == 0}));
   }
   return texts;
@@ -40,7 +41,7 @@ TEST(RandomGraphs, HaveOneValueInEachClass) {
     SCOPED_TRACE(text);
     compared += ExpectEqualClasses(ParseModel(text));
   }
-  EXPECT_GT(compared, 10'000);
+  EXPECT_GT(compared, Scaled(10'000));
 }
 
 TEST(RandomGraphs, KeepTheirValuesUnderRandomCosts) {
@@ -51,11 +52,11 @@ TEST(RandomGraphs, KeepTheirValuesUnderRandomCosts) {
     const Model model = ParseModel(text);
     improved += OptimizeChecked(model, {.costs = RandomCosts(seed++, model)}).report.kept_because.empty() ? 1 : 0;
   }
-  EXPECT_GT(improved, 200);
+  EXPECT_GT(improved, Scaled(200));
 }
 
 TEST(RandomGraphs, CostTheSameInAnyOrderOfRules) {
-  for (uint32_t seed = 0; seed < 100; ++seed) {
+  for (uint32_t seed = 0; seed < Scaled(100); ++seed) {
     const std::string text = RandomGraph(seed);
     const Report reference = OptimizeChecked(ParseModel(text)).report;
     std::mt19937 random(seed);

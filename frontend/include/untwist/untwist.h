@@ -43,6 +43,8 @@ struct Options {
   std::optional<int64_t> max_enodes;
   std::optional<int64_t> max_iterations;
   std::optional<double> time_limit;  // In seconds.
+
+  std::string rules;  // The path of a file of rules, if any.
 };
 
 struct Result;

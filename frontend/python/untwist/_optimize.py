@@ -22,6 +22,7 @@ class Options(TypedDict, total=False):
     """Each is the option of `untwist optimize` that has the like name."""
 
     cost: str | os.PathLike[str]
+    rules: str | os.PathLike[str]
     exact: bool
     verify: bool
     input_shapes: Mapping[str, Sequence[int]]

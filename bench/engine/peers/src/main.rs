@@ -57,7 +57,7 @@ fn run_egglog(program: &str, rounds: usize) -> Outcome {
     let elapsed = start.elapsed();
     let mut classes = HashSet::new();
     for name in egraph.get_function_names() {
-        egraph.constructor_enodes(&name, |node| drop(classes.insert(node.eclass)))?;
+        egraph.constructor_enodes(&name, |node| classes.extend([node.eclass]))?;
     }
     Ok((elapsed, classes.len(), egraph.num_tuples()))
 }

@@ -1,0 +1,123 @@
+#include "frontend/rule_file.h"
+
+#include <string>
+
+#include "bench/graphs/text_graph.h"
+#include "frontend/request.h"
+#include "tests/frontend/formats_fixture.h"
+#include "tests/support/optimized.h"
+
+namespace untwist::internal {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::Not;
+
+std::string FileOf(absl::string_view from, absl::string_view to, absl::string_view more = "") {
+  return absl::StrCat(R"({"version": 1, "domains": {"npu": 3}, "rules": [{"name": "mine", "from": ")", from,
+                      R"(", "to": ")", to, "\"", more, "}]}");
+}
+
+std::string ErrorOf(absl::string_view from, absl::string_view to, absl::string_view more = "") {
+  return std::string(ParseRuleFile(FileOf(from, to, more), 18).status().message());
+}
+
+class UsersRules : public FormatsTest {
+ protected:
+  Model Rewritten(absl::string_view from, absl::string_view to, absl::string_view graph) {
+    Put("rules.json", FileOf(from, to));
+    Request request;
+    request.rules = Path("rules.json");
+    request.cost = "bytes";
+    request.verify = true;
+    return Job::For(ParseModel(graph), request).value().Optimize().value().model;
+  }
+
+  std::string Nodes(absl::string_view from, absl::string_view to, absl::string_view graph) {
+    return PrintNodes(Rewritten(from, to, graph).graph);
+  }
+};
+
+TEST_F(UsersRules, SaturateWithTheBuiltInOnes) {
+  const Model model = Rewritten("Mul(x, Sigmoid(x))", "npu.Swish(x)",
+                                "x: f32[N,3,5]; t = Transpose(x, perm=[1,2,0]); s = Sigmoid(t); "
+                                "u = Transpose(s, perm=[2,0,1]); y = Mul(u, x)");
+  ASSERT_EQ(model.graph.nodes.size(), 1);
+  EXPECT_EQ(model.graph.nodes[0].op, "Swish");
+  EXPECT_EQ(model.opsets.back().domain, "npu");
+  EXPECT_EQ(model.opsets.back().version, 3);
+}
+
+TEST_F(UsersRules, DoNotFireOnOtherValuesTypesOrAttributes) {
+  const auto fires = [&](absl::string_view from, absl::string_view graph) {
+    const Model model = Rewritten(from, "npu.Fused(x)", graph);
+    EXPECT_EQ(model.opsets.size() == 2, model.graph.nodes[0].op == "Fused");
+    return model.opsets.size() == 2;
+  };
+  EXPECT_FALSE(fires("Mul(x, Sigmoid(x))", "x: f32[4]; z: f32[4]; s = Sigmoid(z); y = Mul(x, s)"));
+  EXPECT_TRUE(fires("Neg(Abs(x))", "x: f32[4]; a = Abs(x); y = Neg(a)"));
+  EXPECT_FALSE(fires("Neg(Abs(x))", "x: i64[4]; a = Abs(x); y = Neg(a)"));
+  EXPECT_TRUE(fires("Exp(Softmax(x, axis=0))", "x: f32[4,4]; a = Softmax(x, axis=-2); y = Exp(a)"));
+  EXPECT_FALSE(fires("Exp(Softmax(x, axis=0))", "x: f32[4,4]; a = Softmax(x, axis=1); y = Exp(a)"));
+  EXPECT_FALSE(fires("Exp(LeakyRelu(x))", "x: f32[4]; a = LeakyRelu(x, alpha=0.5); y = Exp(a)"));
+  EXPECT_TRUE(fires("Exp(Mul(x, 0.5))", "x: f32[4]; a = Mul(0.5, x); y = Exp(a)"));
+  EXPECT_FALSE(fires("Exp(Mul(x, 0.5))", "x: f32[4]; a = Mul(0.25, x); y = Exp(a)"));
+}
+
+TEST_F(UsersRules, PassAttributesOn) {
+  const Model model = Rewritten("Relu(Conv(x, w, ...))", "npu.Conv(x, w, activation='Relu', ...)",
+                                "x: f32[N,2,H,W]; w: f32[4,2,3,3]; c = Conv(x, w, strides=[2,2]); y = Relu(c)");
+  ASSERT_EQ(model.graph.nodes.size(), 1);
+  EXPECT_EQ(model.graph.nodes[0].GetOr("strides", Ints()), (Ints{2, 2}));
+  EXPECT_EQ(model.graph.nodes[0].GetOr<std::string>("activation", ""), "Relu");
+}
+
+TEST_F(UsersRules, MatchATranspose) {
+  EXPECT_THAT(Nodes("MatMul(a, Transpose(b, perm=[0,2,1]))", "npu.MatMulNT(a, b)",
+                    "a: f32[2,3,5]; b: f32[2,7,5]; t = Transpose(b, perm=[0,2,1]); y = MatMul(a, t)"),
+              AllOf(HasSubstr("MatMulNT(a, b)"), Not(HasSubstr("Transpose"))));
+}
+
+TEST_F(UsersRules, ApplyOnlyWhereTheShapeStays) {
+  EXPECT_THAT(Nodes("Sub(Add(a, b), b)", "a", "a: f32[4]; b: f32[4]; s = Add(a, b); d = Sub(s, b); y = Exp(d)"),
+              Not(HasSubstr("Sub")));
+  EXPECT_THAT(Nodes("Sub(Add(a, b), b)", "a", "a: f32[4]; b: f32[3,4]; s = Add(a, b); d = Sub(s, b); y = Exp(d)"),
+              HasSubstr("Sub"));
+}
+
+TEST(RuleFile, AFalseRuleIsRefusedWithACounterexample) {
+  EXPECT_THAT(ErrorOf("Sqrt(Mul(x, x))", "x"), AllOf(HasSubstr("rule 0 \"mine\""), HasSubstr("x = float32[] {-")));
+  EXPECT_THAT(ErrorOf("MatMul(a, b)", "MatMul(b, a)"), HasSubstr("it is false"));
+  EXPECT_THAT(ErrorOf("Min(x, 1000)", "x"), HasSubstr("it is false"));
+  EXPECT_THAT(ErrorOf("Div(Mul(x, y), y)", "x"), HasSubstr("it is false"));
+  EXPECT_THAT(ErrorOf("Softmax(x, axis=0)", "Softmax(x)"), HasSubstr("it is false"));
+  EXPECT_THAT(ErrorOf("Conv(Relu(x), w, b)", "Relu(Conv(x, w, b))"), HasSubstr("it is false"));
+  EXPECT_EQ(ErrorOf("Mul(Div(x, 2), 2)", "x"), "");
+  EXPECT_THAT(ErrorOf("Mul(Div(x, 2), 2)", "x", R"(, "types": ["int32"])"), HasSubstr("it is false"));
+  EXPECT_EQ(ErrorOf("Where(Less(x, 0), Neg(x), x)", "Abs(x)"), "");
+}
+
+TEST(RuleFile, MistakesAreNamed) {
+  EXPECT_THAT(ErrorOf("Relu(x", "x"), HasSubstr("\"from\": at character 7: expected , or )"));
+  EXPECT_THAT(ErrorOf("relu(x)", "x"), HasSubstr("does not know the operator \"relu\""));
+  EXPECT_THAT(ErrorOf("Elu(x, alpah=1.0)", "x"), HasSubstr("alpah"));
+  EXPECT_THAT(ErrorOf("Relu(x)", "y"), HasSubstr("\"y\" is not in \"from\""));
+  EXPECT_THAT(ErrorOf("x", "Relu(x)"), HasSubstr("needs an operator"));
+  EXPECT_THAT(ErrorOf("Relu(x)", "gpu.Relu(x)"), HasSubstr("\"domains\" lacks \"gpu\""));
+  EXPECT_THAT(ErrorOf("Add(x, y)", "npu.Twice(x)"), HasSubstr("every variable"));
+  EXPECT_THAT(ErrorOf("Relu(Conv(x, w, ...))", "npu.Conv(x, w)"), HasSubstr("..."));
+  EXPECT_THAT(ErrorOf("Dropout(x)", "x"), HasSubstr("random"));
+  EXPECT_THAT(ErrorOf("Relu(x)", "Less(x, x)"), HasSubstr("cannot be tried"));
+  EXPECT_THAT(ErrorOf("Relu(x)", "x", R"(, "type": [])"), HasSubstr("\"type\""));
+  EXPECT_THAT(ParseRuleFile(R"({"version": 2, "new": 0})", 18).status().message(), HasSubstr("version 2"));
+}
+
+TEST(RuleFile, ARuleThatTheOpsetCannotSpellIsLeftOut) {
+  const std::string text = FileOf("Mul(x, HardSigmoid(x, alpha=0.16666667))", "HardSwish(x)");
+  EXPECT_EQ(ParseRuleFile(text, 13).value().rules.size(), 0);
+  EXPECT_EQ(ParseRuleFile(text, 14).value().rules.size(), 1);
+}
+
+}  // namespace
+}  // namespace untwist::internal
