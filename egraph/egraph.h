@@ -19,6 +19,10 @@
 #include "egraph/internal/worklist.h"
 
 namespace untwist::egraph {
+namespace internal {
+template <typename G>
+class Batch;
+}  // namespace internal
 
 // A view of an e-node, valid until the e-graph next changes. Its children are canonical after Rebuild().
 template <typename Op>
@@ -37,7 +41,8 @@ struct NoProofs {
 // `Op` is small and copyable, and has == and AbslHashValue. For `Analysis`, see analysis.h. Every method takes any id
 // of a class, canonical or not.
 //
-// Each e-node is born in a class of its own and shares that class's id, so Find() also gives the class of a node.
+// It holds up to 2^31 e-nodes, those that merged away included. Each is born in a class of its own and shares that
+// class's id, so Find() also gives the class of a node.
 template <typename Op, typename Analysis = NoAnalysis, typename Log = NoProofs>
 class EGraph {
   template <bool kParents>
@@ -146,11 +151,15 @@ class EGraph {
     for (const Id id : changed) classes_[id].changed = false;
     // A class that lost its id in a union left the winner marked.
     std::erase_if(changed, [&](Id id) { return Find(id) != id; });
-    std::sort(changed.begin(), changed.end());
+    // Most are new, and so in order already.
+    std::stable_sort(changed.begin(), changed.end());
     return changed;
   }
 
  private:
+  template <typename G>
+  friend class internal::Batch;
+
   struct Class {
     Data data;
     bool changed = false;

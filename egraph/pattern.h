@@ -63,23 +63,14 @@ class Pattern {
   // Adds the term in which each variable is the class at its index in `vars`, and returns the class of that.
   template <typename G>
   Id Instantiate(G& egraph, absl::Span<const Id> vars = {}) const {
-    std::vector<Id> scratch;
-    return Instantiate(egraph, vars, scratch);
-  }
-
-  // Likewise. With the same `scratch` each time, it allocates only once.
-  template <typename G>
-  Id Instantiate(G& egraph, absl::Span<const Id> vars, std::vector<Id>& scratch) const {
-    const size_t count = parts_.size();
-    for (size_t i = 0; i < count; ++i) {
-      const Part& part = parts_[i];
-      const size_t arity = part.children.size();
-      if (scratch.size() < count + arity) scratch.resize(count + arity);
-      Id* const ids = scratch.data();
-      for (size_t child = 0; child < arity; ++child) ids[count + child] = ids[part.children[child]];
-      ids[i] = part.op ? egraph.Add(*part.op, {ids + count, arity}) : vars.at(part.var);
+    std::vector<Id> ids;
+    std::vector<Id> children;
+    for (const Part& part : parts_) {
+      children.clear();
+      for (const uint32_t child : part.children) children.push_back(ids[child]);
+      ids.push_back(part.op ? egraph.Add(*part.op, children) : vars.at(part.var));
     }
-    return scratch[count - 1];
+    return ids.back();
   }
 
  private:

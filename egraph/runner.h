@@ -24,7 +24,8 @@
 
 namespace untwist::egraph {
 
-// All but the iteration limit are checked before each iteration and each action, so one action may overshoot them.
+// All but the iteration limit are checked before each iteration, action or few dozen matches. One action or match
+// may overshoot the limit on nodes.
 struct Limits {
   size_t nodes = std::numeric_limits<size_t>::max();  // The run stops once the e-graph has more.
   size_t iterations = std::numeric_limits<size_t>::max();
@@ -159,14 +160,9 @@ class Runner {
   void Apply(Entry& entry, std::pair<std::string, size_t>& fired) {
     if (entry.is_behind) return;
     if constexpr (G::kExplains) egraph_.proofs().SetReason(fired.first);
-    for (size_t i = 0, count = entry.state.size(); i < count && !Stopped(); ++i) {
-      const size_t ids = egraph_.id_count();
-      const size_t classes = egraph_.class_count();
-      entry.state.Apply(i, egraph_);
-      if (egraph_.id_count() != ids || egraph_.class_count() != classes) ++fired.second;
-    }
+    fired.second += entry.state.Apply(
+        egraph_, [&] { return Stopped() ? 0 : std::max<size_t>(limits_.nodes - egraph_.node_count(), 1); });
     if constexpr (G::kExplains) egraph_.proofs().SetReason("");
-    entry.state.Clear();
   }
 
   G& egraph_;

@@ -55,6 +55,5 @@ int main(int argc, char** argv) {
   const auto start = std::chrono::steady_clock::now();
   eg::Run(egraph, rules, {.iterations = std::stoul(argv[2])});
   const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
-  std::cout << time.count() << ' ' << egraph.class_count() << ' ' << egraph.node_count() << " ids " << egraph.id_count()
-            << "\n";
+  std::cout << time.count() << ' ' << egraph.class_count() << ' ' << egraph.node_count() << '\n';
 }

@@ -23,6 +23,8 @@ class Hashcons {
     return kNoId;
   }
 
+  void Prefetch(uint32_t hash) const { __builtin_prefetch(&cells_[Wrap(hash)]); }
+
   // `id` must be absent.
   void Insert(uint32_t hash, Id id) {
     if (2 * ++size_ > cells_.size()) Grow();

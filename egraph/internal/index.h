@@ -74,7 +74,7 @@ class Index {
     absl::Span<const Id> children;
   };
 
-  void Read(Id eclass) {
+  [[gnu::noinline]] void Read(Id eclass) {
     entries_.clear();
     for (const auto& node : egraph_->Nodes(eclass)) {
       const auto found = symbols_.find(std::pair(node.op, node.children.size()));

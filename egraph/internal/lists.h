@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <cstdint>
 #include <utility>
-#include <vector>
 
 #include "egraph/id.h"
+#include "egraph/internal/array.h"
 
 namespace untwist::egraph::internal {
 
@@ -19,8 +19,14 @@ class Lists {
   // Creates the next element, at the end of `list`.
   void Append(Id list) {
     const auto element = static_cast<uint32_t>(links_.size());
-    links_.push_back({element, element});
-    heads_[list] = Concatenate(heads_[list], element);
+    if (heads_[list] == kNoId) {
+      links_.push_back({element, element});
+      heads_[list] = element;
+      return;
+    }
+    const uint32_t last = std::exchange(links_[heads_[list]].previous, element);
+    links_.push_back({last, heads_[list]});
+    links_[last].next = element;
   }
 
   void Remove(Id list, uint32_t element) {
@@ -56,8 +62,8 @@ class Lists {
     return std::min(a, b);
   }
 
-  std::vector<uint32_t> heads_;
-  std::vector<Link> links_;
+  Array<uint32_t> heads_;
+  Array<Link> links_;
 };
 
 }  // namespace untwist::egraph::internal

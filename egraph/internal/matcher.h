@@ -54,8 +54,8 @@ class Matcher {
   template <typename Found>
   bool GoDown(size_t at, bool needs_new, const Found& found) {
     const auto rows = index_.Find(regs_[query_.steps[at].eclass], symbols_[at]);
-    if (!TryRows(at, rows.first, 0, rows.new_count, false, found)) return false;
-    if (needs_new && at + 1 == query_.steps.size()) return true;
+    if (rows.new_count > 0 && !TryRows(at, rows.first, 0, rows.new_count, false, found)) return false;
+    if (rows.new_count == rows.count || (needs_new && at + 1 == query_.steps.size())) return true;
     return TryRows(at, rows.first, rows.new_count, rows.count, needs_new, found);
   }
 
@@ -94,9 +94,12 @@ class Matcher {
   template <typename Child>
   bool Bind(const Step& step, const Child& child) {
     for (size_t i = 0; i < step.children.size(); ++i) {
-      Id& reg = regs_[step.children[i].reg];
-      if (step.children[i].binds) reg = child(i);
-      if (reg != child(i)) return false;
+      const Id id = child(i);
+      if (step.children[i].binds) {
+        regs_[step.children[i].reg] = id;
+      } else if (regs_[step.children[i].reg] != id) {
+        return false;
+      }
     }
     return true;
   }

@@ -4,12 +4,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <utility>
-#include <vector>
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/hash/hash.h"
 #include "absl/types/span.h"
 #include "egraph/id.h"
+#include "egraph/internal/array.h"
 #include "egraph/internal/hashcons.h"
 
 namespace untwist::egraph::internal {
@@ -23,6 +23,25 @@ class NodeStore {
  public:
   // The live node with these contents, or kNoId.
   Id Find(const Op& op, absl::Span<const Id> children) const { return Find(Hash(op, children), op, children); }
+
+  // Find() for each row of `children`. A search waits for memory three times, so each step is taken for all rows before
+  // the next.
+  template <typename Arity>
+  void FindEach(const Op& op, Arity arity, const Id* children, absl::Span<Id> nodes) const {
+    const auto row = [&](size_t i) { return absl::Span<const Id>(children + i * arity, arity); };
+    const uint32_t op_hash = Hash(op, {});
+    for (size_t i = 0; i < nodes.size(); ++i) hashcons_.Prefetch(nodes[i] = op_hash + Hash(row(i)));
+    for (Id& node : nodes) {
+      node = hashcons_.Find(node, [](Id /*node*/) { return true; });
+      if (node != kNoId) __builtin_prefetch(&nodes_[node]);
+    }
+    for (const Id node : nodes) {
+      if (node != kNoId) __builtin_prefetch(children_.data() + nodes_[node].first);
+    }
+    for (size_t i = 0; i < nodes.size(); ++i) {
+      if (nodes[i] != kNoId && !Is(nodes[i], op, row(i))) nodes[i] = Find(op, row(i));
+    }
+  }
 
   // Finds or creates the node with these contents, and says whether it is new. `children` must not point into the
   // store.
@@ -61,7 +80,7 @@ class NodeStore {
   Id child(Slot slot) const { return children_[slot]; }
 
   // True for all but one of the slots in which a node has the same child.
-  bool repeat(Slot slot) const { return uses_[slot].repeat; }
+  bool repeat(Slot slot) const { return uses_[slot].repeat != 0; }
 
   size_t live_count() const { return hashcons_.size(); }
 
@@ -75,8 +94,8 @@ class NodeStore {
   };
 
   struct Use {
-    Id node;
-    bool repeat;
+    Id node : 31;
+    uint32_t repeat : 1;
   };
 
   static constexpr uint32_t kLongestScan = 16;
@@ -89,22 +108,28 @@ class NodeStore {
   }
 
   // A sum, so that one term can be replaced.
-  static uint32_t Hash(const Op& op, absl::Span<const Id> children) {
-    auto hash = static_cast<uint32_t>(absl::Hash<Op>()(op));
+  static uint32_t Hash(absl::Span<const Id> children) {
+    uint32_t hash = 0;
     for (uint32_t i = 0; i < children.size(); ++i) hash += Hash(i, children[i]);
     return hash;
   }
 
-  Id Find(uint32_t hash, const Op& wanted_op, absl::Span<const Id> wanted_children) const {
-    return hashcons_.Find(hash, [&](Id id) {
-      const Record& node = nodes_[id];
-      if (node.arity != wanted_children.size() || !(node.op == wanted_op)) return false;
-      // Most nodes are too narrow for a call of memcmp to pay.
-      for (uint32_t i = 0; i < node.arity; ++i) {
-        if (children_[node.first + i] != wanted_children[i]) return false;
-      }
-      return true;
-    });
+  static uint32_t Hash(const Op& op, absl::Span<const Id> children) {
+    return static_cast<uint32_t>(absl::Hash<Op>()(op)) + Hash(children);
+  }
+
+  bool Is(Id id, const Op& op, absl::Span<const Id> children) const {
+    const Record& node = nodes_[id];
+    if (node.arity != children.size() || !(node.op == op)) return false;
+    // Most nodes are too narrow for a call of memcmp to pay.
+    for (uint32_t i = 0; i < children.size(); ++i) {
+      if (children_[node.first + i] != children[i]) return false;
+    }
+    return true;
+  }
+
+  Id Find(uint32_t hash, const Op& op, absl::Span<const Id> children) const {
+    return hashcons_.Find(hash, [&](Id id) { return Is(id, op, children); });
   }
 
   Id Create(uint32_t hash, const Op& op, absl::Span<const Id> children) {
@@ -128,9 +153,9 @@ class NodeStore {
     return true;
   }
 
-  std::vector<Record> nodes_;
-  std::vector<Id> children_;  // By slot.
-  std::vector<Use> uses_;     // By slot.
+  Array<Record> nodes_;
+  Array<Id> children_;  // By slot.
+  Array<Use> uses_;     // By slot.
   Hashcons hashcons_;
   uint32_t epoch_ = kDead + 1;
   absl::flat_hash_set<std::pair<Id, Id>> wide_uses_;  // Node and child, for nodes too wide to scan.

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <algorithm>
+#include <bitset>
 #include <cstddef>
 #include <optional>
 #include <vector>
 
 #include "absl/types/span.h"
 #include "egraph/id.h"
+#include "egraph/internal/batch.h"
 #include "egraph/internal/matcher.h"
 #include "egraph/rewrite.h"
 #include "egraph/rule.h"
@@ -19,14 +21,16 @@ class RuleState {
  public:
   // Both must outlive this.
   RuleState(const Rule<G>& rule, Index<G>& index) : rule_(rule), rewriting_(rule.rewriting.get()) {
-    if (rewriting_ != nullptr) matcher_.emplace(rewriting_->query, index);
+    if (rewriting_ == nullptr) return;
+    matcher_.emplace(rewriting_->query, index);
+    for (const auto& equation : rewriting_->right) right_parts_ += equation.pattern.parts().size();
   }
 
   // A change to any but the first of several patterns may be far from where the search starts.
   bool looks_everywhere() const { return rewriting_ != nullptr && rewriting_->left.size() > 1; }
 
   // The matches or actions that wait.
-  size_t size() const { return rewriting_ != nullptr ? matches_.size() / rewriting_->var_count : actions_.size(); }
+  size_t size() const { return match_count_ + actions_.size(); }
 
   // `only_new` says that what the last round had to offer was applied. Patterns are matched while `go_on()` holds.
   template <typename GoOn>
@@ -38,42 +42,72 @@ class RuleState {
       const absl::Span<const Id> vars(regs.data(), rewriting.var_count);
       const bool holds =
           !rewriting.guard || rewriting.guard(egraph, {regs[rewriting.query.start], vars, rewriting.names});
-      for (size_t i = 0; holds && i < vars.size(); ++i) matches_.push_back(vars[i]);
+      if (holds) Keep(vars);
       return go_on(holds);
     });
   }
 
-  void Apply(size_t index, G& egraph) {
-    if (rewriting_ == nullptr) return actions_[index](egraph);
-    // The youngest classes go first. They tend to be the subterms, which the matches above them then find complete.
-    const size_t width = rewriting_->var_count;
-    const absl::Span<const Id> vars(matches_.data() + matches_.size() - (index + 1) * width, width);
-    for (const auto& [var, pattern] : rewriting_->right) {
-      const Id result = pattern.Instantiate(egraph, vars, scratch_);
-      if constexpr (G::kExplains) {
-        if (!looks_everywhere() && egraph.Find(result) != egraph.Find(vars[var.index])) {
-          egraph.proofs().Rewrote(rewriting_->left[0], {var, pattern}, vars);
-        }
-      }
-      // Until congruence is restored, nodes that exist are missed and made again.
-      if (egraph.Union(vars[var.index], result)) egraph.Rebuild();
+  // Applies what waits, and returns how much of that changed the e-graph. `room()` is 0 to stop, and else how many
+  // nodes may be added before it is asked again, though one match or action may always add what it needs.
+  template <typename Room>
+  size_t Apply(G& egraph, const Room& room) {
+    size_t fired = 0;
+    for (size_t i = 0; i < actions_.size() && room() > 0; ++i) {
+      const size_t ids = egraph.id_count();
+      const size_t classes = egraph.class_count();
+      actions_[i](egraph);
+      if (egraph.id_count() != ids || egraph.class_count() != classes) ++fired;
     }
+    actions_.clear();
+    // The youngest classes go first. They tend to be the subterms, which the matches above them then find complete.
+    for (size_t nodes = 0; match_count_ > 0 && (nodes = room()) > 0;) {
+      const size_t width = rewriting_->var_count;
+      const size_t rows = std::min({match_count_, nodes / (right_parts_ + 1) + 1, Batch<G>::kMostRows});
+      match_count_ -= rows;
+      fired += Equate({matches_.data() + match_count_ * width, rows * width}, egraph);
+    }
+    return fired;
   }
 
   // Patterns will find their matches again. Actions are kept, since their search may offer them only once.
-  void Postpone() { matches_.clear(); }
-
-  void Clear() {
-    matches_.clear();
-    actions_.clear();
-  }
+  void Postpone() { match_count_ = 0; }
 
  private:
+  void Keep(absl::Span<const Id> vars) {
+    const size_t begin = match_count_++ * vars.size();
+    if (matches_.size() < begin + vars.size()) matches_.resize(begin + 256 * vars.size());
+    for (size_t i = 0; i < vars.size(); ++i) matches_[begin + i] = vars[i];
+  }
+
+  // Returns how many of the matches in `rows` led to a union.
+  size_t Equate(absl::Span<const Id> rows, G& egraph) {
+    const size_t width = rewriting_->var_count;
+    std::bitset<Batch<G>::kMostRows> fired;
+    for (const auto& [var, pattern] : rewriting_->right) {
+      const absl::Span<const Id> results = batch_.Instantiate(egraph, pattern, rows, width);
+      for (size_t i = results.size(); i-- > 0;) {
+        const Id matched = rows[i * width + var.index];
+        if (results[i] == matched || egraph.Find(results[i]) == egraph.Find(matched)) continue;
+        if constexpr (G::kExplains) {
+          if (!looks_everywhere())
+            egraph.proofs().Rewrote(rewriting_->left[0], {var, pattern}, rows.subspan(i * width, width));
+        }
+        egraph.Union(matched, results[i]);
+        fired.set(i);
+      }
+      // Until congruence is restored, nodes that exist are missed and made again.
+      egraph.Rebuild();
+    }
+    return fired.count();
+  }
+
   const Rule<G>& rule_;
   const Rewriting<G>* rewriting_;
   std::optional<Matcher<G>> matcher_;
-  std::vector<Id> scratch_;
-  std::vector<Id> matches_;  // The variables of each.
+  size_t right_parts_ = 0;
+  Batch<G> batch_;
+  std::vector<Id> matches_;  // The variables of each, and then spare room.
+  size_t match_count_ = 0;
   std::vector<typename Rule<G>::Action> actions_;
 };
 

@@ -4,9 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <utility>
-#include <vector>
 
 #include "egraph/id.h"
+#include "egraph/internal/array.h"
 
 namespace untwist::egraph::internal {
 
@@ -21,6 +21,8 @@ class UnionFind {
   }
 
   Id Find(Id id) const {
+    // Most paths are this short, and steps that are always taken are never mispredicted.
+    id = parents_[parents_[id]];
     while (parents_[id] != id) id = parents_[id];
     return id;
   }
@@ -38,8 +40,8 @@ class UnionFind {
   size_t size() const { return parents_.size(); }
 
  private:
-  std::vector<Id> parents_;
-  std::vector<uint32_t> weights_;
+  Array<Id> parents_;
+  Array<uint32_t> weights_;
 };
 
 }  // namespace untwist::egraph::internal

@@ -86,9 +86,9 @@ TEST(Runner, IsRebuiltAfterALimit) {
   const Id fx = egraph.Add(kF, {x});
   const Id fy = egraph.Add(kF, {y});
   const Rule<Plain> merge{"merge", 0, [&](const Plain&, absl::Span<const Id>, auto& actions) {
-    actions.push_back([&](Plain& g) { g.Union(x, y); });
-    for (int i = 0; i < 2; ++i) actions.push_back([i](Plain& g) { g.Add(Number(i), {}); });
-  }};
+                            actions.push_back([&](Plain& g) { g.Union(x, y); });
+                            for (int i = 0; i < 2; ++i) actions.push_back([i](Plain& g) { g.Add(Number(i), {}); });
+                          }};
   const RunReport report = Saturate(egraph, {merge}, {.nodes = 4});
   EXPECT_EQ(report.stop, StopReason::kNodeLimit);
   EXPECT_EQ(egraph.Find(fx), egraph.Find(fy));
