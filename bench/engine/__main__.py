@@ -5,9 +5,10 @@ import json
 import shutil
 import subprocess
 import sys
-import tomllib
 from dataclasses import dataclass
 from pathlib import Path
+
+import tomllib
 
 from bench.common import BUILD, RESULTS, describe_machine, markdown_table, progress, publish, run_measured
 from bench.engine.workloads import WORKLOADS, Workload

@@ -11,7 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from bench.common import RESULTS, UNTWIST, Failure, describe_machine, progress, run_limited, untwist_version
+from bench.common import RESULTS, UNTWIST, Failure, describe_machine, progress, publish, run_limited, untwist_version
 from bench.peers import models, tables
 from bench.peers.isolated import call
 from bench.peers.optimizers import PEERS
@@ -79,6 +79,7 @@ def parse_arguments() -> tuple[argparse.Namespace, list[Path]]:
     parser.add_argument("--no-latency", action="store_true", help="do not time the results in ONNX Runtime")
     parser.add_argument("--latency-seconds", type=int, default=12, metavar="N", help="for each model (12)")
     parser.add_argument("--timeout", type=int, default=180, metavar="N", help="seconds that an optimizer gets (180)")
+    parser.add_argument("--publish", action="store_true", help="rewrite the tables and the plot in docs/")
     args = parser.parse_args()
     paths = sorted(args.models.absolute().glob("*.onnx")) if args.models else models.PATHS
     if not paths:
@@ -108,14 +109,17 @@ def main() -> None:
         everything = {"machine": describe_machine(), "versions": versions, "models": results}
         (RESULTS / "peers.json").write_text(json.dumps(everything, indent=1) + "\n")
 
-    print(f"Measured on {describe_machine()}, with {', '.join(map(' '.join, versions.items()))}.\n")
-    print(tables.render(results, OPTIMIZERS))
+    text = f"Measured on {describe_machine()}, with {', '.join(map(' '.join, versions.items()))}.\n\n"
+    text += tables.render(results, OPTIMIZERS)
+    print(text)
+    if args.publish:
+        publish("peers", f"![Each figure, by optimizer](images/peers.svg)\n\n{text}")
 
     # Imported late, because a child's peak memory starts at its parent's size.
     from bench.peers.plot import plot
     from bench.plots import save
 
-    save(plot(results, OPTIMIZERS), "peers", publish=paths == models.PATHS)
+    save(plot(results, OPTIMIZERS), "peers", publish=args.publish)
     sys.exit(any("fault" in rows.get("untwist", {}) for rows in results.values()))
 
 

@@ -17,6 +17,7 @@ from bench.common import (
     describe_machine,
     markdown_table,
     progress,
+    publish,
     run_limited,
     untwist_version,
 )
@@ -106,7 +107,9 @@ def exponent_table(results: dict[str, list[Result]], headings: list[str]) -> str
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench scale", description=__doc__)
-    parser.add_argument("--only", type=re.compile, default="", metavar="REGEX", help="run the cases that match")
+    scope = parser.add_mutually_exclusive_group()
+    scope.add_argument("--publish", action="store_true", help="rewrite the tables and the plot in docs/")
+    scope.add_argument("--only", type=re.compile, default="", metavar="REGEX", help="run the cases that match")
     parser.add_argument("--timeout", type=int, default=180, metavar="N", help="seconds that a case gets (180)")
     args = parser.parse_args()
     cases = list_cases()
@@ -124,14 +127,17 @@ def main() -> None:
 
     curves = {family: {one["nodes"]: figures_of(one) for one in series} for family, series in results.items()}
     headings = list(figures_of(next(iter(results.values()))[0]))
-    print(f"Measured on {describe_machine()}, with untwist {untwist_version()}.\n")
-    print("\n\n".join(filter(None, [size_table(results, headings), faults, exponent_table(results, headings)])))
+    parts = [f"Measured on {describe_machine()}, with untwist {untwist_version()}.", size_table(results, headings)]
+    text = "\n\n".join(filter(None, [*parts, faults, exponent_table(results, headings)]))
+    print(text)
+    if args.publish:
+        publish("scale", f"![Time and memory by size](images/scale.svg)\n\n{text}")
 
     # Imported late, because a child's peak memory starts at its parent's size.
     from bench.plots import save
     from bench.scale.plot import plot
 
-    save(plot(curves), "scale", publish=chosen == cases)
+    save(plot(curves), "scale", publish=args.publish)
     sys.exit(bool(failures))
 
 
