@@ -29,7 +29,7 @@ namespace untwist::egraph {
 struct Limits {
   size_t nodes = std::numeric_limits<size_t>::max();  // The run stops once the e-graph has more.
   size_t iterations = std::numeric_limits<size_t>::max();
-  std::optional<absl::Duration> time;
+  std::optional<absl::Duration> time = std::nullopt;
   const std::atomic<bool>* interrupt = nullptr;  // If given, the run stops once it is true.
 };
 

@@ -15,10 +15,8 @@ namespace untwist::internal {
 namespace {
 
 // Other layouts are tried where Reshapes make up this share of the cost, until trials have planned this many steps.
-// In an e-graph of more nodes than the last figure, the few trials that fit take much time and reach little of it.
 constexpr double kShareWorthTrials = 0.005;
 constexpr int64_t kMostTrialSteps = 12'000;
-constexpr size_t kMostENodesForTrials = 4000;
 
 // A class, and what makes it: one operation, any operation, or any View.
 using Choice = std::pair<Id, Term>;
@@ -66,7 +64,6 @@ class Extractor {
   // plan in turn, and goes on from the cheapest outcome, even past one that gains nothing.
   Extraction Improve(Extraction best) {
     if (best.reshapes < std::max(1.0, kShareWorthTrials * best.lower_bound)) return best;
-    if (origins_.egraph().node_count() > kMostENodesForTrials) return best;
     best_cost_ = Price(best.model);
     seen_.insert(ChoicesOf(origins_.egraph(), best.plan));
     open_.emplace(best_cost_, Trial{{}, ChoicesOf(origins_.egraph(), best.plan)});

@@ -40,7 +40,27 @@ class ArcConsistency {
   bool Possible(int variable, int value) const { return possible_[starts_[variable] + value]; }
 
  private:
+  // Most factors are on two variables, and those need no tuple.
+  bool MarkSupportedPairs(const Factor& factor) {
+    const size_t first_row = starts_[factor.scope[0]];
+    const size_t first_column = starts_[factor.scope[1]];
+    const size_t columns = problem_.domains[factor.scope[1]];
+    bool any = false;
+    for (size_t row = 0; row * columns < factor.costs.size(); ++row) {
+      if (possible_[first_row + row] == 0) continue;
+      uint8_t in_row = 0;
+      for (size_t column = 0; column < columns; ++column) {
+        const uint8_t allowed = possible_[first_column + column] & (factor.costs[row * columns + column] != kForbidden);
+        supported_[first_column + column] |= allowed;
+        in_row |= allowed;
+      }
+      any |= (supported_[first_row + row] = in_row) != 0;
+    }
+    return any;
+  }
+
   bool MarkSupported(const Factor& factor) {
+    if (factor.scope.size() == 2) return MarkSupportedPairs(factor);
     bool any = false;
     tuple_.clear();
     for (const int variable : factor.scope) tuple_.push_back(starts_[variable]);
@@ -73,8 +93,8 @@ class ArcConsistency {
   const Problem& problem_;
   FactorGraph graph_;
   std::vector<size_t> starts_;  // By variable, into the next two.
-  std::vector<bool> possible_;
-  std::vector<bool> supported_;
+  std::vector<uint8_t> possible_;
+  std::vector<uint8_t> supported_;
   std::vector<size_t> tuple_;  // The entry being visited, as indexes into those two.
   std::queue<int> queue_;
   std::vector<bool> idle_;  // By factor: whether it forbids something and is not queued.
@@ -83,9 +103,12 @@ class ArcConsistency {
 // If the arc-consistent `factor` is the sum of one on `variable` alone and one on the rest, leaves the second in it and
 // adds the first to `unary`.
 bool Separate(Factor& factor, absl::Span<const int> domains, int variable, std::vector<double>& unary) {
+  // Each value has an allowed entry, so a pair that forbids something is no sum.
+  if (factor.scope.size() == 2 && std::ranges::find(factor.costs, kForbidden) != factor.costs.end()) return false;
   const std::vector<double> own = MinMarginal(factor, domains, variable);
   const size_t stride = StrideOf(factor, domains, variable);
   std::vector<double> rest;
+  rest.reserve(factor.costs.size() / own.size());
   for (size_t block = 0; block < factor.costs.size(); block += stride * own.size()) {
     for (size_t first = block; first < block + stride; ++first) {
       const double cost = factor.costs[first] - own[0];
