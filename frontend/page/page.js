@@ -155,8 +155,11 @@ function listenToSearch() {
 function showStart() {
   const scale = 0.8;
   if (panes.every((pane) => pane.fittingScale >= 0.6)) return fit();
-  const y = (before.svg.clientHeight / 2 - 60) / scale;
-  for (const pane of panes) pane.look(middleAt(pane, y, scale), y, scale);
+  for (const pane of panes) {
+    // Arithmetic on constants may fill the rows above the first input.
+    const start = pane.nodes.find((node) => node.op === "input") ?? pane.nodes[0] ?? { x: 0, y: 0 };
+    pane.look(start.x, start.y + (pane.svg.clientHeight / 2 - 60) / scale, scale);
+  }
 }
 
 document.title = `${data.title} - untwist`;
