@@ -11,6 +11,7 @@ import onnx
 import onnxruntime
 
 from tests.differential.cases import Case, Feed
+from tests.differential.runtime_faults import SUSPECTS, runtime_is_wrong
 
 # By bytes of the element type: the error allowed, as a share of the largest value that the graph computes.
 TOLERANCES = {2: 1e-2, 4: 1e-4, 8: 1e-4}
@@ -39,7 +40,7 @@ def load(model: onnx.ModelProto) -> onnxruntime.InferenceSession:
 
 
 def runs_of(case: Case) -> list[Run]:
-    """What the input graph gives, for each feed on which it runs. The checker and the runtime share no exception."""
+    """What the input graph gives, for each feed on which it runs rightly. The checker and the runtime share no exception."""
     try:
         onnx.checker.check_model(case.model, full_check=True)
         session = load(case.model)
@@ -48,9 +49,13 @@ def runs_of(case: Case) -> list[Run]:
     runs = []
     for feed in case.feeds:
         try:
-            runs.append(Run(feed, session.run(None, feed)))
+            run = Run(feed, session.run(None, feed))
+            is_suspect = any(node.op_type.startswith(SUSPECTS) for node in case.model.graph.node)
+            values = values_of(case.model, feed) if is_suspect else None
         except Exception:
             continue
+        if values is None or not runtime_is_wrong(case.model.graph, feed | values):
+            runs.append(run)
     return runs
 
 
