@@ -65,7 +65,7 @@ class Improver {
   bool Swap(int eclass) {
     const int before = chosen_[eclass];
     double least = Count(before, -1);
-    for (int node = instance_.begin(eclass); node < instance_.end(eclass); ++node) {
+    for (int node = instance_.begin(eclass); node < instance_.end(eclass) && !budget_.IsOver(); ++node) {
       if (node == before || instance_.cost(node) >= least) continue;
       const double cost = Count(node, 1);
       Count(node, -1);

@@ -162,8 +162,9 @@ std::optional<Flattened> Flatten(const Model& model, const Inference& inference)
   const auto advance = [&](std::optional<Model> next, bool only_calls) {
     if (!next) return false;
     absl::StatusOr<Inference> inferred = Infer(*next);
-    if (inferred.ok()) flat = Flattened{*std::move(next), *std::move(inferred), only_calls};
-    return inferred.ok();
+    if (!inferred.ok()) return false;
+    flat = Flattened{*std::move(next), *std::move(inferred), only_calls};
+    return true;
   };
   advance(InlineElementwiseCalls(model), true);
   int64_t budget = kMaxUnrolledValues;

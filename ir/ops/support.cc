@@ -158,8 +158,9 @@ bool ListOperand::Spell(std::vector<Dim> values, int64_t opset, Spelling& spelli
     return true;
   }
   std::optional<Ints> ints = ToInts(values);
-  if (ints) spelling.node.Set(attribute, *std::move(ints));
-  return ints.has_value();
+  if (!ints) return false;
+  spelling.node.Set(attribute, *std::move(ints));
+  return true;
 }
 
 Node Stripped(const Node& node, std::initializer_list<absl::string_view> dropped) {

@@ -40,7 +40,7 @@ def load(model: onnx.ModelProto) -> onnxruntime.InferenceSession:
 
 
 def runs_of(case: Case) -> list[Run]:
-    """What the input graph gives, for each feed on which it runs rightly. The checker and the runtime share no exception."""
+    """What the input graph gives, on each feed that it runs rightly. The checker and runtime share no exception."""
     try:
         onnx.checker.check_model(case.model, full_check=True)
         session = load(case.model)

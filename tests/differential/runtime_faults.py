@@ -3,7 +3,7 @@
 import numpy as np
 import onnx
 
-SUSPECTS = ("Reduce", "ArgM", "MatMul", "GatherND", "PRelu")
+SUSPECTS = ("Reduce", "ArgM", "MatMul", "Gemm", "GatherND", "PRelu", "Concat", "Squeeze")
 
 
 def attribute(node: onnx.NodeProto, name: str, default):
@@ -18,6 +18,15 @@ def departs(node: onnx.NodeProto, operands: list[np.ndarray], result: np.ndarray
     if node.op_type == "MatMul":
         # It leaves a batch of empty sums unwritten, so that a graph differs from itself.
         return operands[0].shape[-1] == 0 and result.size > 0 and any(operand.ndim != 2 for operand in operands)
+    if node.op_type == "Gemm":
+        # Likewise, where no bias is added to them.
+        return operands[0].size == 0 and result.size > 0 and len(operands) == 2
+    if node.op_type == "Concat":
+        # It accepts an empty operand whose other sizes do not fit, and leaves a gap unwritten.
+        return len({tuple(np.delete(operand.shape, attribute(node, "axis", 0))) for operand in operands}) > 1
+    if node.op_type == "Squeeze":
+        # Here ONNX's checker is at fault: in old opsets it infers a wrong shape from axes that are not in order.
+        return attribute(node, "axes", []) != sorted(attribute(node, "axes", []))
     if node.op_type == "GatherND":
         # It accepts indices that are out of range, if the result is empty.
         data, indices = operands
