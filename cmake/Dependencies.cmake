@@ -17,3 +17,6 @@ if(missing)
     "untwist cannot find ${missing}. On Debian or Ubuntu, run\n"
     "  sudo apt-get install libabsl-dev libcli11-dev libeigen3-dev nlohmann-json3-dev libprotobuf-dev libonnx-dev\n")
 endif()
+
+# Older releases of ONNX export their targets without a namespace.
+set(onnx_messages $<IF:$<TARGET_EXISTS:ONNX::onnx_proto>,ONNX::onnx_proto,onnx_proto>)

@@ -114,7 +114,8 @@ class Emitter {
     if (const auto found = names_.find(tensor); found != names_.end()) return found->second;
     const int buffer = tensor.first;
     const Plan::Step& step = plan_.StepOf(buffer);
-    const Shape& written = forms_[plan_.buffers[buffer].step].spelling.shapes.rbegin()[step.results.back() - buffer];
+    const std::vector<Shape>& shapes = forms_[plan_.buffers[buffer].step].spelling.shapes;
+    const Shape& written = shapes[shapes.size() - 1 - (step.results.back() - buffer)];
     if (const Reshaper::Way way = reshaper_.Between(buffer, written, tensor.second); way.node) {
       RETURN_IF_ERROR(EmitNode(way.node->spelling, way.node->origin, {{buffer, written}, tensor}, 1));
       return names_.at(tensor);

@@ -2,7 +2,7 @@ untwist_sources(sources json/*.cc onnx/*.cc storage/*.cc)
 add_library(untwist_formats STATIC cost_file.cc egraph_file.cc expression_text.cc files.cc rule_file.cc ${sources})
 target_link_libraries(untwist_formats
   PUBLIC untwist_dag untwist_extract absl::cord
-  PRIVATE nlohmann_json::nlohmann_json onnx_proto protobuf::libprotobuf)
+  PRIVATE nlohmann_json::nlohmann_json ${onnx_messages} protobuf::libprotobuf)
 
 untwist_sources(sources verify/*.cc)
 add_library(untwist_optimizer STATIC fixed_sizes.cc optimize.cc traffic.cc ${sources})

@@ -35,7 +35,7 @@ absl::StatusOr<size_t> SkipValue(uint32_t tag, CodedInputStream& input) {
     return Invalid("the file is truncated, or is not ONNX: a field of ", length, " bytes has only ",
                    input.BytesUntilLimit());
   }
-  input.Skip(static_cast<int>(length));
+  UNTWIST_CHECK(input.Skip(static_cast<int>(length)));
   return length;
 }
 
