@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "rules/user/validity.h"
 
 namespace untwist::internal {
 namespace {
@@ -150,7 +151,7 @@ bool Equate(TensorEGraph& egraph, const UserRule& rule, const Bindings& bindings
   if (rule.IsOnTrust()) {
     right = AddOnTrust(egraph, *rule.right.call(), bindings, *left);
   } else if (std::optional<Built> built = AddExpression(egraph, rule.right, bindings)) {
-    right = std::move(built->result);
+    if (IsValidWherever(built->graph, left->graph, egraph, bindings)) right = std::move(built->result);
   }
   if (!right || right->shape != left->result.shape || egraph.data(right->id).type != egraph.data(id).type) return false;
   egraph.Union(id, right->id);

@@ -25,8 +25,8 @@ std::string ErrorOf(absl::string_view from, absl::string_view to, absl::string_v
 
 class UsersRules : public FormatsTest {
  protected:
-  Model Rewritten(absl::string_view from, absl::string_view to, absl::string_view graph) {
-    Put("rules.json", FileOf(from, to));
+  Model Rewritten(absl::string_view from, absl::string_view to, absl::string_view graph, absl::string_view more = "") {
+    Put("rules.json", FileOf(from, to, more));
     Request request;
     request.rules = Path("rules.json");
     request.cost = "bytes";
@@ -84,6 +84,27 @@ TEST_F(UsersRules, ApplyOnlyWhereTheShapeStays) {
               Not(HasSubstr("Sub")));
   EXPECT_THAT(Nodes("Sub(Add(a, b), b)", "a", "a: f32[4]; b: f32[3,4]; s = Add(a, b); d = Sub(s, b); y = Exp(d)"),
               HasSubstr("Sub"));
+}
+
+TEST_F(UsersRules, ApplyOnlyWhereTheRightSideIsValid) {
+  const auto dot = [&](absl::string_view inputs) {
+    return Nodes("ReduceSum(Mul(x, k), keepdims=0)", "MatMul(x, k)",
+                 absl::StrCat(inputs, "; a = Mul(x, k); y = ReduceSum(a, keepdims=0)"));
+  };
+  EXPECT_THAT(dot("x: f32[3]; k: f32[3]"), HasSubstr("MatMul"));
+  EXPECT_THAT(dot("x: f32[N]; k: f32[3]"), Not(HasSubstr("MatMul")));
+
+  const auto clip = [&](absl::string_view bounds) {
+    return Nodes("Min(Max(x, l), h)", "Clip(x, l, h)",
+                 absl::StrCat(bounds, "; x: f32[3]; a = Max(x, l); y = Min(a, h)"));
+  };
+  EXPECT_THAT(clip("l: f32[]; h: f32[]"), HasSubstr("Clip"));
+  EXPECT_THAT(clip("l: f32[3]; h: f32[3]"), Not(HasSubstr("Clip")));
+  EXPECT_THAT(clip("l: f32[M]; h: f32[K]"), Not(HasSubstr("Clip")));
+
+  const Model model =
+      Rewritten("Max(x, 0)", "Relu(x)", "opset 13; x: i64[3]; y = Max(x, 0)", R"(, "types": ["int64"])");
+  EXPECT_EQ(model.graph.nodes[0].op, "Max");
 }
 
 TEST(RuleFile, AFalseRuleIsRefusedWithACounterexample) {
