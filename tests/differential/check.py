@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ import onnx
 import onnxruntime
 
 from tests.differential.cases import Case, Feed
-from tests.differential.runtime_faults import SUSPECTS, runtime_is_wrong
+from tests.differential.runtime_faults import is_suspect, runtime_is_wrong
 
 # By bytes of the element type: the error allowed, as a share of the largest value that the graph computes.
 TOLERANCES = {2: 1e-2, 4: 1e-4, 8: 1e-4}
@@ -44,29 +45,30 @@ def runs_of(case: Case) -> list[Run]:
     try:
         onnx.checker.check_model(case.model, full_check=True)
         session = load(case.model)
+        values_of = probe(case.model) if is_suspect(case.model) else None
     except Exception:
         return []
     runs = []
     for feed in case.feeds:
         try:
             run = Run(feed, session.run(None, feed))
-            is_suspect = any(node.op_type.startswith(SUSPECTS) for node in case.model.graph.node)
-            values = values_of(case.model, feed) if is_suspect else None
+            values = values_of(feed) if values_of else None
         except Exception:
             continue
-        if values is None or not runtime_is_wrong(case.model.graph, feed | values):
+        if values is None or not runtime_is_wrong(case.model, feed | values):
             runs.append(run)
     return runs
 
 
-def values_of(model: onnx.ModelProto, feed: Feed) -> dict[str, Any]:
-    """Every value that the main graph computes."""
-    probe = onnx.ModelProto()
-    probe.CopyFrom(model)
+def probe(model: onnx.ModelProto) -> Callable[[Feed], dict[str, Any]]:
+    """A function that gives every value that the main graph computes."""
+    opened = onnx.ModelProto()
+    opened.CopyFrom(model)
     names = [name for node in model.graph.node for name in node.output]
     outputs = {output.name for output in model.graph.output}
-    probe.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names if name not in outputs)
-    return dict(zip(names, load(probe).run(names, feed), strict=True))
+    opened.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names if name not in outputs)
+    session = load(opened)
+    return lambda feed: dict(zip(names, session.run(names, feed), strict=True))
 
 
 def largest(array: Any) -> float:
@@ -90,7 +92,7 @@ def compare(case: Case, run: Run, outputs: list[np.ndarray]) -> None:
         share = TOLERANCES[want.itemsize] if declared.name in case.rounded or want.dtype == np.float16 else 0
         problem = difference(want, got, share * max(1, largest(want)))
         if problem and share:
-            problem = difference(want, got, share * max(1, *map(largest, values_of(case.model, run.feed).values())))
+            problem = difference(want, got, share * max(1, *map(largest, probe(case.model)(run.feed).values())))
         if problem:
             shapes = {name: array.shape for name, array in run.feed.items()}
             raise Fault("wrong result", f"{declared.name}: {problem}, on {shapes}")

@@ -1,46 +1,89 @@
 """Operands on which ONNX Runtime departs from ONNX's specification, so that it cannot judge a result."""
 
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
 import numpy as np
 import onnx
 
-SUSPECTS = ("Reduce", "ArgM", "MatMul", "Gemm", "GatherND", "PRelu", "Concat", "Squeeze")
+
+@dataclass(frozen=True)
+class Use:
+    """A node as it ran."""
+
+    node: onnx.NodeProto
+    opset: int
+    operands: list[np.ndarray]
+    result: np.ndarray
+
+    def attribute(self, name: str, default):
+        return next((onnx.helper.get_attribute_value(one) for one in self.node.attribute if one.name == name), default)
 
 
-def attribute(node: onnx.NodeProto, name: str, default):
-    return next((onnx.helper.get_attribute_value(one) for one in node.attribute if one.name == name), default)
+def reduction(use: Use) -> bool:
+    """It ignores the negative axes of an empty tensor, and so gives another shape than ONNX infers."""
+    axes = use.operands[1] if len(use.operands) > 1 else use.attribute("axes", [use.attribute("axis", 0)])
+    return use.operands[0].size == 0 and any(axis < 0 for axis in axes)
 
 
-def departs(node: onnx.NodeProto, operands: list[np.ndarray], result: np.ndarray) -> bool:
-    if node.op_type.startswith(("Reduce", "ArgM")):
-        # It ignores the negative axes of an empty tensor, and so gives another shape than ONNX infers.
-        axes = operands[1] if len(operands) > 1 else attribute(node, "axes", [attribute(node, "axis", 0)])
-        return operands[0].size == 0 and any(axis < 0 for axis in axes)
-    if node.op_type == "MatMul":
-        # It leaves a batch of empty sums unwritten, so that a graph differs from itself.
-        return operands[0].shape[-1] == 0 and result.size > 0 and any(operand.ndim != 2 for operand in operands)
-    if node.op_type == "Gemm":
-        # Likewise, where no bias is added to them.
-        return operands[0].size == 0 and result.size > 0 and len(operands) == 2
-    if node.op_type == "Concat":
-        # It accepts an empty operand whose other sizes do not fit, and leaves a gap unwritten.
-        return len({tuple(np.delete(operand.shape, attribute(node, "axis", 0))) for operand in operands}) > 1
-    if node.op_type == "Squeeze":
-        # Here ONNX's checker is at fault: in old opsets it infers a wrong shape from axes that are not in order.
-        return attribute(node, "axes", []) != sorted(attribute(node, "axes", []))
-    if node.op_type == "GatherND":
-        # It accepts indices that are out of range, if the result is empty.
-        data, indices = operands
-        sizes = np.array(data.shape[attribute(node, "batch_dims", 0) :][: indices.shape[-1]])
-        return bool(((indices >= sizes) | (indices < -sizes)).any())
-    if node.op_type == "PRelu":
-        # It adds up both branches, so an infinity in the one that is not taken gives NaN.
-        return not all(np.isfinite(operand).all() for operand in operands)
-    return False
+def matmul(use: Use) -> bool:
+    """It leaves a batch of empty sums unwritten, so that a graph differs from itself."""
+    return use.operands[0].shape[-1] == 0 and use.result.size > 0 and any(x.ndim != 2 for x in use.operands)
 
 
-def runtime_is_wrong(graph: onnx.GraphProto, values: dict[str, np.ndarray]) -> bool:
-    """`values` has the inputs of `graph`, and all that it computes."""
-    values = {constant.name: onnx.numpy_helper.to_array(constant) for constant in graph.initializer} | values
+def gemm(use: Use) -> bool:
+    """Likewise, where no bias is added to them."""
+    return use.operands[0].size == 0 and use.result.size > 0 and len(use.operands) == 2
+
+
+def concat(use: Use) -> bool:
+    """It accepts an empty operand whose other sizes do not fit, and leaves a gap unwritten."""
+    return len({tuple(np.delete(x.shape, use.attribute("axis", 0))) for x in use.operands}) > 1
+
+
+def squeeze(use: Use) -> bool:
+    """Here ONNX's checker is at fault: before opset 11 it infers a wrong shape from axes that are not in order."""
+    return use.opset < 11 and use.attribute("axes", []) != sorted(use.attribute("axes", []))
+
+
+def gather_nd(use: Use) -> bool:
+    """It accepts indices that are out of range, if the result is empty."""
+    data, indices = use.operands
+    sizes = np.array(data.shape[use.attribute("batch_dims", 0) :][: indices.shape[-1]])
+    return bool(((indices >= sizes) | (indices < -sizes)).any())
+
+
+def prelu(use: Use) -> bool:
+    """It adds up both branches, so an infinity or NaN in the one that is not taken gives NaN."""
+    x, slope = use.operands
+    with np.errstate(all="ignore"):
+        return bool((np.isnan(use.result) != np.isnan(np.where(x < 0, x * slope, x))).any())
+
+
+# By a pattern for the operator's name.
+FAULTS: dict[str, Callable[[Use], bool]] = {
+    "(Reduce|ArgM).*": reduction,
+    "MatMul": matmul,
+    "Gemm": gemm,
+    "Concat": concat,
+    "Squeeze": squeeze,
+    "GatherND": gather_nd,
+    "PRelu": prelu,
+}
+
+
+def is_suspect(model: onnx.ModelProto) -> bool:
+    return any(re.fullmatch(pattern, node.op_type) for node in model.graph.node for pattern in FAULTS)
+
+
+def runtime_is_wrong(model: onnx.ModelProto, values: dict[str, np.ndarray]) -> bool:
+    """`values` has the inputs of `model`, and all that its main graph computes."""
+    values = {constant.name: onnx.numpy_helper.to_array(constant) for constant in model.graph.initializer} | values
+    opset = model.opset_import[0].version
     return any(
-        departs(node, [values[name] for name in node.input if name], values[node.output[0]]) for node in graph.node
+        departs(Use(node, opset, [values[name] for name in node.input if name], values[node.output[0]]))
+        for node in model.graph.node
+        for pattern, departs in FAULTS.items()
+        if re.fullmatch(pattern, node.op_type)
     )

@@ -10,7 +10,7 @@ from onnx import helper, numpy_helper
 
 from tests.differential.builder import element_type
 from tests.differential.cases import Case
-from tests.differential.check import runs_of, values_of
+from tests.differential.check import probe, runs_of
 
 
 def reads(node: onnx.NodeProto) -> set[str]:
@@ -45,7 +45,7 @@ def smaller(case: Case) -> Iterator[Case]:
         yield pruned(case, [*graph.output[:i], *graph.output[i + 1 :]])
     values = {}
     with contextlib.suppress(Exception):  # The runtime's exceptions share no other base.
-        values = values_of(case.model, runs_of(case)[0].feed)
+        values = probe(case.model)(runs_of(case)[0].feed)
     outputs = [output.name for output in graph.output]
     for name, array in values.items():
         if name in outputs or not isinstance(array, np.ndarray):
