@@ -89,9 +89,8 @@ class Proofs {
     if (!by_congruence) Note(term_of_[a], term_of_[b], by_analysis ? kAnalysis : reason_);
   }
 
-  // The union that follows is then implied, and no explanation uses it.
+  // Both equations are of one variable. The union that follows is then implied, and no explanation uses it.
   void Rewrote(const Equation<Op>& left, const Equation<Op>& right, absl::Span<const Id> vars) {
-    if (left.var.index != right.var.index) return;
     const std::vector<Id> terms = TermsOf(vars);
     const Id from = left.pattern.Instantiate(terms_, terms);
     Note(from, right.pattern.Instantiate(terms_, terms), reason_);

@@ -95,7 +95,8 @@ class Runner {
       for (size_t i = 0; i < rules_.size(); ++i) Apply(entries_[i], report_.fired[i]);
       egraph_.Rebuild();
       if (report_.stop != StopReason::kSaturated) break;
-      if (hook_ && !hook_(egraph_, std::as_const(report_))) report_.stop = StopReason::kHook;
+      if (!hook_) continue;
+      if (!hook_(egraph_, std::as_const(report_))) report_.stop = StopReason::kHook;
       egraph_.Rebuild();
       if (report_.stop != StopReason::kSaturated) break;
     }

@@ -92,7 +92,7 @@ class Emitter {
   // The name of a value of the same family, from which to make a new one.
   std::string HintFor(int buffer) const {
     const Id eclass = plan_.buffers[buffer].eclass;
-    for (const Id member : eclass == egraph::kNoId ? std::vector<Id>() : egraph_.Family(eclass)) {
+    for (const Id member : eclass == egraph::kNoId ? Members() : egraph_.Family(eclass)) {
       if (!origins_.ValuesOf(member).empty()) return origins_.ValuesOf(member)[0]->name;
     }
     return plan_.IsConstant(buffer) ? "constant" : "value";

@@ -15,8 +15,10 @@ namespace untwist::internal {
 namespace {
 
 // Other layouts are tried where Reshapes make up this share of the cost, until trials have planned this many steps.
+// Where the solver has a hard time, so much of its work counts as another step.
 constexpr double kShareWorthTrials = 0.005;
 constexpr int64_t kMostTrialSteps = 12'000;
+constexpr int64_t kSolverWorkPerStep = 30'000;
 
 // A class, and what makes it: one operation, any operation, or any View.
 using Choice = std::pair<Id, Term>;
@@ -107,6 +109,7 @@ class Extractor {
     const Allowed allowed = {[&](Id id) { return allows(id, kAnyView); },
                              [&](Id id, Term term) { return allows(id, kAnyOperation) && allows(id, term); }};
     absl::StatusOr<LayoutChoice> layouts = ChooseLayouts(origins_, costs_, SolveSupply, allowed);
+    if (layouts.ok()) work_ += layouts->work / kSolverWorkPerStep;
     if (!layouts.ok() || layouts->cost >= best_cost_ ||
         !seen_.insert(ChoicesOf(origins_.egraph(), layouts->plan)).second)
       return kForbidden;

@@ -63,10 +63,8 @@ class Ranking {
 
 }  // namespace
 
-Families::Families(const Origins& origins, const CostModel& costs) : origins_(origins), costs_(costs) {
-  const Source& source = origins.source();
-  for (const int root : source.roots) required_.push_back(origins.egraph().Find(source.values[root].id));
-  for (const Id effect : source.effects) required_.push_back(origins.egraph().Find(effect));
+Families::Families(const Origins& origins, const CostModel& costs)
+    : origins_(origins), costs_(costs), required_(origins.loaded().Required()) {
   GroupTuples();
   for (const Id id : required_) Discover(id);
   for (int index = 0; index < std::ssize(families_); ++index) Collect(index);
@@ -125,7 +123,7 @@ void Families::Collect(int index) {
   const TensorEGraph& egraph = origins_.egraph();
   Family family = {families_[index].root};
   const Id first = first_seen_[index];
-  const std::vector<Id> members = egraph.data(first).tuple != nullptr ? tuples_.at(family.root) : egraph.Family(first);
+  const Members members = egraph.data(first).tuple != nullptr ? tuples_.at(family.root) : egraph.Family(first);
   for (const Id member : members) {
     for (const ENode node : egraph.Nodes(member)) Consider(node, family);
   }

@@ -66,7 +66,7 @@ class Families {
 
   // The variants of an operator with several results count as one family, though no View leads from one to another.
   absl::flat_hash_map<Id, Id> tuple_roots_;
-  absl::flat_hash_map<Id, std::vector<Id>> tuples_;  // By root.
+  absl::flat_hash_map<Id, Members> tuples_;  // By root.
 };
 
 }  // namespace untwist::internal

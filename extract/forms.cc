@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <deque>
+#include <tuple>
 #include <utility>
 
+#include "absl/container/flat_hash_map.h"
 #include "extract/rearrange.h"
 
 namespace untwist::internal {
@@ -36,6 +38,27 @@ bool ShapesAgree(const Operation& operation, const Spelling& spelling, int64_t o
   }
   const absl::StatusOr<Values> results = operation.op->infer({spelling.node, opset, inputs});
   return results.ok() && results->front().shape == spelling.shapes[operation.operands];
+}
+
+// The ways to spell `operation`, which has a signature, with `shape` on `port`.
+std::vector<Spelling> SpellingsWith(const Operation& operation, int port, const Shape& shape,
+                                    const TensorEGraph& egraph) {
+  Signature signature = *operation.signature;
+  Axis unit;
+  unit.sizes.assign(operation.ports(), 1);
+  std::vector<Axes> groupings = Regroup(signature.axes, port, shape);
+  if (signature.axes.empty()) groupings.emplace_back(shape.size(), unit);
+  const auto too_deep = [&](const Shape& any) { return std::ssize(any) > egraph.analysis().max_rank(); };
+  std::vector<Spelling> spellings;
+  for (Axes& axes : groupings) {
+    signature.axes = std::move(axes);
+    for (Spelling& spelling : operation.op->spell(signature, egraph.opset())) {
+      if (spelling.shapes[port] != shape || std::ranges::any_of(spelling.shapes, too_deep)) continue;
+      spelling.node.outputs = operation.spelling.node.outputs;
+      spellings.push_back(std::move(spelling));
+    }
+  }
+  return spellings;
 }
 
 class FormLister {
@@ -157,20 +180,9 @@ class FormLister {
       return form.origin == nullptr && form.spelling.shapes[port] == shape;
     };
     if (std::ranges::any_of(forms_[step], has_shape)) return;
-    Signature signature = *operation.signature;
-    Axis unit;
-    unit.sizes.assign(operation.ports(), 1);
-    std::vector<Axes> groupings = Regroup(signature.axes, port, shape);
-    if (signature.axes.empty()) groupings.emplace_back(shape.size(), unit);
-    for (Axes& axes : groupings) {
-      signature.axes = std::move(axes);
-      for (Spelling& spelling : operation.op->spell(signature, egraph_.opset())) {
-        const auto too_deep = [&](const Shape& any) { return std::ssize(any) > egraph_.analysis().max_rank(); };
-        if (spelling.shapes[port] != shape || std::ranges::any_of(spelling.shapes, too_deep)) continue;
-        spelling.node.outputs = operation.spelling.node.outputs;
-        Add(step, Trimmed(step, std::move(spelling), port));
-      }
-    }
+    const auto [found, is_new] = fitted_.try_emplace({&operation, port, shape});
+    if (is_new) found->second = SpellingsWith(operation, port, shape, egraph_);
+    for (const Spelling& spelling : found->second) Add(step, Trimmed(step, spelling, port));
   }
 
   // Whether the port is repeated along an axis, so that its shape says little of the others.
@@ -210,6 +222,7 @@ class FormLister {
   std::vector<std::vector<Shape>> shapes_;              // By buffer: those that some form or root has.
   std::vector<std::vector<std::pair<int, int>>> ends_;  // By buffer: each step and port that has it.
   std::deque<std::pair<int, Shape>> news_;              // Buffers with a shape that has yet to spread.
+  absl::flat_hash_map<std::tuple<const Operation*, int, Shape>, std::vector<Spelling>> fitted_;
 };
 
 }  // namespace

@@ -17,7 +17,7 @@ using Kind = Term::Kind;
 // How a class is had from another of its family.
 struct Route {
   double price = 0;
-  std::vector<Layout> views;
+  absl::InlinedVector<LayoutId, 2> views;
   std::optional<Term> stored;  // If set, the class is stored as well.
 };
 
@@ -48,14 +48,14 @@ class LayoutProblem {
     if (from == to) return {};
     const ClassData& target = egraph_.data(to);
     if (target.tuple != nullptr) return {kForbidden};
-    const Layout back = egraph_.data(from).layout.Inverse();
+    const LayoutId back = egraph_.BackToRoot(from);
     Route route;
-    if (std::optional<Layout> direct = egraph_.analysis().Compose(back, target.layout)) {
-      if (!direct->is_identity()) route.views = {*std::move(direct)};
+    if (const std::optional<LayoutId> direct = egraph_.analysis().Compose(back, target.layout)) {
+      if (direct != kIdentity) route.views = {*direct};
     } else {
       route.views = {back, target.layout};
     }
-    for (const Layout& layout : route.views) route.price += PriceOfView(target.type, layout);
+    for (const LayoutId& layout : route.views) route.price += PriceOfView(target.type, layout);
     if (allowed_.view && !route.views.empty() && !allowed_.view(to)) route.price = kForbidden;
     if (!origins_.IsSeam(to)) route.price += kSeamBreak;
     if (const std::optional<Term> stored = families_.StoredForm(to); stored && PriceOfStoring(to) <= route.price) {
@@ -67,21 +67,26 @@ class LayoutProblem {
  private:
   double PriceOfStoring(Id id) const { return costs_.OfStoring(static_cast<double>(egraph_.data(id).bytes())); }
 
-  double PriceOfView(DataType type, const Layout& layout) const {
-    return CanRearrange(type, egraph_.opset()) ? costs_.OfView(type, layout) : kForbidden;
+  double PriceOfView(DataType type, LayoutId layout) const {
+    if (!CanRearrange(type, egraph_.opset())) return kForbidden;
+    const auto [found, is_new] = view_prices_.try_emplace({type, layout});
+    if (is_new) found->second = costs_.OfView(type, egraph_.tables().layouts[layout]);
+    return found->second;
   }
 
   double PriceOf(const Producer& producer) const {
     if (producer.term.kind == Kind::kConstant) return PriceOfStoring(producer.eclass);
     if (producer.term.kind == Kind::kView) {
       if (allowed_.view && !allowed_.view(producer.eclass)) return kForbidden;
-      return PriceOfView(egraph_.data(producer.eclass).type, egraph_.tables().layouts[producer.term.index]);
+      return PriceOfView(egraph_.data(producer.eclass).type, producer.term.index);
     }
     if (allowed_.operation && !allowed_.operation(producer.eclass, producer.term)) return kForbidden;
     if (producer.term.kind != Kind::kOperation) return 0;
     std::vector<bool> weights;
     for (const Id child : producer.children) weights.push_back(egraph_.data(child).is_weight);
-    return costs_.OfOperation(egraph_.tables().operations[producer.term.index], weights);
+    const auto [found, is_new] = operation_prices_.try_emplace({producer.term.index, weights});
+    if (is_new) found->second = costs_.OfOperation(egraph_.tables().operations[producer.term.index], weights);
+    return found->second;
   }
 
   void CountConstantUsers() {
@@ -166,6 +171,8 @@ class LayoutProblem {
   std::vector<const Family*> family_of_;  // By maker.
   absl::flat_hash_map<Id, int> goods_;
   absl::flat_hash_map<Id, int> constant_users_;
+  mutable absl::flat_hash_map<std::pair<DataType, LayoutId>, double> view_prices_;
+  mutable absl::flat_hash_map<std::pair<uint32_t, std::vector<bool>>, double> operation_prices_;
 };
 
 // Turns a solution into steps, as near to the input's order as they can be.
@@ -258,9 +265,9 @@ class Planner {
     const Route route = layouts_.RouteBetween(ProducerOf(maker).eclass, id);
     if (route.stored) return buffers_[id] = AddStep({*route.stored}, type, id);
     int buffer = *made_[maker];
-    for (const Layout& layout : route.views) {
-      buffer =
-          AddStep({{Kind::kView, 0}, layout, {}, {buffer}}, type, &layout == &route.views.back() ? id : egraph::kNoId);
+    for (const LayoutId& layout : route.views) {
+      buffer = AddStep({{Kind::kView, 0}, egraph_.tables().layouts[layout], {}, {buffer}}, type,
+                       &layout == &route.views.back() ? id : egraph::kNoId);
     }
     return buffers_[id] = buffer;
   }
@@ -295,7 +302,7 @@ absl::StatusOr<LayoutChoice> ChooseLayouts(const Origins& origins, const CostMod
     const double tie_breaks = kTieBreak * static_cast<double>(supply.options.size()) +
                               kSeamBreak * static_cast<double>(layouts.problem().goods.size());
     const double lower_bound = std::max(0.0, std::ceil(supply.lower_bound - tie_breaks));
-    return LayoutChoice{std::move(plan), lower_bound, supply.is_optimal, supply.cost};
+    return LayoutChoice{std::move(plan), lower_bound, supply.is_optimal, supply.cost, supply.work};
   }
 }
 

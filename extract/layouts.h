@@ -17,7 +17,8 @@ struct LayoutChoice {
   // No choice from this e-graph costs less. It leaves out Reshapes and the arithmetic on sizes.
   double lower_bound;
   bool is_optimal;
-  double cost;  // Of `plan`, likewise.
+  double cost;   // Of `plan`, likewise.
+  int64_t work;  // The solver's.
 };
 
 // Whether a View, and whether an operator, may make the class. What is left empty allows everything.

@@ -16,6 +16,7 @@ class Origins {
  public:
   explicit Origins(const Loaded& loaded);
 
+  const Loaded& loaded() const { return loaded_; }
   const TensorEGraph& egraph() const { return loaded_.egraph; }
   const Source& source() const { return loaded_.source; }
 

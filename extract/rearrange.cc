@@ -88,7 +88,13 @@ std::optional<Spelling> SpellReshape(const Shape& from, const Shape& to, const F
   // The target is computed. Where it names every size, all who want this shape can share it.
   target = to;
   const bool has_no_zero = std::ranges::all_of(open, [&](size_t axis) { return is_positive(to[axis]); });
-  if (!has_no_zero && opset < kAllowZeroSince) return std::nullopt;
+  if (!has_no_zero && opset < kAllowZeroSince) {
+    // A 0 would be read as a copy, so the size that can be one is left to be inferred.
+    const auto axis = std::ranges::find_if_not(open, [&](size_t axis) { return is_positive(to[axis]); });
+    if (!can_infer(*axis)) return std::nullopt;
+    target[*axis] = -1;
+    return Reshape(from, to, std::move(target));
+  }
   const auto is_compound = [&](size_t axis) {
     return to[axis] != Dim::Of({1, {to[axis].terms()[0].atoms[0]}}) && is_positive(to[axis]) && can_infer(axis);
   };

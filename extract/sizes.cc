@@ -96,14 +96,29 @@ absl::StatusOr<std::string> SizeEmitter::ComputeAtom(const Dim::Atom& atom) {
   if (atom.kind != Kind::kBroadcast && opset_ >= kIntegerMinSince) {
     return Binary(atom.kind == Kind::kMin ? "Min" : "Max", atom.left, atom.right);
   }
-  if (opset_ < kWhereSince) return Unsupported("the opset cannot choose between two sizes");
-  ASSIGN_OR_RETURN(const std::string takes_right,
-                   atom.kind == Kind::kBroadcast
-                       ? Binary("Equal", atom.left, 1)
-                       : Binary(atom.kind == Kind::kMin ? "Greater" : "Less", atom.left, atom.right));
   ASSIGN_OR_RETURN(const std::string left, Emit({atom.left}));
   ASSIGN_OR_RETURN(const std::string right, Emit({atom.right}));
-  return Add({"Where", {takes_right, right, left}});
+  const bool is_old = opset_ < kWhereSince;
+  std::string takes_right;
+  if (atom.kind == Kind::kBroadcast) {
+    ASSIGN_OR_RETURN(takes_right, Binary("Equal", atom.left, 1));
+  } else {
+    // The opsets that lack Where order only floats, in which a difference keeps its sign.
+    std::vector<std::string> sides = {left, right};
+    if (is_old) {
+      sides = {Cast(Add({"Sub", sides}), DataType::kFloat32),
+               builder_.AddConstant(Tensor::From<float>(DataType::kFloat32, {}, {0}), "zero")};
+    }
+    takes_right = Add({atom.kind == Kind::kMin ? "Greater" : "Less", std::move(sides)});
+  }
+  if (!is_old) return Add({"Where", {takes_right, right, left}});
+  return Add({"Add", {left, Add({"Mul", {Cast(takes_right, DataType::kInt64), Add({"Sub", {right, left}})}})}});
+}
+
+std::string SizeEmitter::Cast(const std::string& name, DataType type) {
+  Node cast = {"Cast", {name}};
+  cast.Set("to", static_cast<int64_t>(type));
+  return Add(std::move(cast));
 }
 
 absl::StatusOr<std::string> SizeEmitter::Binary(const char* op, const Dim& left, const Dim& right) {

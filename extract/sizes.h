@@ -39,6 +39,7 @@ class SizeEmitter {
   // How many of `sizes`, from the first, are neighbouring dimensions of one tensor.
   size_t RunLength(absl::Span<const Dim> sizes) const;
   std::string Read(const Place& place, int64_t count);
+  std::string Cast(const std::string& name, DataType type);
   std::string Add(Node node);
 
   GraphBuilder& builder_;

@@ -96,6 +96,7 @@ class Refinement {
   solver::Solution Solve() {
     const Encoding encoding = Encode(supply_, payments_, best_.options);
     solver::Solution solution = solver::Solve(encoding.problem, encoding.start, solver::BudgetFor(encoding.problem));
+    best_.work += solution.work;
     solution.values.resize(supply_.makers.size());
     if (const double cost = CostOf(solution.values); cost < best_.cost) {
       best_.options = solution.values;

@@ -48,6 +48,7 @@ struct Supply {
   double cost;               // kForbidden if there is no solution.
   double lower_bound;
   bool is_optimal;
+  int64_t work = 0;  // In the unit of solver::Budget.
 };
 
 // The cheapest options, or within the solver's budget the cheapest that it finds.

@@ -30,16 +30,15 @@ absl::StatusOr<Options> OptionsFor(const Request& request) {
   RETURN_IF_ERROR(CheckRange("layouts", request.max_layouts, 1, kMostLayouts));
   RETURN_IF_ERROR(CheckRange("e-nodes", request.max_enodes, 1));
   RETURN_IF_ERROR(CheckRange("iterations", request.max_iterations, 1));
-  if (request.time_limit && !(*request.time_limit > 0)) return Invalid("the time limit must be positive");
 
   Options options;
+  ASSIGN_OR_RETURN(options.time_limit, TimeLimitOf(request));
   ASSIGN_OR_RETURN(options.costs, FindCostModel(request.cost));
   RETURN_IF_ERROR(ChooseRules(request.exact, request.skip, request.max_fold_bytes, options));
   options.max_rank = request.max_rank;
   options.max_layouts = static_cast<int>(request.max_layouts.value_or(options.max_layouts));
   options.max_enodes = request.max_enodes;
   options.max_iterations = request.max_iterations;
-  if (request.time_limit) options.time_limit = absl::Seconds(*request.time_limit);
   return options;
 }
 
@@ -127,6 +126,12 @@ absl::Status InFileOf(const Model& model, const absl::Status& status) {
 }
 
 }  // namespace
+
+absl::StatusOr<std::optional<absl::Duration>> TimeLimitOf(const Request& request) {
+  if (!request.time_limit) return std::nullopt;
+  if (!(*request.time_limit > 0)) return Invalid("the time limit must be positive");
+  return absl::Seconds(*request.time_limit);
+}
 
 absl::StatusOr<FixedSizes> SizesFor(const Graph& graph, const Request& request) {
   FixedSizes sizes = {{request.input_shapes.begin(), request.input_shapes.end()},

@@ -20,6 +20,8 @@ struct Request : untwist::Options {
   VerifyOptions check;
 };
 
+absl::StatusOr<std::optional<absl::Duration>> TimeLimitOf(const Request& request);
+
 // The sizes that `request` fixes, with every shape named.
 absl::StatusOr<FixedSizes> SizesFor(const Graph& graph, const Request& request);
 

@@ -35,9 +35,7 @@ std::vector<Rule> RulesOfPass(absl::string_view pass) {
 }
 
 absl::StatusOr<Names> RulesNamed(const std::vector<std::string>& names) {
-  LayoutCap cap;
-  Names all;
-  for (const Rule& rule : AllRules(cap)) all.insert(rule.name);
+  const Names all = RuleNames();
   Names named;
   for (const std::string& name : names) {
     if (all.contains(name)) {

@@ -131,9 +131,7 @@ absl::StatusOr<RuleFile> ParseRuleFile(absl::string_view text, int64_t opset) {
   fields.Use("version");
   fields.Read("domains", file.domains, ReadDomains);
   fields.ReadEach("rules", "rule", rules, [&](const Json& rule) { return ReadRule(rule, opset, file.domains); });
-  LayoutCap cap;
-  std::set<std::string> names;
-  for (const Rule& rule : AllRules(cap)) names.insert(rule.name);
+  std::set<std::string> names = RuleNames();
   for (std::optional<UserRule>& rule : rules) {
     if (rule && !names.insert(rule->name).second) return Invalid("there is already a rule ", Quoted(rule->name));
     if (rule) file.rules.push_back(*std::move(rule));

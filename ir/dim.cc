@@ -13,6 +13,7 @@ namespace {
 
 using Atom = Dim::Atom;
 using Term = Dim::Term;
+using Terms = Dim::Terms;
 
 constexpr int64_t kTop = std::numeric_limits<int64_t>::max();
 constexpr int64_t kBottom = std::numeric_limits<int64_t>::min();
@@ -34,8 +35,8 @@ int CompareAtoms(const Term& a, const Term& b) {
 bool KeyBefore(const Dim::AtomPtr& a, const Dim::AtomPtr& b) { return a->key < b->key; }
 
 // With the constant as a last term of no atoms.
-std::vector<Term> AllTerms(const Dim& dim) {
-  std::vector<Term> terms(dim.terms().begin(), dim.terms().end());
+Terms AllTerms(const Dim& dim) {
+  Terms terms(dim.terms().begin(), dim.terms().end());
   if (dim.constant() != 0) terms.push_back({dim.constant(), {}});
   return terms;
 }
@@ -127,6 +128,20 @@ bool Absorbs(const Dim& wide, const Dim& other) {
   return atom != nullptr && atom->left == wide && atom->right.Lowest() > 1;
 }
 
+bool Divides(int64_t divisor, int64_t value) { return !(value == kBottom && divisor == -1) && value % divisor == 0; }
+
+// False, with `term` spoilt, if there is a remainder.
+bool Divide(Term& term, const Term& divisor) {
+  if (!Divides(divisor.coefficient, term.coefficient)) return false;
+  term.coefficient /= divisor.coefficient;
+  for (const Dim::AtomPtr& atom : divisor.atoms) {
+    const auto* found = std::lower_bound(term.atoms.begin(), term.atoms.end(), atom, KeyBefore);
+    if (found == term.atoms.end() || (*found)->key != atom->key) return false;
+    term.atoms.erase(found);
+  }
+  return true;
+}
+
 int64_t FloorQuotient(int64_t a, int64_t b) { return a / b - (a % b < 0 ? 1 : 0); }
 
 // floor((divisor * q + r) / divisor) = q + floor(r / divisor), where each coefficient of r is in [0, divisor).
@@ -156,7 +171,7 @@ Dim Dim::Symbol(int id, std::string name, bool from_input) {
 
 Dim Dim::Unknown() {
   Dim dim;
-  dim.terms_ = std::make_shared<const std::vector<Term>>();
+  dim.terms_ = std::make_shared<const Terms>();
   return dim;
 }
 
@@ -172,7 +187,8 @@ double Dim::Evaluate(absl::FunctionRef<double(const Atom&)> symbol) const {
     const double left = atom.left.Evaluate(symbol);
     const double right = atom.right.Evaluate(symbol);
     if (atom.kind == Atom::Kind::kFloorDiv) return right == 0 ? 0 : std::floor(left / right);
-    if (atom.kind == Atom::Kind::kBroadcast) return left == 1 ? right : left;
+    // Sizes that are only guessed need not agree. The larger is the likelier to be known.
+    if (atom.kind == Atom::Kind::kBroadcast && (left == 1 || right == 1)) return left * right;
     return atom.kind == Atom::Kind::kMin ? std::min(left, right) : std::max(left, right);
   };
   auto sum = static_cast<double>(constant_);
@@ -198,9 +214,9 @@ std::string Dim::ToString() const { return Format(*this, NameOf); }
 
 Dim Dim::Of(Term term) { return term.atoms.empty() ? Dim(term.coefficient) : Sum({std::move(term)}); }
 
-Dim Dim::Sum(std::vector<Term> terms) {
+Dim Dim::Sum(Terms terms) {
   std::sort(terms.begin(), terms.end(), [](const Term& a, const Term& b) { return CompareAtoms(a, b) < 0; });
-  std::vector<Term> merged;
+  Terms merged;
   for (Term& term : terms) {
     if (merged.empty() || CompareAtoms(merged.back(), term) != 0) {
       merged.push_back(std::move(term));
@@ -208,7 +224,8 @@ Dim Dim::Sum(std::vector<Term> terms) {
       return Unknown();
     }
   }
-  std::erase_if(merged, [](const Term& term) { return term.coefficient == 0; });
+  const auto vanishes = [](const Term& term) { return term.coefficient == 0; };
+  merged.erase(std::remove_if(merged.begin(), merged.end(), vanishes), merged.end());
   Dim dim;
   if (!merged.empty() && merged.back().atoms.empty()) {
     dim.constant_ = merged.back().coefficient;
@@ -216,7 +233,7 @@ Dim Dim::Sum(std::vector<Term> terms) {
   }
   if (merged.empty()) return dim;
   if (merged.size() > kMostTerms || merged[0].atoms.size() > kHighestDegree) return Unknown();
-  dim.terms_ = std::make_shared<const std::vector<Term>>(std::move(merged));
+  dim.terms_ = std::make_shared<const Terms>(std::move(merged));
   return dim;
 }
 
@@ -240,7 +257,7 @@ Dim operator+(const Dim& a, const Dim& b) {
     return __builtin_add_overflow(a.constant_, b.constant_, &sum) ? Dim::Unknown() : sum;
   }
   if (a.is_unknown() || b.is_unknown()) return Dim::Unknown();
-  std::vector<Term> terms = AllTerms(a);
+  Terms terms = AllTerms(a);
   for (Term& term : AllTerms(b)) terms.push_back(std::move(term));
   return Dim::Sum(std::move(terms));
 }
@@ -254,12 +271,12 @@ Dim operator*(const Dim& a, const Dim& b) {
   }
   if (a.is_unknown() || b.is_unknown()) return Dim::Unknown();
   if (a == 1 || b == 1) return a == 1 ? b : a;
-  std::vector<Term> terms;
-  const std::vector<Term> right = AllTerms(b);
+  Terms terms;
+  const Terms right = AllTerms(b);
   for (const Term& x : AllTerms(a)) {
     for (const Term& y : right) {
       if (__builtin_mul_overflow(x.coefficient, y.coefficient, &product)) return Dim::Unknown();
-      Term& term = terms.emplace_back(Term{product, {}});
+      Term& term = terms.emplace_back(Term{product});
       std::merge(x.atoms.begin(), x.atoms.end(), y.atoms.begin(), y.atoms.end(), std::back_inserter(term.atoms),
                  KeyBefore);
     }
@@ -269,20 +286,21 @@ Dim operator*(const Dim& a, const Dim& b) {
 
 std::optional<Dim> ExactDiv(const Dim& a, const Dim& b) {
   if (a.is_unknown() || b.is_unknown() || b == 0) return std::nullopt;
-  const auto divides = [](int64_t x, int64_t y) { return !(x == kBottom && y == -1) && x % y == 0; };
   if (a.is_constant() && b.is_constant()) {
-    return divides(a.constant(), b.constant()) ? std::optional<Dim>(a.constant() / b.constant()) : std::nullopt;
+    return Divides(b.constant(), a.constant()) ? std::optional<Dim>(a.constant() / b.constant()) : std::nullopt;
   }
-  const Term divisor = AllTerms(b).front();
+  if (a == b || b == 1) return b == 1 ? a : 1;
+  const Terms divisor = AllTerms(b);
+  if (divisor.size() == 1) {
+    Terms terms = AllTerms(a);
+    const auto divide = [&](Term& term) { return Divide(term, divisor.front()); };
+    return std::all_of(terms.begin(), terms.end(), divide) ? std::optional(Dim::Sum(std::move(terms))) : std::nullopt;
+  }
   Dim quotient;
   for (Dim rest = a; rest != 0;) {
     if (rest.is_unknown() || quotient.is_unknown()) return std::nullopt;
-    const Term leading = AllTerms(rest).front();
-    if (!divides(leading.coefficient, divisor.coefficient)) return std::nullopt;
-    Term step = {leading.coefficient / divisor.coefficient, {}};
-    std::set_difference(leading.atoms.begin(), leading.atoms.end(), divisor.atoms.begin(), divisor.atoms.end(),
-                        std::back_inserter(step.atoms), KeyBefore);
-    if (step.atoms.size() + divisor.atoms.size() != leading.atoms.size()) return std::nullopt;
+    Term step = AllTerms(rest).front();
+    if (!Divide(step, divisor.front())) return std::nullopt;
     quotient = quotient + Dim::Of(step);
     rest = rest - Dim::Of(step) * b;
   }
@@ -336,10 +354,18 @@ std::optional<Dim> Broadcast(const Dim& a, const Dim& b) {
 }
 
 Dim Product(absl::Span<const Dim> dims) {
-  if (std::find(dims.begin(), dims.end(), Dim(0)) != dims.end()) return 0;
-  Dim product = 1;
-  for (const Dim& dim : dims) product = product * dim;
-  return product;
+  int64_t fixed = 1;
+  bool overflows = false;
+  Dim open = 1;
+  for (const Dim& dim : dims) {
+    if (dim == 0) return 0;
+    if (dim.is_constant()) {
+      overflows |= __builtin_mul_overflow(fixed, dim.constant(), &fixed);
+    } else {
+      open = open * dim;
+    }
+  }
+  return overflows ? Dim::Unknown() : open * fixed;
 }
 
 Shape ToShape(absl::Span<const int64_t> dims) { return {dims.begin(), dims.end()}; }

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "absl/functional/function_ref.h"
 #include "absl/types/span.h"
 
@@ -21,8 +22,9 @@ class Dim {
   using AtomPtr = std::shared_ptr<const Atom>;
   struct Term {
     int64_t coefficient;
-    std::vector<AtomPtr> atoms;  // Sorted by key; a power repeats its atom.
+    absl::InlinedVector<AtomPtr, 3> atoms;  // Sorted by key; a power repeats its atom.
   };
+  using Terms = absl::InlinedVector<Term, 2>;
 
   // No symbol is larger than this.
   static constexpr int64_t kLargestSymbol = std::numeric_limits<int32_t>::max();
@@ -58,6 +60,9 @@ class Dim {
   // The product of the atoms of `term` and its coefficient.
   static Dim Of(Term term);
 
+  // The sum of `terms`, which may be in any order.
+  static Dim Sum(Terms terms);
+
   friend Dim operator+(const Dim& a, const Dim& b);
   friend Dim operator-(const Dim& a, const Dim& b);
   friend Dim operator*(const Dim& a, const Dim& b);
@@ -71,12 +76,11 @@ class Dim {
   }
 
  private:
-  static Dim Sum(std::vector<Term> terms);
   static bool SameTerms(const Dim& a, const Dim& b);
   size_t HashTerms() const;
 
   int64_t constant_;
-  std::shared_ptr<const std::vector<Term>> terms_;
+  std::shared_ptr<const Terms> terms_;
 };
 
 struct Dim::Atom {

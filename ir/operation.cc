@@ -102,8 +102,8 @@ NodeUse::NodeUse(const Node& node, const Inference& inference, int64_t opset)
 
 bool NodeUse::HasPlainTensors() const {
   const auto plain = [](const Value& value) {
-    return CategoryOf(value.type) != Category::kOpaque && value.shape && Product(*value.shape) != 0 &&
-           !Product(*value.shape).is_unknown();
+    const Dim size = Product(ShapeOf(value));
+    return CategoryOf(value.type) != Category::kOpaque && size != 0 && !size.is_unknown();
   };
   // An empty constant is a list of no axes, or an operand that old opsets could not leave out.
   const auto plain_input = [&](const Value* value) { return value == nullptr || value->tensor || plain(*value); };
@@ -134,7 +134,6 @@ std::optional<NodeUse::Bound> NodeUse::Movable() const {
     if (CategoryOf(value.type) == Category::kOpaque || Product(*value.shape) == 0) return std::nullopt;
     types.push_back(value.type);
   }
-  bound.form = FormOver(*signature);
   signature->axes = Normalize(signature->axes);
   std::optional<Operation> operation = MakeOperation(*op_, *std::move(signature), std::move(types), opset_);
   if (!operation) return std::nullopt;
@@ -185,7 +184,6 @@ NodeUse::Bound NodeUse::Fixed() const {
   }
   operation.distinct =
       op_ == nullptr || !SubgraphsOf(node_).empty() || (op_->is_random != nullptr && op_->is_random(call()));
-  bound.form = operation.spelling;
   return bound;
 }
 

@@ -73,9 +73,6 @@ class NodeUse {
   struct Bound {
     Operation operation;
     std::vector<std::string> names;
-
-    // The node as it stands, if its operands that are no ports are constants or lists of sizes.
-    std::optional<Spelling> form;
   };
 
   // The node as an operation with a signature, if it has one.
@@ -84,10 +81,12 @@ class NodeUse {
   // The node as a fixed operation.
   Bound Fixed() const;
 
+  // The node as it stands, over the ports of its `signature`, if its other operands are constants or lists of sizes.
+  std::optional<Spelling> FormOver(const Signature& signature) const;
+
  private:
   Call call() const { return {node_, opset_, inputs_}; }
   bool HasPlainTensors() const;
-  std::optional<Spelling> FormOver(const Signature& signature) const;
 
   const Node& node_;
   const Inference& inference_;

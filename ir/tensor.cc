@@ -144,9 +144,15 @@ Tensor Tensor::FromStrings(Ints dims, std::vector<std::string> strings) {
 }
 
 template <typename T>
-Tensor Tensor::From(DataType type, Ints dims, const std::vector<T>& values) {
+Tensor Tensor::From(DataType type, Ints dims, std::vector<T> values) {
   const auto count = static_cast<int64_t>(values.size());
   UNTWIST_CHECK(count == CheckedCount(dims));
+  bool is_as_given = false;
+  WithNativeType(type, [&]<typename Native>(Native /*unused*/) { is_as_given = std::is_same_v<Native, T>; });
+  if (is_as_given && count > 0) {
+    const auto owner = std::make_shared<const std::vector<T>>(std::move(values));
+    return {type, std::move(dims), {reinterpret_cast<const char*>(owner->data()), count * sizeof(T)}, owner};
+  }
   std::string bytes(BytesOf(type, count), '\0');
   char* to = bytes.data();
   const bool native = WithNativeType(type, [&]<typename Native>(Native /*unused*/) {
@@ -204,10 +210,10 @@ std::vector<T> Tensor::To() const {
   return values;
 }
 
-template Tensor Tensor::From(DataType, Ints, const std::vector<float>&);
-template Tensor Tensor::From(DataType, Ints, const std::vector<double>&);
-template Tensor Tensor::From(DataType, Ints, const std::vector<int64_t>&);
-template Tensor Tensor::From(DataType, Ints, const std::vector<uint64_t>&);
+template Tensor Tensor::From(DataType, Ints, std::vector<float>);
+template Tensor Tensor::From(DataType, Ints, std::vector<double>);
+template Tensor Tensor::From(DataType, Ints, std::vector<int64_t>);
+template Tensor Tensor::From(DataType, Ints, std::vector<uint64_t>);
 template std::vector<float> Tensor::To() const;
 template std::vector<double> Tensor::To() const;
 template std::vector<int64_t> Tensor::To() const;

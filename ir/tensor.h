@@ -31,7 +31,7 @@ class Tensor {
   // Converts `values` to the real type `type`. Floats round to nearest; integers wrap; a float becomes an integer by
   // truncation, and 0 if no 64-bit integer is near. T is float, double, int64_t or uint64_t.
   template <typename T>
-  static Tensor From(DataType type, Ints dims, const std::vector<T>& values);
+  static Tensor From(DataType type, Ints dims, std::vector<T> values);
 
   // A one-dimensional int64 tensor.
   static Tensor FromInts(const Ints& values);

@@ -6,18 +6,19 @@ namespace untwist::internal {
 namespace {
 
 // Equates `id` with `source` in `layout`, if that is a View of the root of `source`.
-void Equate(const TensorEGraph& egraph, Id id, Id source, const Layout& layout, Actions& actions) {
+void Equate(const TensorEGraph& egraph, Id id, Id source, LayoutId layout, Actions& actions) {
   if (!egraph.analysis().Compose(egraph.data(source).layout, layout)) return;
   if (egraph.FindView(source, layout) == egraph.Find(id)) return;
   actions.push_back([=](TensorEGraph& g) { g.Union(id, g.AddView(source, layout)); });
 }
 
 void ComposeView(const TensorEGraph& egraph, const ENode& view, Actions& actions) {
-  const Layout& layout = egraph.tables().layouts[view.op.index];
+  const LayoutTable& layouts = egraph.tables().layouts;
+  const LayoutId layout = view.op.index;
   const Id child = view.children[0];
   if (egraph.data(child).root > egraph.data(view.eclass).root) {
     // A union has joined two families. The younger one takes the root of the older.
-    Equate(egraph, child, view.eclass, layout.Inverse(), actions);
+    Equate(egraph, child, view.eclass, layouts.Inverse(layout), actions);
     return;
   }
   Equate(egraph, view.eclass, child, layout, actions);
@@ -25,7 +26,7 @@ void ComposeView(const TensorEGraph& egraph, const ENode& view, Actions& actions
   // The child may start a family because its own View did not compose, where the two together do.
   for (const ENode inner : egraph.Nodes(child)) {
     if (inner.op.kind != Term::Kind::kView || egraph.data(inner.children[0]).root >= egraph.data(child).root) continue;
-    if (const std::optional<Layout> both = egraph.tables().layouts[inner.op.index].Then(layout)) {
+    if (const std::optional<LayoutId> both = layouts.Then(inner.op.index, layout)) {
       Equate(egraph, view.eclass, inner.children[0], *both, actions);
     }
   }

@@ -11,11 +11,11 @@
 
 namespace untwist::internal {
 
-// References to the values stay valid.
+// References to the values stay valid. Numbering a value changes the meaning of no number, so it counts as const.
 template <typename T>
 class Interner {
  public:
-  uint32_t Intern(T value) {
+  uint32_t Intern(T value) const {
     if (const std::optional<uint32_t> known = Find(value)) return *known;
     const uint32_t index = Append(std::move(value));
     indices_.emplace(&values_.back(), index);
@@ -23,7 +23,7 @@ class Interner {
   }
 
   // A number for `value` that no other value gets, even an equal one.
-  uint32_t Append(T value) {
+  uint32_t Append(T value) const {
     values_.push_back(std::move(value));
     return values_.size() - 1;
   }
@@ -43,8 +43,8 @@ class Interner {
     bool operator()(const T* a, const T* b) const { return a == b || *a == *b; }
   };
 
-  std::deque<T> values_;
-  absl::flat_hash_map<const T*, uint32_t, Hash, Equal> indices_;
+  mutable std::deque<T> values_;
+  mutable absl::flat_hash_map<const T*, uint32_t, Hash, Equal> indices_;
 };
 
 }  // namespace untwist::internal

@@ -36,7 +36,7 @@ ClassData TensorAnalysis::Make(const EGraph& egraph, const Term& term, absl::Spa
     case Term::Kind::kSizes:
       return {DataType::kInt64, std::ssize(tables_.sizes[term.index]), id};
     case Term::Kind::kView:
-      return MakeView(egraph.data(children[0]), tables_.layouts[term.index], id);
+      return MakeView(egraph.data(children[0]), term.index, id);
     case Term::Kind::kOperation:
       return MakeOperation(egraph, tables_.operations[term.index], children, id);
     default:
@@ -44,16 +44,16 @@ ClassData TensorAnalysis::Make(const EGraph& egraph, const Term& term, absl::Spa
   }
 }
 
-ClassData TensorAnalysis::MakeView(const Data& child, const Layout& layout, Id id) {
+ClassData TensorAnalysis::MakeView(const Data& child, LayoutId layout, Id id) {
   Data data{.type = child.type, .size = child.size, .root = id, .is_weight = child.is_weight};
-  if (std::optional<Layout> composed = Compose(child.layout, layout)) {
+  if (const std::optional<LayoutId> composed = Compose(child.layout, layout)) {
     data.root = child.root;
-    data.layout = *std::move(composed);
+    data.layout = *composed;
   }
   if (child.constant) {
-    data.constant = tables_.constants.Defer({*child.constant}, child.bytes(), [&layout](const Tensors& operands) {
-      return Tensors{layout.Apply(operands[0])};
-    });
+    data.constant = tables_.constants.Defer(
+        {*child.constant}, child.bytes(),
+        [&view = tables_.layouts[layout]](const Tensors& operands) { return Tensors{view.Apply(operands[0])}; });
   }
   return data;
 }
@@ -100,9 +100,9 @@ ClassData TensorAnalysis::MakeResult(const Data& tuple, int index, Id id) {
 egraph::Merged TensorAnalysis::Merge(Data& into, Data from) {
   egraph::Merged merged;
   // A symmetric tensor has two layouts of one root. Either is true, so the one at hand stays, unless it is the root.
-  if (from.root < into.root || (from.root == into.root && from.layout.is_identity() && !into.layout.is_identity())) {
+  if (from.root < into.root || (from.root == into.root && from.layout == kIdentity && into.layout != kIdentity)) {
     into.root = from.root;
-    into.layout = std::move(from.layout);
+    into.layout = from.layout;
     merged.into_changed = true;
   } else if (from.root != into.root) {
     merged.from_changed = true;
@@ -128,11 +128,12 @@ void TensorAnalysis::Modify(EGraph& egraph, Id id) {
   }
 }
 
-std::optional<Layout> TensorAnalysis::Compose(const Layout& first, const Layout& second) const {
-  std::optional<Layout> composed = first.Then(second);
-  if (!options_.composes && !first.is_identity() && !second.is_identity() && composed != Layout()) return std::nullopt;
-  if (composed && composed->rank() > std::max({max_rank(), first.rank(), second.rank()})) return std::nullopt;
-  return composed;
+std::optional<LayoutId> TensorAnalysis::Compose(LayoutId first, LayoutId second) const {
+  const std::optional<LayoutId> composed = tables_.layouts.Then(first, second);
+  if (!composed || first == kIdentity || second == kIdentity || composed == kIdentity) return composed;
+  const auto rank = [&](LayoutId layout) { return tables_.layouts[layout].rank(); };
+  const bool fits = rank(*composed) <= std::max({max_rank(), rank(first), rank(second)});
+  return options_.composes && fits ? composed : std::nullopt;
 }
 
 absl::Span<const Id> TensorAnalysis::PastMembers(Id root) const {

@@ -9,10 +9,10 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "egraph/egraph.h"
-#include "ir/layout.h"
 #include "ir/operation.h"
 #include "rules/constant_pool.h"
 #include "rules/interner.h"
+#include "rules/layout_table.h"
 
 namespace untwist::internal {
 
@@ -52,7 +52,7 @@ struct Tables {
   std::vector<InputValue> inputs;
   ConstantPool constants;
   Interner<std::vector<Dim>> sizes;
-  Interner<Layout> layouts;
+  LayoutTable layouts;
   Interner<Operation> operations;
 };
 
@@ -63,7 +63,7 @@ struct ClassData {
   // The class is `layout` of `root`. Classes with one root are a *family*. The root is named by the id that it was born
   // with, so that of two roots the lower is the older.
   Id root = 0;
-  Layout layout;
+  LayoutId layout = kIdentity;
 
   std::optional<ConstantId> constant;  // Its value, if that can be computed now.
   bool is_weight = false;              // Whether it depends on constants alone, even if it does not fold.
@@ -104,7 +104,7 @@ class TensorAnalysis {
   int max_rank() const { return options_.max_rank; }
 
   // `first` and then `second`, if that is one layout within the limit on rank. A layout alone always is.
-  std::optional<Layout> Compose(const Layout& first, const Layout& second) const;
+  std::optional<LayoutId> Compose(LayoutId first, LayoutId second) const;
 
   // Holds every class that has or had this root, by any of its ids.
   absl::Span<const Id> PastMembers(Id root) const;
@@ -113,7 +113,7 @@ class TensorAnalysis {
   void DescribeConstant(ConstantId id, DataType type, int64_t size) { described_[id] = {type, size}; }
 
  private:
-  Data MakeView(const Data& child, const Layout& layout, Id id);
+  Data MakeView(const Data& child, LayoutId layout, Id id);
   Data MakeOperation(const EGraph& egraph, const Operation& operation, absl::Span<const Id> children, Id id);
   Data MakeResult(const Data& tuple, int index, Id id);
 

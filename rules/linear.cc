@@ -56,7 +56,7 @@ absl::StatusOr<Tensors> Scaled(const Tensor& weight, int64_t inner, const std::v
     }
   }
   if (!is_finite || largest > LargestFloat(weight.type()) || largest < least) return Unsupported("out of range");
-  return Tensors{Tensor::From(weight.type(), weight.dims(), values)};
+  return Tensors{Tensor::From(weight.type(), weight.dims(), std::move(values))};
 }
 
 }  // namespace

@@ -75,7 +75,7 @@ class Loader {
     for (const Dim& dim : shape) {
       dim.ForEachSymbol([&](const Dim::Atom& symbol) { anchors_.try_emplace(symbol.id, id); });
     }
-    if (options_.notes_shapes) egraph().mutable_data(id).NoteShape(egraph().analysis().tables().sizes.Intern(shape));
+    if (options_.notes_shapes) egraph().mutable_data(id).NoteShape(egraph().tables().sizes.Intern(shape));
     source().values.push_back({name, id, shape, is_stored});
     return indices_[name] = static_cast<int>(source().values.size() - 1);
   }
@@ -104,8 +104,12 @@ class Loader {
       source().rearrangements.push_back({&node, from, to, *std::move(layout), FormOfRearrangement(node)});
       return;
     }
-    std::optional<NodeUse::Bound> movable = use.Movable();
-    LoadOperation(node, movable && CanMove(*movable) ? *std::move(movable) : WithScalarBounds(use.Fixed()));
+    if (std::optional<NodeUse::Bound> movable = use.Movable()) {
+      std::optional<Spelling> form = use.FormOver(*movable->operation.signature);
+      if (CanMove(*movable, form)) return LoadOperation(node, *std::move(movable), std::move(form));
+    }
+    const NodeUse::Bound fixed = WithScalarBounds(use.Fixed());
+    LoadOperation(node, fixed, fixed.operation.spelling);
   }
 
   // Runtimes let a bound of a Range have rank 1 while it is computed, but refuse the graph once it is stored.
@@ -115,7 +119,6 @@ class Loader {
       Shape& shape = bound.operation.spelling.shapes[port];
       if (IsConstant(bound.names[port]) && Product(shape) == 1) shape.clear();
     }
-    bound.form = bound.operation.spelling;
     return bound;
   }
 
@@ -162,7 +165,7 @@ class Loader {
     }));
   }
 
-  bool CanMove(const NodeUse::Bound& bound) const {
+  bool CanMove(const NodeUse::Bound& bound, const std::optional<Spelling>& form) const {
     const Operation& operation = bound.operation;
     absl::flat_hash_set<int> brought;  // The symbols that the operands have.
     for (int port = 0; port < operation.ports(); ++port) {
@@ -178,7 +181,7 @@ class Loader {
       for (const Dim& size : axis.sizes) size.ForEachSymbol(check);
       for (const Dim& parameter : axis.parameters) parameter.ForEachSymbol(check);
     }
-    for (const Spelling::Operand& operand : bound.form ? bound.form->operands : operation.spelling.operands) {
+    for (const Spelling::Operand& operand : form ? form->operands : operation.spelling.operands) {
       if (const auto* list = std::get_if<std::vector<Dim>>(&operand)) {
         for (const Dim& dim : *list) dim.ForEachSymbol(check);
       }
@@ -195,8 +198,8 @@ class Loader {
     return form;
   }
 
-  void LoadOperation(const Node& node, NodeUse::Bound bound) {
-    Source::Use use{.node = &node, .form = std::move(bound.form)};
+  void LoadOperation(const Node& node, NodeUse::Bound bound, std::optional<Spelling> form) {
+    Source::Use use{.node = &node, .form = std::move(form)};
     const int operands = bound.operation.operands;
     for (int port = 0; port < operands; ++port) use.operands.push_back(IdOf(bound.names[port]));
     // A random draw is no site: a View of it is another tensor, however alike the two are.
@@ -224,6 +227,13 @@ class Loader {
 };
 
 }  // namespace
+
+std::vector<Id> Loaded::Required() const {
+  std::vector<Id> required;
+  for (const int root : source.roots) required.push_back(egraph.Find(source.values[root].id));
+  for (const Id effect : source.effects) required.push_back(egraph.Find(effect));
+  return required;
+}
 
 Loaded Load(const Model& model, const Inference& inference, const LoadOptions& options) {
   return Loader(model, inference, options).Load();

@@ -62,6 +62,9 @@ struct LoadOptions {
 struct Loaded {
   TensorEGraph egraph;
   Source source;
+
+  // The canonical classes of the roots, and then of the effects.
+  std::vector<Id> Required() const;
 };
 
 // `model` must outlive the result.

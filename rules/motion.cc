@@ -6,7 +6,9 @@
 #include <limits>
 #include <tuple>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "rules/moves.h"
 #include "rules/rules.h"
 
 namespace untwist::internal {
@@ -16,25 +18,14 @@ namespace {
 // the time, and gains less than 0.2%.
 constexpr size_t kFewNodes = 128;
 
-// Whether `layout` may change the order of the terms that the operator combines.
-bool MayReorderSums(Axes axes, int port, const Layout& layout) {
-  int summed = 0;
-  for (Axis& axis : axes) {
-    if (axis.kind != Axis::Kind::kFree || axis.role == 0) continue;
-    axis.kind = Axis::Kind::kWhole;
-    ++summed;
-  }
-  return summed > 1 || Reorder(axes, port, layout).empty();
-}
-
 bool IsProduct(const Site& site) { return site.operation->name() == "MatMul" || site.operation->name() == "Gemm"; }
 
 // A runtime fuses a quantized product only with its weight where it was.
-bool MovesQuantizedWeight(const TensorEGraph& egraph, const Site& site, const Variant& variant) {
+bool MovesQuantizedWeight(const TensorEGraph& egraph, const Site& site, const Move& move) {
   if (!IsProduct(site)) return false;
   return std::ranges::any_of(std::array{0, 1}, [&](int port) {
     const ClassData& operand = egraph.data(site.ports[port]);
-    return operand.is_weight && !operand.constant && !variant.layouts[port].is_identity();
+    return operand.is_weight && !operand.constant && move.layouts()[port] != kIdentity;
   });
 }
 
@@ -43,10 +34,10 @@ bool HasAllAxes(const Axes& axes, int port) {
   return std::ranges::none_of(axes, [&](const Axis& axis) { return axis.sizes[port] == 1; });
 }
 
-bool HasLayouts(const TensorEGraph& egraph, const Site& site, const Variant& variant) {
+bool HasLayouts(const TensorEGraph& egraph, const Site& site, const Move& move) {
   for (size_t port = 0; port < site.ports.size(); ++port) {
     const Id id = site.ports[port];
-    if (!egraph.data(id).constant && !egraph.FindView(id, variant.layouts[port])) return false;
+    if (!egraph.data(id).constant && !egraph.FindView(id, move.layouts()[port])) return false;
   }
   return true;
 }
@@ -66,52 +57,64 @@ class Motion {
     for (const int index : egraph.SitesAt(members)) {
       const Site& site = egraph.site(index);
       if (egraph.IsSmallConstant(site.ports.back())) continue;
-      std::vector<std::vector<Layout>> proposed;
+      Visit visit = {index, moves_.try_emplace(site.operation, *site.operation, may_reorder_sums_).first->second};
+      const bool is_first = visited_.insert(index).second;
       for (int port = 0; port < std::ssize(site.ports); ++port) {
-        if (egraph.IsSmallConstant(site.ports[port])) continue;
-        for (const Id member : egraph.Family(site.ports[port])) {
-          if (member == egraph.Find(site.ports[port]) || !tried_.insert({index, port, member}).second) continue;
-          Propose(egraph, index, port, member, proposed, actions);
+        const Id id = egraph.Find(site.ports[port]);
+        if (egraph.IsSmallConstant(id) || !(is_first || roots.contains(egraph.data(id).root))) continue;
+        for (const Id member : egraph.Family(id)) {
+          if (member != id && tried_.insert({index, port, member}).second)
+            Propose(egraph, port, member, visit, actions);
         }
       }
     }
   }
 
  private:
-  // The variants of a site that have `member` on `port`. `proposed` holds the layouts of those found from other ports.
-  void Propose(const TensorEGraph& egraph, int index, int port, Id member, std::vector<std::vector<Layout>>& proposed,
-               Actions& actions) {
-    const Site& site = egraph.site(index);
-    const std::optional<Layout> layout =
-        egraph.data(site.ports[port]).layout.Inverse().Then(egraph.data(member).layout);
-    const auto covers = [&](const std::vector<Layout>& layouts) { return layouts[port] == layout; };
-    const bool is_covered = std::ranges::any_of(proposed, covers) || covered_.contains({index, port, member});
+  // One search of a site.
+  struct Visit {
+    int site;
+    Moves& moves;
+    std::vector<const Move*> proposed;
+    absl::flat_hash_set<std::pair<int, LayoutId>> asked;  // Twin ports, so that a wide Concat takes linear time.
+  };
+
+  // The variants of the site that have `member` on `port`.
+  void Propose(const TensorEGraph& egraph, int port, Id member, Visit& visit, Actions& actions) {
+    const Site& site = egraph.site(visit.site);
+    const LayoutTable& layouts = egraph.tables().layouts;
+    const std::optional<LayoutId> layout =
+        layouts.Then(egraph.BackToRoot(site.ports[port]), egraph.data(member).layout);
+    if (!layout) return;
+    const auto covers = [&](const Move* move) { return move->layouts()[port] == layout; };
+    const bool is_covered =
+        std::ranges::any_of(visit.proposed, covers) || covered_.contains({visit.site, port, member});
     const Axes& axes = site.operation->signature->axes;
-    if (!layout || (is_covered && HasAllAxes(axes, port))) return;
-    if (!may_reorder_sums_ && MayReorderSums(axes, port, *layout)) return;
+    if ((is_covered && HasAllAxes(axes, port)) || !visit.asked.insert({visit.moves.TwinOf(port), *layout}).second)
+      return;
 
     // Where an axis that the port lacks goes is of no matter if it is free. If not, as when equal tensors are
     // concatenated, it may belong to the axis on either side.
     const auto lacks_whole = [&](const Axis& axis) { return axis.kind != Axis::Kind::kFree && axis.sizes[port] == 1; };
     int wanted = is_covered ? 0 : std::ranges::any_of(axes, lacks_whole) ? 2 : 1;
     if (*is_small_) wanted = std::numeric_limits<int>::max();
-    for (Variant& variant : Reorder(axes, port, *layout)) {
+    for (Move& move : visit.moves.With(port, *layout, layouts)) {
       // Any further variant is worth having only if it adds no layout.
-      if (wanted <= 0 && !HasLayouts(egraph, site, variant)) continue;
-      if (std::ranges::find(proposed, variant.layouts) == proposed.end()) {
-        if (std::ssize(variant.axes) > std::max<int64_t>(egraph.analysis().max_rank(), std::ssize(axes))) continue;
-        if (MovesQuantizedWeight(egraph, site, variant)) continue;
-        std::optional<Operation> operation = site.operation->Over(std::move(variant.axes), egraph.opset());
+      if (wanted <= 0 && !HasLayouts(egraph, site, move)) continue;
+      if (std::ranges::none_of(visit.proposed, [&](const Move* other) { return other->layouts() == move.layouts(); })) {
+        if (MovesQuantizedWeight(egraph, site, move)) continue;
+        const std::optional<uint32_t> operation = move.Spell(egraph);
         if (!operation) continue;
-        proposed.push_back(variant.layouts);
-        actions.push_back([this, index, operation = *std::move(operation), layouts = std::move(variant.layouts)](
-                              TensorEGraph& g) { Apply(g, index, operation, layouts); });
+        visit.proposed.push_back(&move);
+        actions.push_back([this, index = visit.site, operation, &move](TensorEGraph& g) {
+          Apply(g, index, *operation, move.layouts());
+        });
       }
       --wanted;
     }
   }
 
-  bool Admits(const TensorEGraph& egraph, Id id, const Layout& layout) {
+  bool Admits(const TensorEGraph& egraph, Id id, LayoutId layout) {
     if (egraph.IsSmallConstant(id) || egraph.FindView(id, layout)) return true;
     if (!egraph.analysis().Compose(egraph.data(id).layout, layout)) return false;
     const bool has_room = std::ssize(egraph.Family(id)) < cap_.most;
@@ -119,7 +122,8 @@ class Motion {
     return has_room;
   }
 
-  void Apply(TensorEGraph& egraph, int index, const Operation& operation, const std::vector<Layout>& layouts) {
+  void Apply(TensorEGraph& egraph, int index, uint32_t variant, const std::vector<LayoutId>& layouts) {
+    const Operation& operation = egraph.tables().operations[variant];
     std::vector<Id> ports = egraph.site(index).ports;
     for (int port = 0; port < operation.ports(); ++port) {
       if (!Admits(egraph, ports[port], layouts[port])) return;
@@ -128,13 +132,15 @@ class Motion {
       ports[port] = egraph.AddView(ports[port], layouts[port]);
       (HasAllAxes(operation.signature->axes, port) ? tried_ : covered_).insert({index, port, ports[port]});
     }
-    const TensorEGraph::Added added = egraph.AddOperation(operation, absl::MakeSpan(ports).first(operation.operands));
+    const TensorEGraph::Added added = egraph.AddOperation(variant, absl::MakeSpan(ports).first(operation.operands));
     for (int i = 0; i < operation.results(); ++i) egraph.Union(ports[operation.operands + i], added.results[i]);
   }
 
   LayoutCap& cap_;
   bool may_reorder_sums_;
   std::optional<bool> is_small_;
+  absl::flat_hash_map<const Operation*, Moves> moves_;
+  absl::flat_hash_set<int> visited_;  // Sites.
   // By site, port and class: those whose variants have been listed, and those that some variant has.
   absl::flat_hash_set<std::tuple<int, int, Id>> tried_;
   absl::flat_hash_set<std::tuple<int, int, Id>> covered_;

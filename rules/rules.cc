@@ -29,4 +29,11 @@ std::vector<Rule> AllRules(LayoutCap& cap) {
   return rules;
 }
 
+std::set<std::string> RuleNames() {
+  LayoutCap cap;
+  std::set<std::string> names;
+  for (const Rule& rule : AllRules(cap)) names.insert(rule.name);
+  return names;
+}
+
 }  // namespace untwist::internal

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <memory>
+#include <set>
+#include <string>
 #include <vector>
 
 #include "egraph/rule.h"
@@ -109,5 +111,8 @@ std::vector<Rule> ExactRules(LayoutCap& cap);
 
 // All of the above.
 std::vector<Rule> AllRules(LayoutCap& cap);
+
+// Their names.
+std::set<std::string> RuleNames();
 
 }  // namespace untwist::internal

@@ -184,7 +184,7 @@ std::vector<Selection> SelectionsOf(const TensorEGraph& egraph, const Operation*
 }
 
 std::optional<Selection> SelectionFromRoot(const TensorEGraph& egraph, Id id) {
-  const Layout& layout = egraph.data(id).layout;
+  const Layout& layout = egraph.LayoutOf(id);
   if (layout.is_identity()) return std::nullopt;
   Shape sizes = layout.sizes();
   const Dim outer = layout.perm().front() == 0 ? std::exchange(sizes.front(), 1) : 1;

@@ -40,31 +40,31 @@ Id TensorEGraph::AddConstantTerm(ConstantId constant, DataType type, int64_t siz
 }
 
 Id TensorEGraph::AddSizes(std::vector<Dim> sizes, absl::Span<const Id> anchors) {
-  return Add({Term::Kind::kSizes, analysis().tables().sizes.Intern(std::move(sizes))}, anchors);
+  return Add({Term::Kind::kSizes, tables().sizes.Intern(std::move(sizes))}, anchors);
 }
 
-Id TensorEGraph::AddView(Id source, const Layout& layout) {
-  if (layout.is_identity()) return Find(source);
-  const std::optional<Layout> composed = analysis().Compose(data(source).layout, layout);
+Id TensorEGraph::AddView(Id source, LayoutId layout) {
+  if (layout == kIdentity) return Find(source);
+  const std::optional<LayoutId> composed = analysis().Compose(data(source).layout, layout);
   const Id base = Find(composed ? data(source).root : source);
-  if (composed && composed->is_identity()) return base;
-  return Add({Term::Kind::kView, analysis().tables().layouts.Intern(composed.value_or(layout))}, {base});
+  return composed == kIdentity ? base : Add({Term::Kind::kView, composed.value_or(layout)}, {base});
 }
 
-std::optional<Id> TensorEGraph::FindView(Id source, const Layout& layout) const {
-  if (layout.is_identity()) return Find(source);
-  const std::optional<Layout> composed = analysis().Compose(data(source).layout, layout);
+std::optional<Id> TensorEGraph::FindView(Id source, LayoutId layout) const {
+  if (layout == kIdentity) return Find(source);
+  const std::optional<LayoutId> composed = analysis().Compose(data(source).layout, layout);
   if (!composed) return std::nullopt;
-  if (composed->is_identity()) return Find(data(source).root);
-  const std::optional<uint32_t> index = tables().layouts.Find(*composed);
-  return index ? Lookup({Term::Kind::kView, *index}, {data(source).root}) : std::nullopt;
+  return composed == kIdentity ? Find(data(source).root) : Lookup({Term::Kind::kView, *composed}, {data(source).root});
 }
 
 TensorEGraph::Added TensorEGraph::AddOperation(Operation operation, absl::Span<const Id> operands) {
-  const int results = operation.results();
-  Interner<Operation>& operations = analysis().tables().operations;
-  const uint32_t index =
-      operation.distinct ? operations.Append(std::move(operation)) : operations.Intern(std::move(operation));
+  const Interner<Operation>& operations = tables().operations;
+  return AddOperation(
+      operation.distinct ? operations.Append(std::move(operation)) : operations.Intern(std::move(operation)), operands);
+}
+
+TensorEGraph::Added TensorEGraph::AddOperation(uint32_t index, absl::Span<const Id> operands) {
+  const int results = tables().operations[index].results();
   Added added{{Term::Kind::kOperation, index}};
   const Id id = Add(added.term, operands);
   for (uint32_t i = 0; i < results; ++i)
@@ -86,9 +86,9 @@ TensorEGraph::Added TensorEGraph::AddSite(Operation operation, absl::Span<const 
   return added;
 }
 
-std::vector<Id> TensorEGraph::Family(Id id) const {
+Members TensorEGraph::Family(Id id) const {
   const Id root = data(id).root;
-  std::vector<Id> members;
+  Members members;
   for (const Id past : analysis().PastMembers(root)) {
     const Id member = Find(past);
     if (data(member).root == root && std::find(members.begin(), members.end(), member) == members.end()) {

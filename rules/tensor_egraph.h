@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "absl/types/span.h"
 #include "egraph/egraph.h"
 #include "rules/language.h"
@@ -17,6 +18,8 @@ struct Site {
   std::vector<Id> ports;  // The operands, then the results.
   int span = 1;           // How many operators of the input it stands for.
 };
+
+using Members = absl::InlinedVector<Id, 16>;
 
 class TensorEGraph : public egraph::EGraph<Term, TensorAnalysis> {
  public:
@@ -40,16 +43,27 @@ class TensorEGraph : public egraph::EGraph<Term, TensorAnalysis> {
 
   // `source` in `layout`. The View points at the root of the family, so that a family is a star; where the layouts do
   // not compose, it starts a new family.
-  Id AddView(Id source, const Layout& layout);
+  Id AddView(Id source, LayoutId layout);
+  Id AddView(Id source, const Layout& layout) { return AddView(source, tables().layouts.Intern(layout)); }
 
   // The class that AddView would give, if it exists in the family of `source`.
-  std::optional<Id> FindView(Id source, const Layout& layout) const;
+  std::optional<Id> FindView(Id source, LayoutId layout) const;
+  std::optional<Id> FindView(Id source, const Layout& layout) const {
+    return FindView(source, tables().layouts.Intern(layout));
+  }
+
+  // What makes the class of the root of its family.
+  const Layout& LayoutOf(Id id) const { return tables().layouts[data(id).layout]; }
+
+  // What undoes that.
+  LayoutId BackToRoot(Id id) const { return tables().layouts.Inverse(data(id).layout); }
 
   struct Added {
     Term term;
     std::vector<Id> results;
   };
   Added AddOperation(Operation operation, absl::Span<const Id> operands);
+  Added AddOperation(uint32_t index, absl::Span<const Id> operands);
 
   // As AddOperation, and makes a site of it.
   Added AddSite(Operation operation, absl::Span<const Id> operands, int span = 1);
@@ -57,7 +71,7 @@ class TensorEGraph : public egraph::EGraph<Term, TensorAnalysis> {
   const Site& site(int index) const { return sites_[index]; }
 
   // The canonical classes in the family of `id`, oldest first.
-  std::vector<Id> Family(Id id) const;
+  Members Family(Id id) const;
 
   // The sites that have one of `classes` on a port, each once.
   std::vector<int> SitesAt(absl::Span<const Id> classes) const;

@@ -89,7 +89,7 @@ class RuleState {
         const Id matched = rows[i * width + var.index];
         if (results[i] == matched || egraph.Find(results[i]) == egraph.Find(matched)) continue;
         if constexpr (G::kExplains) {
-          if (!looks_everywhere())
+          if (!looks_everywhere() && rewriting_->left[0].var.index == var.index)
             egraph.proofs().Rewrote(rewriting_->left[0], {var, pattern}, rows.subspan(i * width, width));
         }
         egraph.Union(matched, results[i]);

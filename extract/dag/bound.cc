@@ -16,8 +16,7 @@ class Ascent {
   Ascent(const Instance& instance, Budget& budget)
       : instance_(instance),
         budget_(budget),
-        bound_{0, instance.costs()},
-        heights_(Derive(instance, instance.costs(), Combine::kMax).values),
+        bound_{0, instance.costs(), Derive(instance, instance.costs(), Combine::kMax).values},
         missing_(instance.nodes()),
         is_free_(instance.classes()),
         zones_(instance.classes()) {
@@ -73,7 +72,7 @@ class Ascent {
           cut_.push_back(node);
         } else if (!StartsInside(node)) {
           open_.push_back(std::ranges::max(instance_.children(node), {},
-                                           [&](int child) { return is_free_[child] ? -1 : heights_[child]; }));
+                                           [&](int child) { return is_free_[child] ? -1 : bound_.heights[child]; }));
           zones_[open_.back()] = zone_;
         }
       }
@@ -92,10 +91,9 @@ class Ascent {
   const Instance& instance_;
   Budget& budget_;
   Bound bound_;
-  std::vector<double> heights_;  // By class: the cost of its dearest path.
-  std::vector<int> missing_;     // By node: its children that are not free.
-  std::vector<char> is_free_;    // By class: whether nodes with no cost left derive it.
-  std::vector<int64_t> zones_;   // By class: the last zone that held it.
+  std::vector<int> missing_;    // By node: its children that are not free.
+  std::vector<char> is_free_;   // By class: whether nodes with no cost left derive it.
+  std::vector<int64_t> zones_;  // By class: the last zone that held it.
   int64_t zone_ = 0;
   Nodes cut_;
   std::vector<int> open_;

@@ -14,7 +14,8 @@ namespace untwist::dag::internal {
 // Every answer costs at least `value`, plus what its nodes have left.
 struct Bound {
   double value = 0;
-  std::vector<double> left;  // By node.
+  std::vector<double> left;     // By node.
+  std::vector<double> heights;  // By class: the cost of its dearest path.
 };
 
 // Every class must be derivable.

@@ -26,11 +26,10 @@ Nodes Guess(const Instance& part, const Bound& bound, Budget& budget) {
 // The class that is not a root and whose sharing matters most, or kNone.
 int ClassToDecide(const Instance& part, const Bound& bound, const Nodes& guess) {
   std::vector<double> scores(part.classes());
-  const std::vector<double> heights = Derive(part, part.costs(), Combine::kMax).values;
   for (int node = 0; node < part.nodes(); ++node) {
     for (const int child : part.children(node)) scores[child] += bound.left[node] > 0 ? 0.25 : 1;
   }
-  for (int eclass = 0; eclass < part.classes(); ++eclass) scores[eclass] *= heights[eclass];
+  for (int eclass = 0; eclass < part.classes(); ++eclass) scores[eclass] *= bound.heights[eclass];
   for (const int node : guess) scores[part.class_of(node)] *= 4;
   for (const int root : part.roots()) scores[root] = -1;
   const auto best = std::ranges::max_element(scores);

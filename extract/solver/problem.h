@@ -34,6 +34,7 @@ struct Solution {
   double cost = 0;         // Of `values`; kForbidden if no feasible ones were found.
   double lower_bound = 0;  // No values cost less, up to rounding.
   bool optimal = false;    // Whether the bound meets the cost. With kForbidden, this proves that nothing is feasible.
+  int64_t work = 0;        // What the search took, at most.
 };
 
 }  // namespace untwist::internal::solver

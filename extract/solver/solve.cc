@@ -17,12 +17,13 @@
 namespace untwist::internal::solver {
 namespace {
 
-// Solves `part` if that fits the budget, from which it takes what it spends beyond linear work.
-bool SolveExactly(Part& part, Budget& budget) {
+// Solves `part` if that fits the budget, from which it takes what it spends beyond linear work. `work` gets all.
+bool SolveExactly(Part& part, Budget& budget, int64_t& work) {
   const int64_t linear = LinearWork(part.problem);
   Order order = MinFill(part.problem, {budget.table, linear + budget.work / 4});
   const bool fits = order.rest.empty() && order.elimination_work - linear <= budget.work;
   const int64_t spent = order.work + (fits ? static_cast<int64_t>(order.elimination_work) : 0);
+  work += spent;
   budget.work -= std::clamp<int64_t>(spent - linear, 0, budget.work);
   if (fits) Optimize(part.problem, std::move(order.variables), part.values);
   return fits;
@@ -31,6 +32,7 @@ bool SolveExactly(Part& part, Budget& budget) {
 struct Bound {
   double cost = 0;
   bool met = true;  // By the values found, in every component.
+  int64_t work = 0;
 };
 
 // Solves each connected component on its own. Exact solutions may take most of the work, and the wide components share
@@ -46,7 +48,7 @@ Bound SolveComponents(const Problem& problem, const Budget& budget, std::vector<
     if (seen[seed] || graph.FactorsOf(seed).empty()) continue;
     Part part = graph.Restrict(graph.Around(seed, values.size()), values);
     for (const int variable : part.variables) seen[variable] = true;
-    if (SolveExactly(part, exact)) {
+    if (SolveExactly(part, exact, bound.work)) {
       bound.cost += CostOf(part.problem, part.values);
       part.Store(values);
     } else {
@@ -57,6 +59,7 @@ Bound SolveComponents(const Problem& problem, const Budget& budget, std::vector<
     const int64_t share = (reserve + exact.work) / static_cast<int64_t>(wide.size());
     const double least = Approximate(part.problem, {budget.table, share}, part.values);
     bound.cost += least;
+    bound.work += share;
     bound.met &= !Cheaper(least, CostOf(part.problem, part.values));
     part.Store(values);
   }
@@ -77,6 +80,7 @@ Solution Solve(const Problem& problem, absl::Span<const int> start, const Budget
     best.values = std::move(values);
     best.cost = cost;
   }
+  best.work = bound.work;
   best.optimal = bound.met || bound.cost == kForbidden;
   best.lower_bound = best.optimal ? best.cost : std::min(best.cost, shrunk->constant + bound.cost);
   return best;

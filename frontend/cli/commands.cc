@@ -189,15 +189,14 @@ absl::Status RunVerify(const Arguments& arguments) {
 
 absl::Status RunExtract(const Arguments& arguments) {
   const absl::Time start = absl::Now();
-  const std::optional<double> seconds = arguments.request.time_limit;
-  if (seconds && !(*seconds > 0)) return Invalid("the time limit must be positive");
+  ASSIGN_OR_RETURN(const std::optional<absl::Duration> time_limit, TimeLimitOf(arguments.request));
   ASSIGN_OR_RETURN(const EGraphFile file, ReadEGraph(arguments.input));
   dag::Limits limits = {.interrupt = StopSearchOnInterrupt()};
-  if (seconds) {
+  if (time_limit) {
     // What is left over is for ending the search and printing.
     constexpr double kSearchShare = 0.95;
     limits.work = std::numeric_limits<int64_t>::max();
-    limits.time = absl::Seconds(*seconds * kSearchShare) - (absl::Now() - start);
+    limits.time = *time_limit * kSearchShare - (absl::Now() - start);
   }
   const absl::StatusOr<dag::Choice> choice = [&] {
     const Progress progress("Extracting", arguments.quiet);

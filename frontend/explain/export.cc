@@ -35,11 +35,8 @@ std::pair<std::string, double> NameAndCost(const TensorEGraph& egraph, const ENo
 
 std::string ExportEGraph(const Search& search) {
   const TensorEGraph& egraph = search.loaded.egraph;
-  const Source& source = search.loaded.source;
-  dag::Problem problem;
+  dag::Problem problem = {.roots = search.loaded.Required()};
   std::vector<std::string> operators;
-  for (const int root : source.roots) problem.roots.push_back(egraph.Find(source.values[root].id));
-  for (const Id effect : source.effects) problem.roots.push_back(egraph.Find(effect));
   for (const Id id : egraph.Classes()) {
     for (const ENode node : egraph.Nodes(id)) {
       auto [name, cost] = NameAndCost(egraph, node, search.costs);
@@ -48,9 +45,9 @@ std::string ExportEGraph(const Search& search) {
     }
     const ClassData& data = egraph.data(id);
     for (const Id other : egraph.Family(id)) {
-      const std::optional<Layout> layout = egraph.analysis().Compose(egraph.data(other).layout.Inverse(), data.layout);
-      if (other == egraph.Find(data.root) || !layout || layout->is_identity()) continue;
-      problem.nodes.push_back({id, {other}, search.costs.OfView(data.type, *layout)});
+      const std::optional<LayoutId> layout = egraph.analysis().Compose(egraph.BackToRoot(other), data.layout);
+      if (other == egraph.Find(data.root) || !layout || layout == kIdentity) continue;
+      problem.nodes.push_back({id, {other}, search.costs.OfView(data.type, egraph.tables().layouts[*layout])});
       operators.emplace_back("View");
     }
   }

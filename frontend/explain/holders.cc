@@ -82,7 +82,7 @@ std::vector<Id> HolderSearch::PortsOf(const Source::Use& use) const {
 
 std::optional<Layout> HolderSearch::LayoutOf(Change change) const {
   if (egraph_.data(change.has).root != egraph_.data(change.wants).root) return std::nullopt;
-  return egraph_.data(change.has).layout.Inverse().Then(egraph_.data(change.wants).layout);
+  return egraph_.LayoutOf(change.has).Inverse().Then(egraph_.LayoutOf(change.wants));
 }
 
 // A tensor changes its layout only if its writer and all its readers do, and they change other tensors in turn. Another

@@ -31,7 +31,7 @@ absl::StatusOr<Values> InferIdentity(const Call& call) {
 bool ZeroImpliesZero(const Call& call, const Dim& dim, const Dim& multiple) {
   if (ExactDiv(multiple, dim)) return true;
   if (dim.constant() != 0 || dim.terms().size() != 1) return false;
-  const std::vector<Dim::AtomPtr>& atoms = dim.terms()[0].atoms;
+  const auto& atoms = dim.terms()[0].atoms;
   return std::all_of(atoms.begin(), atoms.end(), [&](const Dim::AtomPtr& atom) {
     const Dim factor = Dim::Of({1, {atom}});
     return IsPositive(call, factor) || ExactDiv(multiple, factor);
