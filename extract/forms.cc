@@ -13,8 +13,13 @@ namespace {
 
 using Kind = Term::Kind;
 
-// The nearest shapes arrive first, and one from far away rarely saves a Reshape.
-constexpr size_t kMostForms = 8;
+// The nearest shapes arrive first, and one from far away rarely saves a Reshape. Some room is kept for the shapes
+// of operators that the input lacks, which arrive last.
+constexpr size_t kFormsFromInput = 6;
+constexpr size_t kMostForms = 9;
+
+// A wide operator takes shapes from this many ports at either end, since each form takes time for every port.
+constexpr int kPortsAtEachEnd = 16;
 
 absl::Span<const Dim> WithoutLeadingOnes(absl::Span<const Dim> shape) {
   while (!shape.empty() && shape.front() == 1) shape.remove_prefix(1);
@@ -61,12 +66,23 @@ std::vector<Spelling> SpellingsWith(const Operation& operation, int port, const 
   return spellings;
 }
 
+// Whether `spelling` costs more than was paid for `operation` when layouts were chosen. A MatMul does if its rows are
+// cut into a stack of smaller products.
+bool IsDearer(const Spelling& spelling, const Operation& operation, const CostModel& costs) {
+  if (operation.name() != "MatMul") return false;
+  Operation respelled = operation;
+  respelled.spelling = spelling;
+  const std::vector<bool> weights(operation.operands);
+  return costs.OfOperation(respelled, weights) > costs.OfOperation(operation, weights);
+}
+
 class FormLister {
  public:
-  FormLister(const Plan& plan, const Origins& origins)
+  FormLister(const Plan& plan, const Origins& origins, const CostModel& costs)
       : plan_(plan),
         origins_(origins),
         egraph_(origins.egraph()),
+        costs_(costs),
         forms_(plan.steps.size()),
         shapes_(plan.buffers.size()),
         ends_(plan.buffers.size()) {}
@@ -81,6 +97,7 @@ class FormLister {
       Learn(plan_.roots[i], origins_.source().values[origins_.source().roots[i]].shape);
     }
     Spread();
+    room_ = kMostForms;
     for (int step = 0; step < std::ssize(plan_.steps); ++step) {
       if (!forms_[step].empty() || plan_.steps[step].term.kind == Kind::kConstant) continue;
       AddPlainForm(step);
@@ -106,13 +123,13 @@ class FormLister {
   void Learn(int buffer, const Shape& shape) {
     if (std::ranges::find(shapes_[buffer], shape) != shapes_[buffer].end()) return;
     shapes_[buffer].push_back(shape);
-    if (!plan_.IsConstant(buffer) && shapes_[buffer].size() <= 2 * kMostForms) news_.emplace_back(buffer, shape);
+    if (!plan_.IsConstant(buffer) && shapes_[buffer].size() <= 2 * room_) news_.emplace_back(buffer, shape);
   }
 
   void Add(int step, Spelling spelling, const Node* origin = nullptr) {
     std::vector<Form>& forms = forms_[step];
     const auto same = [&](const Form& form) { return form.spelling.shapes == spelling.shapes; };
-    if (forms.size() >= kMostForms || std::ranges::any_of(forms, same)) return;
+    if (forms.size() >= room_ || std::ranges::any_of(forms, same)) return;
     const std::vector<int> ports = PortsOf(step);
     for (size_t port = 0; port < ports.size(); ++port) Learn(ports[port], spelling.shapes[port]);
     forms.push_back({std::move(spelling), origin});
@@ -148,7 +165,7 @@ class FormLister {
       const int buffer = news_.front().first;
       const Shape& shape = news_.front().second;
       for (const auto& [step, port] : ends_[buffer]) {
-        if (forms_[step].size() >= kMostForms) continue;
+        if (forms_[step].size() >= room_) continue;
         if (plan_.steps[step].term.kind == Kind::kView) FitView(step, port, shape);
         if (plan_.steps[step].term.kind == Kind::kOperation) FitOperation(step, port, shape);
       }
@@ -176,12 +193,16 @@ class FormLister {
   void FitOperation(int step, int port, const Shape& shape) {
     const Operation& operation = OperationOf(step);
     if (!operation.signature || IsBroadcast(operation, port)) return;
+    if (port >= kPortsAtEachEnd && port < operation.ports() - kPortsAtEachEnd) return;
     const auto has_shape = [&](const Form& form) {
       return form.origin == nullptr && form.spelling.shapes[port] == shape;
     };
     if (std::ranges::any_of(forms_[step], has_shape)) return;
     const auto [found, is_new] = fitted_.try_emplace({&operation, port, shape});
-    if (is_new) found->second = SpellingsWith(operation, port, shape, egraph_);
+    if (is_new) {
+      found->second = SpellingsWith(operation, port, shape, egraph_);
+      std::erase_if(found->second, [&](const Spelling& spelling) { return IsDearer(spelling, operation, costs_); });
+    }
     for (const Spelling& spelling : found->second) Add(step, Trimmed(step, spelling, port));
   }
 
@@ -218,6 +239,8 @@ class FormLister {
   const Plan& plan_;
   const Origins& origins_;
   const TensorEGraph& egraph_;
+  const CostModel& costs_;
+  size_t room_ = kFormsFromInput;
   std::vector<std::vector<Form>> forms_;                // By step.
   std::vector<std::vector<Shape>> shapes_;              // By buffer: those that some form or root has.
   std::vector<std::vector<std::pair<int, int>>> ends_;  // By buffer: each step and port that has it.
@@ -227,8 +250,8 @@ class FormLister {
 
 }  // namespace
 
-std::vector<std::vector<Form>> ListForms(const Plan& plan, const Origins& origins) {
-  return FormLister(plan, origins).List();
+std::vector<std::vector<Form>> ListForms(const Plan& plan, const Origins& origins, const CostModel& costs) {
+  return FormLister(plan, origins, costs).List();
 }
 
 }  // namespace untwist::internal

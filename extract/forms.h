@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "extract/cost_model.h"
 #include "extract/origins.h"
 #include "extract/plan.h"
 
@@ -15,6 +16,6 @@ struct Form {
 
 // For each step at least one form, the input's first. Shapes spread from what is fixed, and from the input's nodes,
 // through every step that can take them. A leaf has only the shape of its result.
-std::vector<std::vector<Form>> ListForms(const Plan& plan, const Origins& origins);
+std::vector<std::vector<Form>> ListForms(const Plan& plan, const Origins& origins, const CostModel& costs);
 
 }  // namespace untwist::internal

@@ -22,7 +22,7 @@ bool HasComputedOperand(const Spelling& spelling) {
 class ShapeProblem {
  public:
   ShapeProblem(const Plan& plan, const Origins& origins, const Reshaper& reshaper)
-      : plan_(plan), reshaper_(reshaper), forms_(ListForms(plan, origins)) {
+      : plan_(plan), reshaper_(reshaper), forms_(ListForms(plan, origins, reshaper.costs())) {
     for (size_t step = 0; step < plan.steps.size(); ++step) {
       if (forms_[step].empty()) forms_[step].emplace_back();  // A constant that only anchors a symbol.
       SupplyProblem::Maker maker;

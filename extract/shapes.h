@@ -17,6 +17,8 @@ class Reshaper {
   Reshaper(const Plan& plan, const Origins& origins, const Facts& facts, const CostModel& costs)
       : plan_(plan), origins_(origins), facts_(facts), costs_(costs) {}
 
+  const CostModel& costs() const { return costs_; }
+
   struct Way {
     double price;              // kForbidden if there is none.
     std::optional<Form> node;  // Nothing if the shapes are equal, or a constant is stored again.

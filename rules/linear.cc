@@ -140,12 +140,13 @@ bool SetBias(TensorEGraph& egraph, Linear& linear, const std::vector<double>& bi
   return true;
 }
 
-void ScaleWeight(TensorEGraph& egraph, Linear& linear, const Channels& parts, std::vector<double> scales) {
+void ScaleWeight(TensorEGraph& egraph, Linear& linear, const Channels& parts,
+                 std::function<std::vector<double>()> scales) {
   Id& weight = linear.inputs[linear.weight].id;
-  weight = egraph.AddConstantFrom(
-      weight, [inner = parts.inner.constant(), scales = std::move(scales)](const Tensors& operands) {
-        return (operands[0].type() == DataType::kFloat64 ? Scaled<double> : Scaled<float>)(operands[0], inner, scales);
-      });
+  weight = egraph.AddConstantFrom(weight, [inner = parts.inner.constant(),
+                                           scales = std::move(scales)](const Tensors& operands) {
+    return (operands[0].type() == DataType::kFloat64 ? Scaled<double> : Scaled<float>)(operands[0], inner, scales());
+  });
 }
 
 }  // namespace untwist::internal

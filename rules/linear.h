@@ -2,6 +2,7 @@
 // weight, and its own bias.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -47,8 +48,9 @@ bool TakesBias(const Linear& linear);
 // False if it takes none, or a value is not finite in the operator's type.
 bool SetBias(TensorEGraph& egraph, Linear& linear, const std::vector<double>& bias);
 
-// Multiplies each part of the weight, cut by `parts`, by its scale. The product is computed only if it is chosen, and
-// is then declined if it leaves the range of its type.
-void ScaleWeight(TensorEGraph& egraph, Linear& linear, const Channels& parts, std::vector<double> scales);
+// Multiplies each part of the weight, cut by `parts`, by its scale. The scales and the product are computed only if it
+// is chosen, and it is then declined if it leaves the range of its type.
+void ScaleWeight(TensorEGraph& egraph, Linear& linear, const Channels& parts,
+                 std::function<std::vector<double>()> scales);
 
 }  // namespace untwist::internal

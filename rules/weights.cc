@@ -64,7 +64,7 @@ void FoldAfter(const TensorEGraph& egraph, Id id, Offers& offers, Actions& actio
         (*bias)[i] = (*bias)[i] * (scale ? (*scale)[i] : 1) + (shift ? (*shift)[i] : 0);
       actions.push_back([=](TensorEGraph& g) mutable {
         if ((shift || linear->inputs[2].id != egraph::kNoId) && !SetBias(g, *linear, *bias)) return;
-        if (scale) ScaleWeight(g, *linear, linear->in_weight, *scale);
+        if (scale) ScaleWeight(g, *linear, linear->in_weight, [scale] { return *scale; });
         Equate(g, id, *linear);
       });
     }
@@ -81,14 +81,19 @@ bool IsUnpadded(const Node& conv) {
          std::ranges::all_of(conv.GetOr<Ints>("pads", {}), [](int64_t pad) { return pad == 0; });
 }
 
-// For each pair of an output channel and one of its input channels, as the weight has them: that input's value.
-std::vector<double> ByWeight(const Linear& conv, const std::vector<double>& by_input) {
+// Those of `by_input` that belong to the input channels of `output`.
+absl::Span<const double> ReadBy(const Linear& conv, int64_t output, absl::Span<const double> by_input) {
   const int64_t inputs = conv.inputs[1].shape[1].constant();
   const int64_t outputs_in_group = conv.in_result.count * inputs / std::ssize(by_input);
+  return by_input.subspan(output / outputs_in_group * inputs, inputs);
+}
+
+// For each pair of an output channel and one of its input channels, as the weight has them: that input's value.
+std::vector<double> ByWeight(const Linear& conv, const std::vector<double>& by_input) {
   std::vector<double> values;
   for (int64_t output = 0; output < conv.in_result.count; ++output) {
-    const auto first = by_input.begin() + output / outputs_in_group * inputs;
-    values.insert(values.end(), first, first + inputs);
+    const absl::Span<const double> read = ReadBy(conv, output, by_input);
+    values.insert(values.end(), read.begin(), read.end());
   }
   return values;
 }
@@ -98,10 +103,14 @@ bool AddResponse(const TensorEGraph& egraph, const Linear& conv, const std::vect
                  std::vector<double>& bias) {
   const std::optional<Tensor> weight = egraph.ValueOf(conv.inputs[1].id);
   if (!weight) return false;
-  const std::vector<double> values = weight->To<double>();
-  const std::vector<double> shifts = ByWeight(conv, shift);
-  for (size_t i = 0; i < values.size(); ++i) {
-    bias[i / (values.size() / bias.size())] += values[i] * shifts[i / (values.size() / shifts.size())];
+  const int64_t row = conv.in_weight.inner.constant();
+  for (int64_t output = 0; output < conv.in_result.count; ++output) {
+    const std::vector<double> values = weight->Strided({row}, {1}, output * row).To<double>();
+    const absl::Span<const double> shifts = ReadBy(conv, output, shift);
+    const size_t kernel = values.size() / shifts.size();
+    for (size_t input = 0; input < shifts.size(); ++input) {
+      for (size_t i = 0; i < kernel; ++i) bias[output] += values[input * kernel + i] * shifts[input];
+    }
   }
   return true;
 }
@@ -128,7 +137,7 @@ void FoldBefore(const TensorEGraph& egraph, Id id, const Linear& conv, Offers& o
       if (shift && !(bias && AddResponse(g, linear, *shift, *bias) && SetBias(g, linear, *bias))) return;
       const Shape& dims = linear.inputs[1].shape;
       const Channels parts = {1, (dims[0] * dims[1]).constant(), Product(absl::MakeSpan(dims).subspan(2))};
-      if (scale) ScaleWeight(g, linear, parts, ByWeight(linear, *scale));
+      if (scale) ScaleWeight(g, linear, parts, [linear, scale] { return ByWeight(linear, *scale); });
       linear.inputs[0].id = x;
       Equate(g, id, linear);
     });

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/substitute.h"
 #include "bench/graphs/text_graph.h"
 #include "tests/support/optimized.h"
 
@@ -61,6 +62,42 @@ TEST(Extract, ComputedTargetsHoldForEmptyTensors) {
       a = Transpose(x, perm=[1,0,2]); b = Add(a, z); s = Shape(b); n = Gather(s, [1]); m = Gather(s, [0]); p = Mul(n, m)
       t = Concat(p, [4], axis=0); c = Reshape(b, t); d = Relu(c); e = Reshape(d, s); y = Transpose(e, perm=[1,0,2]))")));
   }
+}
+
+TEST(Extract, InfersTheOneSizeThatCanBeZeroWhereATargetCannotHoldIt) {
+  EXPECT_EQ(OptimizedOps(R"(
+    opset 13; x: f32[N,M,1]
+    t = Transpose(x, perm=[1,2,0]); s = Shape(t); m = Gather(s, [0]); target = Concat([1,-1,1], m, axis=0)
+    a = Reshape(t, target); y = Identity(a))"),
+            "Concat Gather Reshape Shape Transpose");
+}
+
+TEST(Extract, ChoosesBetweenSizesInAnOpsetWithoutWhere) {
+  for (const char* value :
+       {"v = Slice(x, starts=[2], ends=[99999999999])", "v = Slice(x, starts=[0], ends=[2])", "v = Add(x, z)"}) {
+    OptimizeChecked(ParseModel(absl::StrCat("opset 7; x: f32[N]; z: f32[M]; ", value, "; y = Shape(v)")));
+  }
+}
+
+TEST(Extract, KeepsTheRowsOfAStackOfProductsTogether) {
+  EXPECT_EQ(OptimizedText(R"(
+    x: f32[2,6,8,16]; z: f32[2,16,8]
+    i = Identity(x); a = Reshape(i, [2,48,16]); m = MatMul(a, z); y = Reshape(m, [2,6,8,8]))"),
+            "a = Reshape(x, [2,48,16]); m = MatMul(a, z); y = Reshape(m, [2,6,8,8])");
+}
+
+TEST(Extract, TheShapeOfANewGemmSpreadsPastManyOthers) {
+  std::string text = "v0: f32[N,M,8]; w: f32[8,8] = random; b: f32[8] = random";
+  for (int i = 0; i < 6; ++i) {
+    absl::StrAppend(&text, absl::Substitute(R"(
+      m$0 = ReduceMean(v$0, axes=[-1]); c$0 = Sub(v$0, m$0); p$0 = MatMul(c$0, w); a$0 = Add(p$0, b); v$1 = Add(v$0, a$0))",
+                                            i, i + 1));
+  }
+  Options options;
+  options.costs.sizes = {{"M", 512}};
+  const Report report = OptimizeChecked(ParseModel(text), options).report;
+  EXPECT_EQ(report.after.operators.at("Gemm"), 6);
+  EXPECT_LE(report.after.operators.at("Reshape"), 2);
 }
 
 TEST(Extract, OutputsKeepTheirNamesEvenWhenEqual) {

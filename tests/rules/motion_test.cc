@@ -77,6 +77,17 @@ TEST(Motion, AChannelShuffleBecomesPartOfItsConcat) {
             "Concat Reshape");
 }
 
+TEST(Motion, PassesAConcatOfManyParts) {
+  std::string text;
+  std::string parts;
+  for (int i = 0; i < 100; ++i) {
+    absl::StrAppend(&text, "x", i, ": f32[2,3,", 1 + i % 3, "]; t", i, " = Transpose(x", i, ", perm=[1,2,0]); ");
+    absl::StrAppend(&parts, "t", i, ", ");
+  }
+  EXPECT_EQ(OptimizedOps(absl::StrCat(text, "c = Concat(", parts, "axis=1); y = Transpose(c, perm=[2,0,1])")),
+            "Concat");
+}
+
 TEST(Motion, ReachesAFixpointUnderTheCap) {
   const Optimized result = OptimizeChecked(ParseModel(R"(
     x: f32[2,2,2,2,2,2]
