@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ir/names.h"
+
 namespace untwist::internal {
 namespace {
 
@@ -47,7 +49,7 @@ class OperationPricer {
 
   double Surcharge(double written) const {
     const Node& node = operation_.spelling.node;
-    const auto found = model_.surcharges.find(node.IsStandard() ? node.op : node.domain + "." + node.op);
+    const auto found = model_.surcharges.find(OperatorOf(node));
     if (found == model_.surcharges.end()) return 0;
     return found->second.node + written * (found->second.written_byte + (IsStrided() ? found->second.strided_byte : 0));
   }

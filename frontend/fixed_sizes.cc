@@ -5,6 +5,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
+#include "ir/declared.h"
 #include "ir/flow/flatten.h"
 #include "ir/infer.h"
 #include "ir/status.h"
@@ -13,12 +14,6 @@ namespace untwist::internal {
 namespace {
 
 using Bindings = absl::flat_hash_map<std::string, int64_t>;
-
-// Null if the size has no name.
-const std::string* NameOfSize(const DeclaredDim& dim) {
-  const auto* name = std::get_if<std::string>(&dim.size);
-  return name != nullptr && !name->empty() && *name != "?" ? name : nullptr;
-}
 
 absl::Status CheckRange(int64_t size) {
   if (size >= 0 && size <= Dim::kLargestSymbol) return absl::OkStatus();
@@ -50,7 +45,7 @@ absl::Status FixShape(Graph& graph, const std::string& name, const Ints& sizes, 
   for (size_t axis = 0; axis < sizes.size(); ++axis) {
     DeclaredDim& dim = (*input->shape)[axis];
     RETURN_IF_ERROR(CheckRange(sizes[axis]));
-    if (const auto* fixed = std::get_if<int64_t>(&dim.size); fixed != nullptr && *fixed >= 0 && *fixed != sizes[axis]) {
+    if (const std::optional<int64_t> fixed = FixedSizeOf(dim); fixed && fixed != sizes[axis]) {
       return Invalid("axis ", axis, " is fixed at ", *fixed, ", not ", sizes[axis]);
     }
     if (const std::string* symbol = NameOfSize(dim)) RETURN_IF_ERROR(Bind(*symbol, sizes[axis], bindings));
@@ -72,10 +67,7 @@ void Substitute(const Bindings& bindings, std::vector<Declaration>& declarations
 absl::Status CheckDefaults(const Graph& graph) {
   absl::flat_hash_map<absl::string_view, const Tensor*> defaults;
   for (const Constant& constant : graph.constants) defaults[constant.name] = &constant.tensor;
-  const auto fits = [](const DeclaredDim& dim, int64_t size) {
-    const auto* fixed = std::get_if<int64_t>(&dim.size);
-    return fixed == nullptr || *fixed < 0 || *fixed == size;
-  };
+  const auto fits = [](const DeclaredDim& dim, int64_t size) { return FixedSizeOf(dim).value_or(size) == size; };
   for (const Declaration& input : graph.inputs) {
     const auto found = defaults.find(input.name);
     if (found == defaults.end() || !input.shape || std::ranges::equal(*input.shape, found->second->dims(), fits))

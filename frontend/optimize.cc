@@ -10,6 +10,7 @@
 #include "ir/flow/flatten.h"
 #include "ir/flow/rewrite_bodies.h"
 #include "ir/infer.h"
+#include "ir/names.h"
 #include "ir/status.h"
 #include "rules/load.h"
 
@@ -18,8 +19,7 @@ namespace {
 
 Report::Side Measure(const Model& model, const Inference& inference, const CostModel& costs) {
   Report::Side side = {CostOf(model, inference, costs)};
-  for (const Node& node : model.graph.nodes)
-    ++side.operators[node.IsStandard() ? node.op : node.domain + "." + node.op];
+  for (const Node& node : model.graph.nodes) ++side.operators[OperatorOf(node)];
   side.moved_bytes = MovedBytes(model, inference, costs);
   return side;
 }

@@ -56,8 +56,4 @@ std::string Printable(absl::string_view text) {
   return result;
 }
 
-std::string OperatorOf(const Node& node) {
-  return node.IsStandard() ? node.op : absl::StrCat(node.domain, ".", node.op);
-}
-
 }  // namespace untwist::internal

@@ -5,7 +5,6 @@
 #include <string>
 
 #include "absl/strings/string_view.h"
-#include "ir/graph.h"
 
 namespace untwist::internal {
 
@@ -20,8 +19,5 @@ std::string Counted(int64_t count, absl::string_view noun);
 
 // `text` with control characters and bytes that are not UTF-8 spelled out, as in \x1b.
 std::string Printable(absl::string_view text);
-
-// "Conv" or "com.example.Blur"
-std::string OperatorOf(const Node& node);
 
 }  // namespace untwist::internal

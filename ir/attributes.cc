@@ -35,6 +35,11 @@ bool SameAttributes(const Node& a, const Node& b) {
          });
 }
 
+bool IsAll(const Node& node, absl::string_view attribute, int64_t value) {
+  const Ints* values = node.Get<Ints>(attribute);
+  return values == nullptr || std::ranges::count(*values, value) == std::ssize(*values);
+}
+
 Node WithArguments(Node node, const Function& function, const Node& call) {
   for (Attribute& attribute : std::exchange(node.attributes, {})) {
     if (!attribute.reference) {

@@ -8,6 +8,9 @@ namespace untwist::internal {
 // The same names with the same bits, in any order. A subgraph equals only itself.
 bool SameAttributes(const Node& a, const Node& b);
 
+// Whether the list of integers holds nothing but `value`, or is left out.
+bool IsAll(const Node& node, absl::string_view attribute, int64_t value);
+
 // `node`, of the body of `function`, with the values that `call` gives to the function's attributes.
 Node WithArguments(Node node, const Function& function, const Node& call);
 

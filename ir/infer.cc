@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "ir/declared.h"
 #include "ir/ops/op.h"
 #include "ir/ops/support.h"
 #include "ir/schedule.h"
@@ -38,8 +39,8 @@ Value Declared(const Declaration& declaration) {
   if (declaration.type == DataType::kUndefined || !declaration.shape) return value;
   value.shape.emplace();
   for (const DeclaredDim& dim : *declaration.shape) {
-    const int64_t* size = std::get_if<int64_t>(&dim.size);
-    value.shape->push_back(size != nullptr && *size >= 0 ? Dim(*size) : Dim::Unknown());
+    const std::optional<int64_t> size = FixedSizeOf(dim);
+    value.shape->push_back(size ? Dim(*size) : Dim::Unknown());
   }
   return value;
 }
@@ -173,9 +174,8 @@ class Inferrer {
       for (int axis = 0; axis < value.shape->size(); ++axis) {
         Dim& dim = (*value.shape)[axis];
         if (!dim.is_unknown()) continue;
-        const std::string* name = std::get_if<std::string>(&(*input.shape)[axis].size);
-        const bool named = name != nullptr && !name->empty() && *name != "?";
-        dim = named ? SymbolFor(*name, std::nullopt, true, scope) : SymbolFor(input.name, axis, true, scope);
+        const std::string* name = NameOfSize((*input.shape)[axis]);
+        dim = name != nullptr ? SymbolFor(*name, std::nullopt, true, scope) : SymbolFor(input.name, axis, true, scope);
       }
     }
     return absl::OkStatus();

@@ -8,6 +8,10 @@
 
 namespace untwist::internal {
 
+std::string OperatorOf(const Node& node) {
+  return node.IsStandard() ? node.op : absl::StrCat(node.domain, ".", node.op);
+}
+
 std::vector<std::string> DefinedNames(const Graph& graph) {
   std::vector<std::string> names;
   ForEachGraph(graph, [&](const Graph& scope) {

@@ -1,4 +1,4 @@
-// The names of values, across nested graphs.
+// The names of operators, and of values across nested graphs.
 #pragma once
 
 #include <string>
@@ -11,6 +11,9 @@
 namespace untwist::internal {
 
 using Renaming = absl::flat_hash_map<std::string, std::string>;
+
+// "Conv" or "com.example.Blur"
+std::string OperatorOf(const Node& node);
 
 // Calls `visit` on `graph` and on each graph inside it, outer ones first.
 template <typename Visit>

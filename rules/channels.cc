@@ -4,6 +4,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "ir/attributes.h"
 #include "rules/linear.h"
 #include "rules/rules.h"
 
@@ -31,12 +32,8 @@ std::optional<Pointwise> PointwiseOf(const TensorEGraph& egraph, const ENode& no
   if (operation == nullptr || operation->name() != "Conv" || egraph.opset() < kOptionalBiasSince) return std::nullopt;
   std::optional<Linear> conv = LinearOf(egraph, node);
   if (!conv || conv->weight != 1 || conv->data().shape.size() != conv->inputs[1].shape.size()) return std::nullopt;
-  const auto is_all = [&](const char* attribute, int64_t value) {
-    const Ints values = conv->node.GetOr<Ints>(attribute, {});
-    return std::ranges::count(values, value) == std::ssize(values);
-  };
   const Shape& weight = conv->inputs[1].shape;
-  if (conv->node.GetOr<int64_t>("group", 1) != 1 || !is_all("strides", 1) || !is_all("pads", 0) ||
+  if (conv->node.GetOr<int64_t>("group", 1) != 1 || !IsAll(conv->node, "strides", 1) || !IsAll(conv->node, "pads", 0) ||
       Product(absl::MakeSpan(weight).subspan(2)) != 1 || conv->data().shape[1] != weight[1]) {
     return std::nullopt;
   }

@@ -4,17 +4,13 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
+#include "ir/attributes.h"
 #include "rules/build.h"
 #include "rules/quantized.h"
 #include "rules/rules.h"
 
 namespace untwist::internal {
 namespace {
-
-bool IsAll(const Node& node, const char* attribute, int64_t value) {
-  const Ints values = node.GetOr<Ints>(attribute, {});
-  return std::ranges::count(values, value) == std::ssize(values);
-}
 
 // The ways in which the class is a result of `op`.
 std::vector<Applied> Uses(const TensorEGraph& egraph, Id id, absl::string_view op) {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
+#include "ir/attributes.h"
 #include "rules/linear.h"
 #include "rules/rules.h"
 
@@ -71,14 +72,9 @@ void FoldAfter(const TensorEGraph& egraph, Id id, Offers& offers, Actions& actio
   }
 }
 
-bool PadsExplicitly(const Node& conv) {
-  const std::string mode = conv.GetOr<std::string>("auto_pad", "NOTSET");
-  return mode == "NOTSET" || mode == "VALID";
-}
-
 bool IsUnpadded(const Node& conv) {
-  return PadsExplicitly(conv) &&
-         std::ranges::all_of(conv.GetOr<Ints>("pads", {}), [](int64_t pad) { return pad == 0; });
+  const std::string mode = conv.GetOr<std::string>("auto_pad", "NOTSET");
+  return (mode == "NOTSET" || mode == "VALID") && IsAll(conv, "pads", 0);
 }
 
 // Those of `by_input` that belong to the input channels of `output`.

@@ -7,6 +7,7 @@
 #include "extract/extract.h"
 #include "extract/origins.h"
 #include "frontend/wording.h"
+#include "ir/names.h"
 #include "ir/status.h"
 
 namespace untwist::internal {

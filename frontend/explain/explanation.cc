@@ -8,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "frontend/wording.h"
+#include "ir/names.h"
 
 namespace untwist::internal {
 namespace {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "frontend/egraph_file.h"
-#include "frontend/wording.h"
+#include "ir/names.h"
 #include "rules/load.h"
 
 namespace untwist::internal {

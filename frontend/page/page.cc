@@ -10,6 +10,7 @@
 #include "frontend/report.h"
 #include "frontend/wording.h"
 #include "ir/infer.h"
+#include "ir/names.h"
 #include "ir/status.h"
 
 namespace untwist::internal {

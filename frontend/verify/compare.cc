@@ -8,6 +8,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "frontend/verify/inputs.h"
+#include "ir/declared.h"
 #include "ir/names.h"
 #include "ir/ops/numeric.h"
 

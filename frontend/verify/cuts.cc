@@ -6,6 +6,7 @@
 #include "absl/strings/match.h"
 #include "frontend/verify/compare.h"
 #include "ir/attributes.h"
+#include "ir/declared.h"
 #include "ir/names.h"
 #include "ir/ops/support.h"
 
@@ -14,8 +15,6 @@ namespace {
 
 // A size that nothing tells.
 constexpr int64_t kGuessedSize = 3;
-
-std::string OperatorOf(const Node& node) { return Quoted(node.IsStandard() ? node.op : node.domain + "." + node.op); }
 
 // The name and shape of a draw whose elements may come in any order, so that it can absorb a change of layout.
 std::optional<std::pair<std::string, Ints>> FreeDraw(const Node& node) {
@@ -121,7 +120,7 @@ Value CutPoints::Guess(const RunningNode& running, const std::string& output, Va
   if (known.type != DataType::kUndefined && known.shape && ToInts(*known.shape)) return known;
 
   guessed_shapes_ = true;
-  notes_.insert(absl::StrCat("The type or shape of a result of ", OperatorOf(running.node), " was guessed."));
+  notes_.insert(absl::StrCat("The type or shape of a result of ", Quoted(OperatorOf(running.node)), " was guessed."));
   const Tensor* like = running.inputs.empty() ? nullptr : running.inputs[0].tensor();
   const Ints dims = like != nullptr ? like->dims() : Ints{kGuessedSize};
   if (known.type == DataType::kUndefined) known.type = like != nullptr ? like->type() : DataType::kFloat32;
@@ -178,8 +177,8 @@ absl::StatusOr<Tensors> CutPoints::Record(const RunningNode& running) {
   for (size_t i = 0; IsRepeatable(nature) && i < cuts_.size(); ++i) {
     if (SameOperator(cuts_[i].node, running.node) && CompareInputs(cuts_[i], running).ok()) return cuts_[i].outputs;
   }
-  notes_.insert(
-      absl::StrCat(OperatorOf(running.node), " was not run: its inputs were compared, and its results made up."));
+  notes_.insert(absl::StrCat(Quoted(OperatorOf(running.node)),
+                             " was not run: its inputs were compared, and its results made up."));
   ASSIGN_OR_RETURN(Tensors outputs, MakeUp(running));
   cuts_.push_back({running.node, nature, running.inputs, outputs});
   return outputs;
@@ -213,7 +212,7 @@ absl::StatusOr<Tensors> CutPoints::Replay(const RunningNode& running) {
 absl::Status CutPoints::CheckAllReplayed() const {
   for (const Cut& cut : cuts_) {
     if (cut.is_replayed || cut.nature == Nature::kRandom) continue;
-    return Unsupported("it does without a use of ", OperatorOf(cut.node), ", which cannot be evaluated");
+    return Unsupported("it does without a use of ", Quoted(OperatorOf(cut.node)), ", which cannot be evaluated");
   }
   return absl::OkStatus();
 }

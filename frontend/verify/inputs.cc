@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/declared.h"
 #include "ir/ops/numeric.h"
 #include "ir/ops/support.h"
 
@@ -90,11 +91,6 @@ std::vector<Declaration> InputsOf(const Model& model) {
   std::vector<Declaration> inputs = model.graph.inputs;
   std::erase_if(inputs, [&](const Declaration& input) { return constants.contains(input.name); });
   return inputs;
-}
-
-std::optional<int64_t> FixedSizeOf(const DeclaredDim& dim) {
-  const auto* size = std::get_if<int64_t>(&dim.size);
-  return size != nullptr && *size >= 0 ? std::optional(*size) : std::nullopt;
 }
 
 double Sampler::NextFloat() {

@@ -17,8 +17,6 @@ namespace untwist::internal {
 std::vector<Declaration> InputsOf(const Model& model);
 Feeds DefaultsOf(const Model& model);
 
-std::optional<int64_t> FixedSizeOf(const DeclaredDim& dim);
-
 // Ranges of values, from the one that shows the most to those that more graphs can take.
 enum class Spread { kSigned, kBelowOne, kAboveOne, kZeroIntegers };
 inline constexpr Spread kSpreads[] = {Spread::kSigned, Spread::kBelowOne, Spread::kAboveOne, Spread::kZeroIntegers};

@@ -9,6 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "frontend/verify/inputs.h"
+#include "ir/declared.h"
 #include "ir/operation.h"
 #include "ir/schedule.h"
 #include "ir/status.h"
@@ -52,9 +53,8 @@ SizeSearch::SizeSearch(Model model) : model_(std::move(model)) {
     for (size_t axis = 0; inputs[input].shape && axis < inputs[input].shape->size(); ++axis) {
       const DeclaredDim& dim = (*inputs[input].shape)[axis];
       if (FixedSizeOf(dim)) continue;
-      const auto* given = std::get_if<std::string>(&dim.size);
-      const bool is_named = given != nullptr && !given->empty() && *given != "?";
-      const std::string name = is_named ? *given : absl::StrCat(inputs[input].name, "[", axis, "]");
+      const std::string* given = NameOfSize(dim);
+      const std::string name = given != nullptr ? *given : absl::StrCat(inputs[input].name, "[", axis, "]");
       const size_t index = indices.try_emplace(name, symbols_.size()).first->second;
       if (index == symbols_.size()) symbols_.push_back({name});
       symbols_[index].places.push_back({input, axis});

@@ -10,6 +10,7 @@
 #include "frontend/verify/cuts.h"
 #include "frontend/verify/inputs.h"
 #include "frontend/verify/sizes.h"
+#include "ir/declared.h"
 #include "ir/operation.h"
 #include "ir/status.h"
 
@@ -33,8 +34,7 @@ bool TakeSizesOf(const Model& second, Model& first, FixedSizes& sizes) {
       const std::optional<int64_t> size = FixedSizeOf((*other->shape)[axis]);
       if (!size || FixedSizeOf(dim)) continue;
       took = true;
-      const auto* name = std::get_if<std::string>(&dim.size);
-      if (name != nullptr && !name->empty() && *name != "?") {
+      if (const std::string* name = NameOfSize(dim)) {
         sizes.dims.emplace_back(*name, *size);
       } else {
         dim.size = *size;

@@ -27,6 +27,16 @@ TEST(Dim, BroadcastingProvesNoEquality) {
   EXPECT_EQ(Broadcast(2, 3), std::nullopt);
 }
 
+TEST(Dim, GuessedSizesThatDoNotBroadcastGiveTheLarger) {
+  const auto at = [](double n, double m) {
+    return Broadcast(N(), M())->Evaluate([&](const Dim::Atom& symbol) { return symbol.id == 0 ? n : m; });
+  };
+  EXPECT_EQ(at(13, 900), 900);
+  EXPECT_EQ(at(900, 13), 900);
+  EXPECT_EQ(at(0, 1), 0);
+  EXPECT_EQ(at(1, 0), 0);
+}
+
 TEST(Dim, OverflowIsUnknown) { EXPECT_TRUE((Dim(int64_t{1} << 40) * (int64_t{1} << 40)).is_unknown()); }
 
 TEST(Dim, AgreesWithIntegersAndStaysInItsBounds) {
@@ -47,6 +57,7 @@ TEST(Dim, AgreesWithIntegersAndStaysInItsBounds) {
       if (dim.is_unknown() || std::abs(value) > 1e6) continue;
       ASSERT_EQ(dim.Evaluate([&](const Dim::Atom& symbol) { return sizes[symbol.id]; }), value) << dim.ToString();
       ASSERT_TRUE(dim.Lowest() <= value && value <= dim.Highest()) << dim.ToString();
+      ASSERT_TRUE(b == 0 || (a * b).is_unknown() || ExactDiv(a * b, b) == a);
       ASSERT_TRUE(!AtMost(a, b) || x <= y);
       pool.emplace_back(dim, value);
     }

@@ -152,8 +152,10 @@ bool Fires(absl::string_view rule, absl::string_view text, const Options& option
   return Fires(rule, ParseModel(text), options);
 }
 
-bool FiresUnchecked(absl::string_view rule, absl::string_view text) {
-  return HasFired(rule, Optimize(ParseModel(text)).value().report);
+bool FiresUnchecked(absl::string_view rule, const Model& model) {
+  return HasFired(rule, Optimize(model).value().report);
 }
+
+bool FiresUnchecked(absl::string_view rule, absl::string_view text) { return FiresUnchecked(rule, ParseModel(text)); }
 
 }  // namespace untwist::internal

@@ -20,6 +20,7 @@ bool Fires(absl::string_view rule, const Model& model, const Options& options = 
 bool Fires(absl::string_view rule, absl::string_view text, const Options& options = {});
 
 // The same answer alone, for a graph that the evaluator cannot run.
+bool FiresUnchecked(absl::string_view rule, const Model& model);
 bool FiresUnchecked(absl::string_view rule, absl::string_view text);
 
 }  // namespace untwist::internal
