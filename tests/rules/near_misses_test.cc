@@ -87,6 +87,7 @@ TEST(NearMiss, OfWeights) {
                   {
                       absl::Substitute(kScaled, "x: f32[4]; c: f32[4] = random; m = LayerNormalization(c, x)"),
                       absl::Substitute(kScaled, "x: f32[4,4]; w: f32[4,4] = random; m = LayerNormalization(x, w)"),
+                      "x: f32[1,4]; w: f32[4,2] = random; c: f32[3,2] = random; m = MatMul(x, w); y = Mul(m, c)",
                       "c: f32[2,2,3] = random; w: f32[2,2,1]; m = Conv(c, w); y = Mul(m, 2.0)",
                   });
   EXPECT_EQ(OptimizedOps("x: f32[1,1,3]; w: f32[2,1,1] = [1,nan]; m = Conv(x, w); y = Mul(m, 2.0)"), "Conv Mul");
@@ -113,6 +114,7 @@ TEST(NearMiss, OfAQuantizedRoundTrip) {
                       absl::Substitute(kTrip, "q: u8[2]", "0.0", "0.0"),
                       absl::Substitute(kTrip, "q: float8e5m2[2]", "0.5", "0.5, output_dtype=19"),
                       absl::Substitute(kTrip, "q: i8[2]", "0.5", "0.5"),
+                      absl::Substitute(kTrip, "q: i16[2]", "1e36", "1e36, output_dtype=5"),
                       absl::Substitute(kTrip, "q: u8[2]", "0.5, output_dtype=16", "0.5"),
                       absl::Substitute(kTrip, "q: u8[2]", "0.5", "0.5, precision=16"),
                       absl::Substitute(kTrip, "q: u8[2]; z: u8[] = 3", "0.5, z", "0.5"),
@@ -124,9 +126,9 @@ TEST(NearMiss, OfCasts) {
                                      "x: f32[2]; a = Cast(x, to=7); y = Cast(a, to=11)",
                                      "x: f16[2]; a = Cast(x, to=1); y = Exp(a)",
                                      "c: bool[2]; x: f32[2]; a = Where(c, x, 1.0); y = Cast(a, to=11)",
-                                     "opset 19; x: float8e5m2[2]; a = Cast(x, to=1); y = Cast(a, to=10)",
-                                     "opset 21; x: bool[2]; a = Cast(x, to=17); y = Cast(a, to=1)",
-                                     "opset 19; x: f16[2]; a = Cast(x, to=1); y = Cast(a, to=19)",
+                                     "x: f16[2]; a = Cast(x, to=1); y = Cast(a, to=8)",
+                                     "x: bool[2]; a = Cast(x, to=8); y = Cast(a, to=1)",
+                                     "x: string[2]; a = Cast(x, to=6); y = Cast(a, to=7)",
                                  });
 }
 
