@@ -57,8 +57,12 @@ class Extractor {
   Extractor(const Model& input, const Inference& inference, const Loaded& loaded, const CostModel& costs)
       : input_(input), inference_(inference), origins_(loaded), costs_(costs) {}
 
-  absl::StatusOr<Extraction> By(const SupplySolver& solve) const {
+  absl::StatusOr<Extraction> By(const SupplySolver& solve) {
     ASSIGN_OR_RETURN(LayoutChoice layouts, ChooseLayouts(origins_, costs_, solve));
+    absl::StatusOr<Extraction> extraction = Shape(std::move(layouts));
+    if (extraction.ok()) return extraction;
+    avoids_gemms_ = true;
+    ASSIGN_OR_RETURN(layouts, ChooseLayouts(origins_, costs_, solve, AllBut({})));
     return Shape(std::move(layouts));
   }
 
@@ -93,6 +97,23 @@ class Extractor {
     std::vector<Choice> choices;
   };
 
+  // Whether it is a Gemm that the input lacks, and may have no rows.
+  bool IsRiskyGemm(Id id, Term term) const {
+    const TensorEGraph& egraph = origins_.egraph();
+    return term.kind == Term::Kind::kOperation && egraph.tables().operations[term.index].name() == "Gemm" &&
+           !inference_.facts.IsPositive(egraph.data(id).size) &&
+           std::ranges::none_of(origins_.ProducersOf(id), [](const Source::Use* use) { return use->node->Is("Gemm"); });
+  }
+
+  // `bans` must outlive the result.
+  Allowed AllBut(const Bans& bans) const {
+    return {[&](Id id) { return !bans.contains(Choice(id, kAnyView)); },
+            [&](Id id, Term term) {
+              return !bans.contains(Choice(id, kAnyOperation)) && !bans.contains(Choice(id, term)) &&
+                     !(avoids_gemms_ && IsRiskyGemm(id, term));
+            }};
+  }
+
   absl::StatusOr<Extraction> Shape(LayoutChoice layouts) const {
     const Reshaper reshaper(layouts.plan, origins_, inference_.facts, costs_);
     ASSIGN_OR_RETURN(const ShapeChoice shapes, ChooseShapes(layouts.plan, origins_, reshaper));
@@ -105,10 +126,7 @@ class Extractor {
   // that is new, or that could be cheaper.
   double Try(Bans bans, Extraction& best) {
     if ((work_ += std::ssize(best.plan.steps)) > kMostTrialSteps) return kForbidden;
-    const auto allows = [&](Id id, Term term) { return !bans.contains(Choice(id, term)); };
-    const Allowed allowed = {[&](Id id) { return allows(id, kAnyView); },
-                             [&](Id id, Term term) { return allows(id, kAnyOperation) && allows(id, term); }};
-    absl::StatusOr<LayoutChoice> layouts = ChooseLayouts(origins_, costs_, SolveSupply, allowed);
+    absl::StatusOr<LayoutChoice> layouts = ChooseLayouts(origins_, costs_, SolveSupply, AllBut(bans));
     if (layouts.ok()) work_ += layouts->work / kSolverWorkPerStep;
     if (!layouts.ok() || layouts->cost >= best_cost_ ||
         !seen_.insert(ChoicesOf(origins_.egraph(), layouts->plan)).second)
@@ -134,6 +152,9 @@ class Extractor {
   const Inference& inference_;
   const Origins origins_;
   const CostModel& costs_;
+
+  // A Gemm merges the leading axes of a stack. Before opset 14 no Reshape can part them again, if two may be empty.
+  bool avoids_gemms_ = false;
 
   double best_cost_ = kForbidden;
   int64_t work_ = 0;

@@ -7,6 +7,7 @@
 #include "ir/ops/op.h"
 #include "ir/ops/support.h"
 #include "ir/schedule.h"
+#include "ir/twins.h"
 
 namespace untwist::internal {
 namespace {
@@ -23,6 +24,7 @@ struct Scope {
   const Scope* outer = nullptr;
   absl::flat_hash_map<std::string, Value> values;
   absl::flat_hash_map<absl::string_view, const Declaration*> declarations;
+  std::optional<Twins> twins;  // In the main graph.
 
   // Scheduling the main graph has shown that every name is defined.
   const Value& Find(const std::string& name) const {
@@ -147,6 +149,7 @@ class Inferrer {
     for (int pass = 1;; ++pass) {
       const size_t known = facts_.size();
       Scope scope;
+      scope.twins.emplace(scope.values, opset_);
       RETURN_IF_ERROR(DefineInputs(scope));
       RETURN_IF_ERROR(InferGraph(model_.graph, schedule, scope));
       if (facts_.size() == known || pass == kMaxPasses) {
@@ -198,6 +201,7 @@ class Inferrer {
       const bool live = schedule.live[index];
       absl::StatusOr<Values> outputs = InferNode(node, scope, live && scope.outer == nullptr ? &facts_ : nullptr);
       if (!outputs.ok() && live) return At(DescribeNode(node, index), outputs.status());
+      if (scope.twins && live) scope.twins->Add(node);
       Define(node, outputs.ok() ? *std::move(outputs) : Values(), scope);
     }
     return absl::OkStatus();
@@ -232,7 +236,8 @@ class Inferrer {
       for (int axis = 0; value.shape && axis < value.shape->size(); ++axis) {
         Dim& dim = (*value.shape)[axis];
         dim = AsSize(dim);
-        if (dim.is_unknown()) dim = SymbolFor(node.outputs[i], axis, false, scope);
+        if (!dim.is_unknown()) continue;
+        dim = SymbolFor(scope.twins ? scope.twins->FirstLike(node.outputs[i]) : node.outputs[i], axis, false, scope);
       }
     }
   }

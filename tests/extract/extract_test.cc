@@ -72,6 +72,20 @@ TEST(Extract, InfersTheOneSizeThatCanBeZeroWhereATargetCannotHoldIt) {
             "Concat Gather Reshape Shape Transpose");
 }
 
+TEST(Extract, DoesWithoutOnlyTheGemmWhoseRowsCannotBeCutAgain) {
+  EXPECT_EQ(OptimizedOps(R"(
+    opset 13; x: f32[N,M,64]; w: f32[64,64] = random; b: f32[64] = random
+    t = Transpose(x, perm=[1,2,0]); r = Relu(t); u = Transpose(r, perm=[2,0,1]); m = MatMul(u, w); y = Add(m, b))"),
+            "Add MatMul Relu");
+}
+
+TEST(Extract, EqualNodesMergeThoughTheirSizesDependOnTheData) {
+  EXPECT_EQ(OptimizedOps(R"(
+    x: f32[4,5]; a = Greater(x, 0.5); b = Greater(x, 0.5); p = NonZero(a); q = NonZero(b); s = Transpose(p)
+    t = Transpose(q); y = Concat(s, t, axis=0))"),
+            "Concat Greater NonZero Transpose");
+}
+
 TEST(Extract, ChoosesBetweenSizesInAnOpsetWithoutWhere) {
   for (const char* value :
        {"v = Slice(x, starts=[2], ends=[99999999999])", "v = Slice(x, starts=[0], ends=[2])", "v = Add(x, z)"}) {

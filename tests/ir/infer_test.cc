@@ -55,6 +55,21 @@ TEST(Infer, SharesOnlyNamedSymbols) {
   EXPECT_NE(a[2], b[2]);
 }
 
+TEST(Infer, SharesASizeThatDependsOnTheDataOnlyBetweenEqualValues) {
+  const auto shares = [](const std::string& first, const std::string& second) {
+    const Model model = ParseModel("x: f32[4,4]; z: f32[4,4]; a = " + first + "; b = " + second +
+                                   "; p = NonZero(a); q = NonZero(b); return p, q");
+    return ValueOf(model, "p").shape == ValueOf(model, "q").shape;
+  };
+  EXPECT_TRUE(shares("Greater(x, 0.5)", "Greater(x, 0.5)"));
+  EXPECT_FALSE(shares("Greater(x, 0.5)", "Greater(z, 0.5)"));
+  EXPECT_FALSE(shares("Greater(x, 0.5)", "Greater(x, 0.25)"));
+  EXPECT_FALSE(shares("Greater(x, 0.5)", "Less(x, 0.5)"));
+  EXPECT_FALSE(shares("Trilu(x, upper=0)", "Trilu(x, upper=1)"));
+  EXPECT_FALSE(shares("Bernoulli(x)", "Bernoulli(x)"));
+  EXPECT_FALSE(shares("custom.Op(x)", "custom.Op(x)"));
+}
+
 TEST(Infer, ADefaultIsNoConstantFromVersion4) {
   Model model = ParseModel("c: i64[1]; c: i64[1] = [3]; y = Identity(c)");
   EXPECT_FALSE(ValueOf(model, "y").tensor.has_value());
