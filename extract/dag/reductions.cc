@@ -13,6 +13,8 @@ namespace {
 // Beyond this many children or rivals, a node is not compared with each.
 constexpr int kMostPairs = 48;
 
+constexpr int kMostInliningPasses = 16;
+
 template <typename Predicate>
 bool DropChildren(Draft::Node& node, const Predicate& drops) {
   const auto end = std::remove_if(node.children.begin(), node.children.end(), drops);
@@ -141,7 +143,10 @@ bool Inline(const Instance& instance, Draft& draft, Budget& budget) {
   }
   std::vector<bool> is_gone(instance.classes());
   bool changed = false;
+  // Along a chain, each class would take over the nodes of all those below it.
+  const int64_t end = budget.spent() + kMostInliningPasses * instance.size();
   for (const int eclass : Derive(instance, instance.costs(), Combine::kMax).order) {
+    if (budget.spent() > end || budget.IsOver()) break;
     std::vector<int>& users = parents[eclass];
     std::erase_if(users, [&](int parent) { return is_gone[parent] || parent == eclass; });
     std::ranges::sort(users);

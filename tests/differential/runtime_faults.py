@@ -39,7 +39,9 @@ def gemm(use: Use) -> bool:
 
 def concat(use: Use) -> bool:
     """It accepts an empty operand whose other sizes do not fit, and leaves a gap unwritten."""
-    return len({tuple(np.delete(x.shape, use.attribute("axis", 0))) for x in use.operands}) > 1
+    parts = use.operands if use.node.op_type == "Concat" else use.operands[0]
+    joined = [] if use.attribute("new_axis", 0) else use.attribute("axis", 0)
+    return len({tuple(np.delete(x.shape, joined)) for x in parts}) > 1
 
 
 def squeeze(use: Use) -> bool:
@@ -66,7 +68,7 @@ FAULTS: dict[str, Callable[[Use], bool]] = {
     "(Reduce|ArgM).*": reduction,
     "MatMul": matmul,
     "Gemm": gemm,
-    "Concat": concat,
+    "Concat(FromSequence)?": concat,
     "Squeeze": squeeze,
     "GatherND": gather_nd,
     "PRelu": prelu,
