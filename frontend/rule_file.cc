@@ -9,6 +9,7 @@
 #include "frontend/json/fields.h"
 #include "frontend/json/schema.h"
 #include "frontend/storage/input.h"
+#include "ir/ops/numeric.h"
 #include "ir/status.h"
 #include "rules/user/trial.h"
 
@@ -74,7 +75,7 @@ absl::Status ReadSides(const std::string& from, const std::string& to, int64_t o
 
 absl::StatusOr<DataType> ReadNumberType(const Json& json) {
   ASSIGN_OR_RETURN(const DataType type, ReadDataType(json));
-  if (!IsFloat(type) && !IsInteger(type) && type != DataType::kBool) return Expected("a type of numbers", json);
+  if (!IsReal(type)) return Expected("a type of numbers", json);
   return type;
 }
 

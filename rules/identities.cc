@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ir/ops/numeric.h"
 #include "rules/rules.h"
 
 namespace untwist::internal {
@@ -27,8 +28,7 @@ bool IsIdentity(const Operation& operation) {
 bool IsAll(const TensorEGraph& egraph, Id id, double value) {
   constexpr int64_t kMostElements = 1 << 16;
   const ClassData& data = egraph.data(id);
-  const bool is_real = IsFloat(data.type) || IsInteger(data.type) || data.type == DataType::kBool;
-  if (!data.constant || !is_real || data.size.constant() > kMostElements) return false;
+  if (!data.constant || !IsReal(data.type) || data.size.constant() > kMostElements) return false;
   const std::optional<Tensor> tensor = egraph.ValueOf(id);
   return tensor && std::ranges::all_of(tensor->To<double>(), [&](double element) {
            return element == value && (!IsFloat(data.type) || std::signbit(element) == std::signbit(value));

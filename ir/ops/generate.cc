@@ -5,6 +5,7 @@
 
 #include "ir/ops/families.h"
 #include "ir/ops/moving.h"
+#include "ir/ops/numeric.h"
 
 namespace untwist::internal {
 namespace {
@@ -125,8 +126,6 @@ absl::StatusOr<Tensors> EvaluateRange(const Call& call, const Values& outputs) {
   }
   return Tensors{Tensor::From(type, dims, values)};
 }
-
-bool IsReal(DataType type) { return IsFloat(type) || IsInteger(type) || type == DataType::kBool; }
 
 absl::StatusOr<Values> InferEyeLike(const Call& call) {
   RETURN_IF_ERROR(CheckForm(call, {.attributes = "dtype:int k:int", .since = 9}));

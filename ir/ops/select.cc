@@ -5,13 +5,14 @@
 
 #include "ir/ops/families.h"
 #include "ir/ops/moving.h"
+#include "ir/ops/numeric.h"
 
 namespace untwist::internal {
 namespace {
 
 // The positions of the elements that are not 0, if `value` is a constant of real numbers.
 std::optional<Ints> NonZeroPositions(const Value& value) {
-  if (!value.tensor || !(IsFloat(value.type) || IsInteger(value.type) || value.type == DataType::kBool)) return {};
+  if (!value.tensor || !IsReal(value.type)) return {};
   const std::vector<double> elements = value.tensor->To<double>();
   Ints positions = Iota(value.tensor->size());
   std::erase_if(positions, [&](int64_t position) { return elements[position] == 0; });

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/strings/str_join.h"
+#include "ir/ops/numeric.h"
 #include "ir/run.h"
 #include "ir/status.h"
 
@@ -96,9 +97,8 @@ bool Agree(const Tensor& left, const Tensor& right) {
 }
 
 std::string Show(const Tensor& tensor) {
-  const bool is_number = IsFloat(tensor.type()) || IsInteger(tensor.type()) || tensor.type() == DataType::kBool;
   return absl::StrCat(NameOf(tensor.type()), "[", absl::StrJoin(tensor.dims(), ","), "] {",
-                      is_number ? absl::StrJoin(tensor.To<double>(), ", ") : "...", "}");
+                      IsReal(tensor.type()) ? absl::StrJoin(tensor.To<double>(), ", ") : "...", "}");
 }
 
 absl::Status Counterexample(const UserRule& rule, const Tensors& inputs, const std::pair<Tensor, Tensor>& sides) {
