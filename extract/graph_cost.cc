@@ -50,7 +50,7 @@ class GraphPricer {
         paid += costs_.OfStoring(static_cast<double>(tensor.StoredBytes()));
         return true;
       };
-      if (const std::optional<Body> body = Detach(model_, inference_, node, *graph, lend)) {
+      if (const absl::StatusOr<Body> body = Detach(model_, inference_, node, *graph, lend); body.ok()) {
         total += CostOf(body->model, body->inference, WithTypicalSizes(costs_, body->model, body->inference)) - paid;
       }
     }

@@ -7,8 +7,10 @@
 #include "extract/extract.h"
 #include "extract/graph_cost.h"
 #include "frontend/traffic.h"
+#include "ir/flow/body.h"
 #include "ir/flow/flatten.h"
 #include "ir/flow/rewrite_bodies.h"
+#include "ir/flow/shadows.h"
 #include "ir/infer.h"
 #include "ir/names.h"
 #include "ir/status.h"
@@ -127,8 +129,12 @@ class Optimizer {
 
   // Prices the graph as it was emitted, which is what makes "never costlier" hold.
   Optimized Accept(Extraction extraction) {
+    if (!RenameShadows(extraction.model.graph)) return Keep("a subgraph has a name of the graph around it");
     const absl::StatusOr<Inference> inference = Infer(extraction.model);
     if (!inference.ok()) return Keep(absl::StrCat("the result would not run: ", inference.status().message()));
+    // Runtimes refuse a model with such a body once they see the shapes, which the input may have hidden from them.
+    const absl::Status bodies = CheckBodies(extraction.model, *inference);
+    if (!bodies.ok()) return Keep(absl::StrCat("it has a subgraph that cannot run: ", bodies.message()));
     const Report::Side after = Measure(extraction.model, *inference, costs_);
     report_.lower_bound = std::min({extraction.lower_bound, after.cost, report_.before.cost});
     report_.is_optimal = extraction.is_optimal && bodies_are_optimal_;

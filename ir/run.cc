@@ -242,6 +242,12 @@ class Runner {
     Data state = running.inputs;  // The body's inputs: the iteration, the condition and the carried values.
     const bool has_condition = state[1].kind != Datum::Kind::kNothing;
     if (!has_condition) state[1] = Datum::Of(Tensor::From(DataType::kBool, {}, Ints{1}));
+    ASSIGN_OR_RETURN(const int64_t starts, ScalarOf(state[1], DataType::kBool, "the condition"));
+    const bool enters = trips > 0 && starts != 0;
+    if (hooks_.branch && hooks_.branch(running, enters) && !enters) {
+      trips = 1;
+      state[1].tensors[0] = Tensor::From(DataType::kBool, state[1].tensors[0].dims(), Ints{1});
+    }
     Steps steps(outputs - carried);
     for (int64_t iteration = 0; iteration < trips; ++iteration) {
       ASSIGN_OR_RETURN(const int64_t condition, ScalarOf(state[1], DataType::kBool, "the condition"));

@@ -30,7 +30,8 @@ struct RunHooks {
   // The results of a node that the evaluator cannot compute, such as an unknown or random one. It has no subgraph.
   std::function<absl::StatusOr<std::vector<Tensor>>(const RunningNode& running)> stand_in;
 
-  // Whether an If with this condition takes its first branch.
+  // Whether an If with this condition takes its first branch, or a Loop enters its body. A Loop that does so against
+  // the condition runs once.
   std::function<bool(const RunningNode& running, bool condition)> branch;
 };
 

@@ -1,16 +1,14 @@
 #include "frontend/verify/branches.h"
 
-#include <algorithm>
-
 #include "absl/strings/str_cat.h"
 
 namespace untwist::internal {
 namespace {
 
-// What optimizers leave alone of an If, unlike the names of its own inputs and outputs.
+// What optimizers leave alone of an If or a Loop, unlike the names of its own inputs and outputs.
 std::string KeyOf(const Node& node) {
   std::string key = Quoted(node.name);
-  for (const char* attribute : {"then_branch", "else_branch"}) {
+  for (const char* attribute : {"then_branch", "else_branch", "body"}) {
     if (const GraphPtr* branch = node.Get<GraphPtr>(attribute)) {
       key += Quoted((*branch)->name);
       for (const Declaration& output : (*branch)->outputs) key += Quoted(output.name);
@@ -24,21 +22,25 @@ std::string KeyOf(const Node& node) {
 bool Branches::Take(const RunningNode& running, bool condition, int side, const Forcing& forcing) {
   const std::string key = KeyOf(running.node);
   if (const auto forced = forcing.find(key); forced != forcing.end()) condition = forced->second;
-  If& entry =
-      ifs_.try_emplace(key, If{running.node.outputs.empty() ? "" : running.node.outputs[0], forcing}).first->second;
-  entry.varies |= running.inputs[0].varies;
-  entry.is_in[side] = true;
-  entry.is_taken[condition ? 1 : 0] = true;
+  const bool is_loop = running.node.Is("Loop");
+  const std::string output = running.node.outputs.empty() ? "" : running.node.outputs[0];
+  Fork& fork = forks_.try_emplace({key, output}, Fork{is_loop, forcing}).first->second;
+  fork.varies |= running.inputs[0].varies || (is_loop && running.inputs[1].varies);
+  fork.is_taken[condition ? 1 : 0] = true;
+  fork.is_taken[0] |= is_loop;  // Not to enter runs nothing.
+  keys_[side].insert(key);
   return condition;
 }
 
 std::optional<Branches::Untaken> Branches::NextUntaken() {
-  for (auto& [key, entry] : ifs_) {
-    if (!entry.varies || entry.is_taken[0] == entry.is_taken[1]) continue;
-    const bool first = entry.is_taken[0];
-    entry.is_taken[first ? 1 : 0] = true;
-    Untaken untaken = {absl::StrCat(first ? "then" : "else", "_branch of the If that gives ", Quoted(entry.output)),
-                       entry.reached_under, entry.is_in[0] && entry.is_in[1]};
+  for (auto& [id, fork] : forks_) {
+    if (!fork.varies || fork.is_taken[0] == fork.is_taken[1]) continue;
+    const auto& [key, output] = id;
+    const bool first = fork.is_taken[0];
+    fork.is_taken[first ? 1 : 0] = true;
+    const std::string branch = absl::StrCat(first ? "then" : "else", "_branch of the If");
+    Untaken untaken = {absl::StrCat(fork.is_loop ? "body of the Loop" : branch, " that gives ", Quoted(output)),
+                       fork.reached_under, keys_[0].contains(key) && keys_[1].contains(key)};
     untaken.forcing[key] = first;
     return untaken;
   }
@@ -46,9 +48,11 @@ std::optional<Branches::Untaken> Branches::NextUntaken() {
 }
 
 int Branches::CountUntakenBySize() const {
-  return static_cast<int>(std::ranges::count_if(ifs_, [](const auto& entry) {
-    return !entry.second.varies && entry.second.is_taken[0] != entry.second.is_taken[1];
-  }));
+  std::set<std::string> keys;
+  for (const auto& [id, fork] : forks_) {
+    if (!fork.varies && fork.is_taken[0] != fork.is_taken[1]) keys.insert(id.first);
+  }
+  return static_cast<int>(keys.size());
 }
 
 }  // namespace untwist::internal

@@ -1,6 +1,7 @@
 #include "frontend/verify/inputs.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "ir/declared.h"
 #include "ir/ops/numeric.h"
@@ -99,6 +100,8 @@ double Sampler::NextFloat() {
   return first + Uniform(-2, 2);
 }
 
+int64_t Sampler::NextFlag() { return 1 - std::popcount(static_cast<unsigned>(seed_) & (2 * flags_++ + 1)) % 2; }
+
 int64_t Sampler::NextInteger(DataType type, const IntegerUse& use, bool is_count) {
   if (spread_ == Spread::kZeroIntegers) return 0;
   if (use.table) return Between(0, std::max<int64_t>(*use.table - 1, 0) / (spread_ == Spread::kSigned ? 1 : 2));
@@ -126,7 +129,7 @@ absl::StatusOr<Tensor> Sampler::Sample(DataType type, const Ints& dims, const In
   }
   Ints values(*count);
   if (type == DataType::kBool) {
-    for (int64_t& value : values) value = *count == 1 ? 1 - seed_ % 2 : std::min<int64_t>(Between(0, 2), 1);
+    for (int64_t& value : values) value = *count == 1 ? NextFlag() : std::min<int64_t>(Between(0, 2), 1);
   } else {
     for (int64_t& value : values) value = NextInteger(type, use, *count == 1);
   }

@@ -29,6 +29,9 @@ struct IntegerUse {
 
 class Sampler {
  public:
+  // The first n single truth values, up to this many, take every combination over the first 2^n seeds.
+  static constexpr int kMostFlags = 3;
+
   Sampler(int seed, Spread spread) : seed_(seed), spread_(spread), random_(seed) {}
 
   absl::StatusOr<Tensor> Sample(DataType type, const Ints& dims, const IntegerUse& use = {});
@@ -43,10 +46,12 @@ class Sampler {
 
  private:
   double NextFloat();
+  int64_t NextFlag();
   int64_t NextInteger(DataType type, const IntegerUse& use, bool is_count);
   int64_t Between(int64_t low, int64_t high) { return low + static_cast<int64_t>(random_() % (high - low + 1)); }
 
   int seed_;
+  unsigned flags_ = 0;  // Given so far.
   Spread spread_;
   std::mt19937_64 random_;
 };

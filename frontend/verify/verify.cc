@@ -64,6 +64,7 @@ class Verifier {
     RETURN_IF_ERROR(At(options_.first_name, fixed.status()));
     RETURN_IF_ERROR(At(options_.first_name, ExcuseEmptyOutputs(*fixed)));
     RETURN_IF_ERROR(CompareAtSeveralSizes(SizeSearch(*std::move(fixed))));
+    if (!result_.difference) RETURN_IF_ERROR(CompareCombinationsOfFlags());
     if (!result_.difference) RETURN_IF_ERROR(CompareUntakenBranches());
     if (result_.difference) return std::move(result_);
 
@@ -139,6 +140,23 @@ class Verifier {
     if (result_.runs > 0) return absl::OkStatus();
     return Unsupported(obstacle.message(), "; nothing was compared: try --input",
                        search.has_open_sizes() ? ", --dim or --input-shape" : "");
+  }
+
+  absl::Status CompareCombinationsOfFlags() {
+    const int64_t flags = std::ranges::count_if(known_to_run_->model.graph.inputs, [&](const Declaration& input) {
+      const Value& value = known_to_run_->inference.values.at(input.name);
+      return value.type == DataType::kBool && Product(ShapeOf(value)) == 1;
+    });
+    const int runs = 1 << std::min<int64_t>(flags, Sampler::kMostFlags);
+    while (result_.runs < runs && !result_.difference) {
+      const absl::Status status = CompareAt(*known_to_run_, {});
+      if (absl::IsFailedPrecondition(status)) break;
+      RETURN_IF_ERROR(status);
+    }
+    if (flags > Sampler::kMostFlags || result_.runs < runs) {
+      notes_.insert("Not every combination of the inputs that are true or false was tried.");
+    }
+    return absl::OkStatus();
   }
 
   absl::Status CompareUntakenBranches() {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "ir/flow/splicer.h"
+#include "ir/status.h"
 
 namespace untwist::internal {
 namespace {
@@ -100,10 +101,10 @@ bool Weaken(Declaration& input, const Value& now, const Value& next) {
 }
 
 // Keeps of the first run's shapes what follows for every run by induction.
-std::optional<Body> InferEveryRun(Model model, const Arguments& arguments) {
+absl::StatusOr<Body> InferEveryRun(Model model, const Arguments& arguments) {
   for (int guess = 1;; ++guess) {
     absl::StatusOr<Inference> inference = Infer(model);
-    if (!inference.ok()) return std::nullopt;
+    RETURN_IF_ERROR(inference.status());
     bool weakened = false;
     for (size_t i = 0; i < arguments.carried; ++i) {
       Declaration& input = model.graph.inputs[arguments.first_input + i];
@@ -139,18 +140,18 @@ NameSet SetOf(const Names& names) { return {names.begin(), names.end()}; }
 
 }  // namespace
 
-std::optional<Body> Detach(const Model& outer, const Inference& inference, const Node& node, const GraphPtr& graph,
-                           absl::FunctionRef<bool(const std::string& name, const Tensor& tensor)> is_lent) {
+absl::StatusOr<Body> Detach(const Model& outer, const Inference& inference, const Node& node, const GraphPtr& graph,
+                            absl::FunctionRef<bool(const std::string& name, const Tensor& tensor)> is_lent) {
   const std::optional<Arguments> arguments = ArgumentsOf(node, *graph, inference, outer.opset());
   if (!arguments || arguments->values.size() != graph->inputs.size() ||
       graph->outputs.size() < arguments->first_output + arguments->carried || !CanRename(*graph)) {
-    return std::nullopt;
+    return Unsupported();
   }
   Model model = {*graph, outer.ir_version, outer.opsets};
   Declarer declarer;
   for (size_t i = 0; i < graph->inputs.size(); ++i) {
     Declaration& input = model.graph.inputs[i];
-    if (std::ranges::count(graph->constants, input.name, &Constant::name) > 0) return std::nullopt;
+    if (std::ranges::count(graph->constants, input.name, &Constant::name) > 0) return Unsupported();
     input = declarer.Declare(input.name, arguments->values[i]);
     if (input.type == DataType::kUndefined) input.type = graph->inputs[i].type;
   }
@@ -168,6 +169,20 @@ std::optional<Body> Detach(const Model& outer, const Inference& inference, const
     }
   }
   return InferEveryRun(std::move(model), *arguments);
+}
+
+absl::Status CheckBodies(const Model& model, const Inference& inference) {
+  for (const Node& node : model.graph.nodes) {
+    for (const Attribute& attribute : node.attributes) {
+      const auto* graph = std::get_if<GraphPtr>(&attribute.value);
+      if (graph == nullptr) continue;
+      const absl::StatusOr<Body> body =
+          Detach(model, inference, node, *graph, [](const std::string&, const Tensor&) { return true; });
+      const absl::Status status = body.ok() ? CheckBodies(body->model, body->inference) : body.status();
+      if (absl::IsInvalidArgument(status)) return At(attribute.name, status);
+    }
+  }
+  return absl::OkStatus();
 }
 
 GraphPtr Attach(const Model& outer, const GraphPtr& original, Graph rewritten, NamePool& names) {

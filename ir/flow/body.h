@@ -1,7 +1,6 @@
 // The body of an If, Loop or Scan as a model of its own, and back.
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "absl/functional/function_ref.h"
@@ -17,10 +16,13 @@ struct Body {
 };
 
 // `graph`, an attribute of `node` in the main graph of `outer`, with what it captures as further inputs, or as
-// constants where they are and `is_lent` agrees. Only shapes that hold in every run are declared. Nothing if `node` is
-// no control flow that we know, or `graph` cannot run.
-std::optional<Body> Detach(const Model& outer, const Inference& inference, const Node& node, const GraphPtr& graph,
-                           absl::FunctionRef<bool(const std::string& name, const Tensor& tensor)> is_lent);
+// constants where they are and `is_lent` agrees. Only shapes that hold in every run are declared. Unimplemented if
+// `node` is no control flow that we know, and Invalid if `graph` cannot run.
+absl::StatusOr<Body> Detach(const Model& outer, const Inference& inference, const Node& node, const GraphPtr& graph,
+                            absl::FunctionRef<bool(const std::string& name, const Tensor& tensor)> is_lent);
+
+// Invalid if a body in `model`, at any depth, cannot run on the shapes that it gets.
+absl::Status CheckBodies(const Model& model, const Inference& inference);
 
 // `original` with the contents of `rewritten`, which computes the same as the graph that `Detach` made of it. Lent
 // constants that it still has are captured again. `names` is of the main graph of `outer`. Null if the opset cannot

@@ -40,8 +40,8 @@ std::optional<Model> RewriteBodies(const Model& model, const Inference& inferenc
     for (size_t j = 0; inference.live[i] && j < nodes[i].attributes.size(); ++j) {
       const auto* graph = std::get_if<GraphPtr>(&nodes[i].attributes[j].value);
       if (graph == nullptr) continue;
-      const std::optional<Body> body = Detach(model, inference, nodes[i], *graph, is_lent);
-      std::optional<Model> rewritten = body ? rewrite(body->model) : std::nullopt;
+      const absl::StatusOr<Body> body = Detach(model, inference, nodes[i], *graph, is_lent);
+      std::optional<Model> rewritten = body.ok() ? rewrite(body->model) : std::nullopt;
       GraphPtr attached = rewritten ? Attach(model, *graph, std::move(rewritten->graph), names) : nullptr;
       if (attached == nullptr) continue;
       if (!result) result = model;

@@ -125,6 +125,12 @@ bool MayBroadcastToNothing(absl::Span<const Axis> batch, int right) {
          std::ranges::any_of(batch, [&](const Axis& axis) { return axis.sizes[right] != 1; });
 }
 
+// Nor does it broadcast the left operand where the sums are empty.
+bool MayBroadcastEmptySums(absl::Span<const Axis> batch, const Axis& inner, int left) {
+  return inner.sizes[left].Lowest() < 1 &&
+         std::ranges::any_of(batch, [&](const Axis& axis) { return axis.sizes[left] == 1 && axis.sizes[2] != 1; });
+}
+
 // The MatMul whose first operand is the port `left`, for axes in the order batch..., rows, contracted, columns.
 std::optional<Spelling> SpellMatMulFrom(Signature signature, int left) {
   Axes& axes = signature.axes;
@@ -136,7 +142,8 @@ std::optional<Spelling> SpellMatMulFrom(Signature signature, int left) {
   if (inner + 1 == std::ssize(axes)) axes.push_back(unit);
   if (inner + 2 != std::ssize(axes) || axes.back().sizes[left] != 1) return std::nullopt;
   if (inner == 0 || axes[inner - 1].sizes[right] != 1) axes.insert(axes.begin() + inner, unit);
-  if (MayBroadcastToNothing(absl::MakeSpan(axes).first(axes.size() - 3), right)) return std::nullopt;
+  const absl::Span<const Axis> batch = absl::MakeSpan(axes).first(axes.size() - 3);
+  if (MayBroadcastToNothing(batch, right) || MayBroadcastEmptySums(batch, axes.end()[-2], left)) return std::nullopt;
 
   Spelling spelling = SpellPorts(signature);
   spelling.operands = {Spelling::Port{left}, Spelling::Port{right}};

@@ -57,6 +57,24 @@ TEST(Flow, LeavesAloneWhatCannotBeCheaper) {
   EXPECT_EQ(&Inner(result.model, "then_branch"), &Inner(model, "then_branch"));
 }
 
+TEST(Flow, RenamesInABranchWhatTheGraphAroundItDefinesLater) {
+  const Model model =
+      WithIf("x: f32[2,3]; c: bool[]; y = If(c); s = Shape(x); r = Reshape(x, s); t = Relu(r); return y, t",
+             "t = Exp(x); o = Neg(t)", "y = Abs(x)");
+  const Model result = OptimizeChecked(model).model;
+  EXPECT_EQ(PrintNodes(Inner(result, "then_branch")), "t_1 = Exp(x); o = Neg(t_1)");
+  EXPECT_EQ(PrintNodes(Inner(result, "else_branch")), "y = Abs(x)");
+}
+
+TEST(Flow, KeepsAModelWithABranchThatCannotRun) {
+  constexpr absl::string_view kOuter =
+      "x: f32[N,3]; c: bool[]; w: f32[2,2] = random; s = Shape(x); r = Reshape(x, s); y = If(c)";
+  for (const Model& branch : {ParseModel("o = MatMul(r, w)"), WithIf("o = If(c)", "a = MatMul(r, w)", "b = Abs(r)")}) {
+    EXPECT_THAT(Optimize(WithIf(kOuter, branch, "e = Neg(r)"), {})->report.kept_because, HasSubstr("cannot run"));
+  }
+  EXPECT_EQ(Optimize(WithIf(kOuter, "o = Abs(r)", "e = Neg(r)"), {})->report.kept_because, "");
+}
+
 TEST(Flow, OptimizesBranchesAndCountsTheGain) {
   const Model model =
       WithIf("x: f32[N,3,5]; c: bool[]; y = If(c)",

@@ -176,6 +176,39 @@ TEST(Verify, RunsBothBranches) {
   }
 }
 
+TEST(Verify, RunsBothBranchesOfIfsWithTheSameNames) {
+  const auto with = [](const char* op) {
+    Model model = WithGraphs(
+        "x: f32[4]; s = ReduceSum(x, keepdims=0); c = Greater(s, 1000.0); d = Not(c); y = If(c); z = If(d); return y, "
+        "z",
+        {{"then_branch", absl::StrCat("a = ", op, "(x)")}, {"else_branch", "b = Neg(x)"}});
+    const Model twin =
+        WithGraphs("x: f32[4]; d: bool[]; z = If(d)", {{"then_branch", "a = Exp(x)"}, {"else_branch", "b = Neg(x)"}});
+    std::vector<Node>& nodes = model.graph.nodes;
+    nodes.end()[-2].attributes = std::exchange(nodes.back().attributes, twin.graph.nodes.back().attributes);
+    return model;
+  };
+  EXPECT_THAT(Verdict(with("Relu"), with("Relu")), Same());
+  EXPECT_THAT(Verdict(with("Relu"), with("Abs")), Differ("then_branch"));
+}
+
+TEST(Verify, RunsABodyThatNoInputEnters) {
+  const auto with = [](const char* op) {
+    return WithGraphs("x: f32[4]; s = ReduceSum(x, keepdims=0); c = Greater(s, 1000.0); y = Loop(_, c, x)",
+                      {{"body", absl::StrCat("i: i64[]; go: bool[]; v: f32[4]; w = ", op, "(v); return go, w")}});
+  };
+  EXPECT_THAT(Verdict(with("Relu"), with("Relu")), Same());
+  EXPECT_THAT(Verdict(with("Relu"), with("Abs")), Differ("body of the Loop"));
+}
+
+TEST(Verify, CombinesInputsThatAreTrueOrFalse) {
+  const auto with = [](const char* op) {
+    return ParseModel(absl::StrCat("a: bool[]; b: bool[]; c: bool[1]; n = Not(b); d = And(a, n); y = ", op));
+  };
+  EXPECT_THAT(Verdict(with("And(d, c)"), with("And(c, d)")), Same());
+  EXPECT_THAT(Verdict(with("And(d, c)"), with("Xor(c, c)")), Differ("\"y\""));
+}
+
 TEST(Verify, RunsLoops) {
   const Model loop = WithGraphs("x: f32[4]; y = Loop(3, _, x)",
                                 {{"body", "i: i64[]; go: bool[]; v: f32[4]; w = Add(v, x); return go, w"}});

@@ -142,6 +142,12 @@ TEST(Expands, GoWhereTheUserBroadcasts) {
             "MatMul");
 }
 
+TEST(Expands, StayOnTheLeftOfAProductWhoseSumsMayBeEmpty) {
+  constexpr absl::string_view kBody = "e = Expand(q, [2,1,1]); y = MatMul(e, k)";
+  EXPECT_EQ(Work(absl::StrCat("q: f32[1,60,50]; k: f32[2,50,30];", kBody)), "MatMul");
+  EXPECT_EQ(Work(absl::StrCat("q: f32[1,60,N]; k: f32[2,N,30];", kBody)), "Expand MatMul");
+}
+
 TEST(Expands, StayIfNoOtherOperandHasTheAxisOrItIsSummed) {
   EXPECT_EQ(Work("x: f32[3,1]; z: f32[3,1]; e = Expand(x, [3,4]); y = Sub(z, e)"), "Expand Sub");
   EXPECT_EQ(Work("x: f32[3,1]; z: f32[4,2]; e = Expand(x, [3,4]); y = MatMul(e, z)"), "Expand MatMul");
