@@ -75,7 +75,7 @@ absl::StatusOr<Checker> Checker::For(const Model& input) {
   for (const int64_t unit : {32, 1024}) {
     ASSIGN_OR_RETURN(checker.feeds_, SeededFeeds(input.graph, unit));
     expected = RunModel(input, checker.feeds_);
-    if (!absl::IsInvalidArgument(expected.status())) break;
+    if (expected.ok()) break;
   }
   ASSIGN_OR_RETURN(checker.expected_, std::move(expected));
   ASSIGN_OR_RETURN(const size_t fingerprint, FingerprintOf(input));

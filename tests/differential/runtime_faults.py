@@ -63,6 +63,18 @@ def prelu(use: Use) -> bool:
         return bool((np.isnan(use.result) != np.isnan(np.where(x < 0, x * slope, x))).any())
 
 
+def einsum(use: Use) -> bool:
+    """It sums an operand's own axes before it multiplies, which hides that infinities of both signs are added."""
+    terms = use.attribute("equation", b"").decode().replace("->", ",").split(",")
+    has_own_axis = any("".join(terms).count(label) == 1 for term in terms for label in term)
+    return has_own_axis and any(np.isinf(x).any() for x in use.operands)
+
+
+def instance_normalization(use: Use) -> bool:
+    """It scales the input and the mean apart, so an infinite scale gives their difference as NaN."""
+    return bool(np.isinf(use.operands[1]).any())
+
+
 # By a pattern for the operator's name.
 FAULTS: dict[str, Callable[[Use], bool]] = {
     "(Reduce|ArgM).*": reduction,
@@ -72,6 +84,8 @@ FAULTS: dict[str, Callable[[Use], bool]] = {
     "Squeeze": squeeze,
     "GatherND": gather_nd,
     "PRelu": prelu,
+    "Einsum": einsum,
+    "InstanceNormalization": instance_normalization,
 }
 
 
