@@ -136,6 +136,15 @@ bool SpellConstants(const Model& outer, Graph& graph) {
   return true;
 }
 
+bool OutputsDiffer(const Body& a, const Body& b) {
+  const auto may_equal = [](const Dim& x, const Dim& y) { return !x.is_constant() || !y.is_constant() || x == y; };
+  return !std::ranges::equal(a.model.graph.outputs, b.model.graph.outputs, [&](const auto& first, const auto& second) {
+    const std::optional<Shape>& x = a.inference.values.at(first.name).shape;
+    const std::optional<Shape>& y = b.inference.values.at(second.name).shape;
+    return !x || !y || std::ranges::equal(*x, *y, may_equal);
+  });
+}
+
 NameSet SetOf(const Names& names) { return {names.begin(), names.end()}; }
 
 }  // namespace
@@ -173,6 +182,7 @@ absl::StatusOr<Body> Detach(const Model& outer, const Inference& inference, cons
 
 absl::Status CheckBodies(const Model& model, const Inference& inference) {
   for (const Node& node : model.graph.nodes) {
+    std::optional<Body> other;
     for (const Attribute& attribute : node.attributes) {
       const auto* graph = std::get_if<GraphPtr>(&attribute.value);
       if (graph == nullptr) continue;
@@ -180,6 +190,9 @@ absl::Status CheckBodies(const Model& model, const Inference& inference) {
           Detach(model, inference, node, *graph, [](const std::string&, const Tensor&) { return true; });
       const absl::Status status = body.ok() ? CheckBodies(body->model, body->inference) : body.status();
       if (absl::IsInvalidArgument(status)) return At(attribute.name, status);
+      if (!body.ok() || !node.Is("If") || model.opset() >= 11) continue;
+      if (other && OutputsDiffer(*other, *body)) return Invalid("before opset 11, branches must give the same shapes");
+      other = *body;
     }
   }
   return absl::OkStatus();

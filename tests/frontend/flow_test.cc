@@ -75,6 +75,15 @@ TEST(Flow, KeepsAModelWithABranchThatCannotRun) {
   EXPECT_EQ(Optimize(WithIf(kOuter, "o = Abs(r)", "e = Neg(r)"), {})->report.kept_because, "");
 }
 
+TEST(Flow, KeepsAModelWhoseOpsetForbidsItsBranchesToDiffer) {
+  for (const int opset : {10, 11}) {
+    Model model =
+        WithIf("x: f32[2,3]; c: bool[]; s = Shape(x); r = Reshape(x, s); y = If(c)", "o = Transpose(r)", "e = Neg(r)");
+    model.opsets[0].version = opset;
+    EXPECT_EQ(Optimize(model, {})->report.kept_because.empty(), opset == 11);
+  }
+}
+
 TEST(Flow, OptimizesBranchesAndCountsTheGain) {
   const Model model =
       WithIf("x: f32[N,3,5]; c: bool[]; y = If(c)",
