@@ -41,7 +41,7 @@ def unsized(x: Value) -> Value:
 
 def branch(b: Builder, x: Value) -> Value:
     test = condition(b, x)
-    differ = x.rank > 0 and b.chance(0.25)
+    differ = x.rank > 0 and b.chance(0.25) and b.opset >= 11
     bodies, rounded = {}, False
     for name in ("then_branch", "else_branch"):
         inner = Builder(b.draft, b)

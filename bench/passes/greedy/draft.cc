@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
+#include "ir/names.h"
 #include "ir/status.h"
 
 namespace untwist::internal {
@@ -11,8 +12,6 @@ namespace {
 
 // The domain of the node that gives a value the name under which the outside knows it.
 constexpr char kPinDomain[] = "untwist.pin";
-
-using Renaming = absl::flat_hash_map<std::string, std::string>;
 
 Node Renamed(Node node, const Renaming& renaming) {
   for (std::vector<std::string>* names : {&node.inputs, &node.outputs}) {
