@@ -17,7 +17,7 @@ namespace {
 // Other layouts are tried where Reshapes make up this share of the cost, until trials have planned this many steps.
 // Where the solver has a hard time, so much of its work counts as another step.
 constexpr double kShareWorthTrials = 0.005;
-constexpr int64_t kMostTrialSteps = 12'000;
+constexpr int64_t kMostTrialSteps = 18'000;
 constexpr int64_t kSolverWorkPerStep = 30'000;
 
 // A class, and what makes it: one operation, any operation, or any View.
