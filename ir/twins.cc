@@ -18,6 +18,10 @@ constexpr size_t kMostRivals = 8;
 
 const std::string& Twins::FirstLike(const std::string& name) {
   for (const Node* node : std::exchange(waiting_, {})) Compare(*node);
+  return FirstSoFar(name);
+}
+
+const std::string& Twins::FirstSoFar(const std::string& name) const {
   const auto found = firsts_.find(name);
   return found != firsts_.end() ? *found->second : name;
 }
@@ -26,8 +30,7 @@ const std::string& Twins::Canonical(const std::string& name) {
   if (name.empty()) return name;
   const std::optional<Tensor>& tensor = values_.at(name).tensor;
   if (tensor && tensor->size() <= kMostElements) return *constants_.try_emplace(*tensor, &name).first->second;
-  const auto found = firsts_.find(name);
-  return found != firsts_.end() ? *found->second : name;
+  return FirstSoFar(name);
 }
 
 void Twins::Compare(const Node& node) {

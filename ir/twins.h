@@ -24,6 +24,7 @@ class Twins {
 
  private:
   void Compare(const Node& node);
+  const std::string& FirstSoFar(const std::string& name) const;
   const std::string& Canonical(const std::string& name);
 
   const absl::flat_hash_map<std::string, Value>& values_;
