@@ -110,7 +110,7 @@ def main() -> None:
     scope = parser.add_mutually_exclusive_group()
     scope.add_argument("--publish", action="store_true", help="rewrite the tables and the plot in docs/")
     scope.add_argument("--only", type=re.compile, default="", metavar="REGEX", help="run the cases that match")
-    parser.add_argument("--timeout", type=int, default=600, metavar="N", help="seconds that a case gets (180)")
+    parser.add_argument("--timeout", type=int, default=600, metavar="N", help="seconds that a case gets (600)")
     args = parser.parse_args()
     cases = list_cases()
     chosen = [case for case in cases if args.only.search(case)]
