@@ -33,12 +33,12 @@ int Formula::Depth() const {
   return depth;
 }
 
-void Formula::ForEachMatch(const TensorEGraph& egraph, Id id, const std::function<void(const Match&)>& visit) const {
+void Formula::ForEachMatch(const TensorEGraph& egraph, Id id, absl::FunctionRef<void(const Match&)> visit) const {
   Match match;
   MatchClass(egraph, id, match, [&] { visit(match); });
 }
 
-void Formula::MatchClass(const TensorEGraph& egraph, Id id, Match& match, const Continue& next) const {
+void Formula::MatchClass(const TensorEGraph& egraph, Id id, Match& match, Continue next) const {
   if (variable_ >= 0) {
     match.variables.resize(std::max<size_t>(match.variables.size(), variable_ + 1), egraph::kNoId);
     const Id bound = std::exchange(match.variables[variable_], id);
@@ -65,8 +65,7 @@ void Formula::MatchClass(const TensorEGraph& egraph, Id id, Match& match, const 
   }
 }
 
-void Formula::MatchOperands(const TensorEGraph& egraph, absl::Span<const Id> ids, Match& match,
-                            const Continue& next) const {
+void Formula::MatchOperands(const TensorEGraph& egraph, absl::Span<const Id> ids, Match& match, Continue next) const {
   if (ids.empty()) return next();
   operands_.end()[-std::ssize(ids)].MatchClass(egraph, ids[0], match,
                                                [&] { MatchOperands(egraph, ids.subspan(1), match, next); });

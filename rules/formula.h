@@ -1,10 +1,10 @@
 // Patterns over operators by name, whatever their axes.
 #pragma once
 
-#include <functional>
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "rules/tensor_egraph.h"
 
 namespace untwist::internal {
@@ -28,13 +28,13 @@ class Formula {
   // How many operators deep it is.
   int Depth() const;
 
-  void ForEachMatch(const TensorEGraph& egraph, Id id, const std::function<void(const Match&)>& visit) const;
+  void ForEachMatch(const TensorEGraph& egraph, Id id, absl::FunctionRef<void(const Match&)> visit) const;
 
  private:
-  using Continue = std::function<void()>;
+  using Continue = absl::FunctionRef<void()>;
 
-  void MatchClass(const TensorEGraph& egraph, Id id, Match& match, const Continue& next) const;
-  void MatchOperands(const TensorEGraph& egraph, absl::Span<const Id> ids, Match& match, const Continue& next) const;
+  void MatchClass(const TensorEGraph& egraph, Id id, Match& match, Continue next) const;
+  void MatchOperands(const TensorEGraph& egraph, absl::Span<const Id> ids, Match& match, Continue next) const;
 
   std::string op_;
   std::vector<Formula> operands_;

@@ -1,6 +1,7 @@
 // Standard operators for what exporters spell out. Each is offered only where the model's opset has it.
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numbers>
 #include <utility>
 

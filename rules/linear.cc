@@ -1,8 +1,9 @@
 #include "rules/linear.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
-#include <cstring>
+#include <type_traits>
 #include <utility>
 
 #include "ir/small_float.h"
@@ -40,22 +41,31 @@ std::optional<std::pair<size_t, size_t>> ChannelAxes(const Linear& linear, const
   return std::nullopt;
 }
 
+// NaN if there is one. As integers, magnitudes keep their order with NaN on top, and the loop vectorizes.
+template <typename T>
+T LargestMagnitude(const std::vector<T>& values) {
+  using Bits = std::conditional_t<sizeof(T) == sizeof(int32_t), int32_t, int64_t>;
+  Bits largest = 0;
+  for (const T value : values) largest = std::max(largest, std::bit_cast<Bits>(std::abs(value)));
+  return std::bit_cast<T>(largest);
+}
+
 template <typename T>
 absl::StatusOr<Tensors> Scaled(const Tensor& weight, int64_t inner, const std::vector<double>& scales) {
+  std::vector<T> values = weight.To<T>();
+  const std::vector<T> factors(scales.begin(), scales.end());
+  for (auto next = values.begin(); next != values.end();) {
+    if (inner == 1) {
+      next = std::transform(factors.begin(), factors.end(), next, next, std::multiplies());
+      continue;
+    }
+    for (const T factor : factors) next = std::transform(next, next + inner, next, [=](T v) { return v * factor; });
+  }
   // Below this, float16 has lost most of its digits.
   const double least = weight.type() == DataType::kFloat16 ? 0x1p-12 : 0;
-  std::vector<T> values = weight.To<T>();
-  T largest = 0;
-  bool is_finite = true;
-  for (size_t first = 0, part = 0; first < values.size(); first += inner, part = (part + 1) % scales.size()) {
-    const auto scale = static_cast<T>(scales[part]);
-    for (T& value : absl::MakeSpan(values).subspan(first, inner)) {
-      value *= scale;
-      is_finite &= value == value;  // NOLINT(misc-redundant-expression)
-      largest = std::max(largest, std::abs(value));
-    }
-  }
-  if (!is_finite || largest > LargestFloat(weight.type()) || largest < least) return Unsupported("out of range");
+  const T largest = LargestMagnitude(values);
+  const bool is_in_range = largest >= least && largest <= LargestFloat(weight.type());
+  if (!is_in_range) return Unsupported("out of range");
   return Tensors{Tensor::From(weight.type(), weight.dims(), std::move(values))};
 }
 
@@ -70,6 +80,7 @@ std::optional<Linear> LinearOf(const TensorEGraph& egraph, const ENode& node) {
   }
   const DataType type = operation->types.back();
   if (operation->results() != 1 || !IsFloat(type) || BitsOf(type) < 16) return std::nullopt;
+  if (std::ranges::count(operation->types, type) != operation->ports()) return std::nullopt;
   Linear linear = {operation->spelling.node, InputsOf(*operation, node.children)};
   linear.inputs.resize(3);
   linear.weight = egraph.data(linear.inputs[1].id).constant ? 1 : 0;
