@@ -61,6 +61,7 @@ class ShapeProblem {
     if (!is_new) return found->second;
     SupplyProblem::Offer offer = {plan_.buffers[buffer].step};
     const int from_end = plan_.StepOf(buffer).results.back() - buffer;
+    offer.prices.reserve(forms_[offer.maker].size());
     for (const Form& form : forms_[offer.maker]) {
       offer.prices.push_back(reshaper_.Between(buffer, form.spelling.shapes.rbegin()[from_end], shape).price);
     }

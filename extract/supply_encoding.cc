@@ -36,6 +36,7 @@ class Encoder {
     const std::vector<SupplyProblem::Option>& options = supply_.makers[maker].options;
     AddVariable(options.size(), start);
     solver::Factor& own = problem_.factors.emplace_back(solver::Factor{{maker}, {}});
+    own.costs.reserve(options.size());
     for (size_t option = 0; option < options.size(); ++option) {
       own.costs.push_back(options[option].cost);
       for (const int good : options[option].needs) {
@@ -54,9 +55,11 @@ class Encoder {
     for (Good& good : goods) {
       for (Offer& offer : good.offers) offers[offer.maker].push_back(&offer);
     }
+    std::vector<int> firsts;  // An option of each group.
+    std::vector<int> groups;  // By option.
     for (int maker = 0; maker < std::ssize(offers); ++maker) {
-      std::vector<int> firsts;  // An option of each group.
-      std::vector<int> groups;  // By option.
+      firsts.clear();
+      groups.clear();
       for (int option = 0; option < problem_.domains[maker]; ++option) {
         const auto is_alike = [&](int other) {
           return std::ranges::all_of(offers[maker],

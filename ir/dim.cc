@@ -4,7 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "absl/hash/hash.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 
@@ -27,6 +26,7 @@ constexpr size_t kLongestKey = 400;
 int CompareAtoms(const Term& a, const Term& b) {
   if (a.atoms.size() != b.atoms.size()) return a.atoms.size() > b.atoms.size() ? -1 : 1;
   for (size_t i = 0; i < a.atoms.size(); ++i) {
+    if (a.atoms[i] == b.atoms[i]) continue;
     if (const int order = a.atoms[i]->key.compare(b.atoms[i]->key); order != 0) return order;
   }
   return 0;
@@ -74,11 +74,6 @@ Dim MakeAtom(Atom::Kind kind, Dim left, Dim right, int64_t lowest, int64_t highe
   return Dim::Of({1, {std::make_shared<const Atom>(Atom{kind, std::move(key), lowest, highest, left, right})}});
 }
 
-struct Interval {
-  int64_t lowest;
-  int64_t highest;
-};
-
 bool Unbounded(int64_t bound) { return bound == kTop || bound == kBottom; }
 
 int64_t MultiplyBounds(int64_t a, int64_t b) {
@@ -92,22 +87,6 @@ int64_t MultiplyBounds(int64_t a, int64_t b) {
 int64_t AddBounds(int64_t a, int64_t b, int64_t unbounded) {
   int64_t sum = 0;
   return a == unbounded || b == unbounded || __builtin_add_overflow(a, b, &sum) ? unbounded : sum;
-}
-
-Interval BoundsOf(const Dim& dim) {
-  if (dim.is_unknown()) return {kBottom, kTop};
-  Interval sum = {dim.constant(), dim.constant()};
-  for (const Term& term : dim.terms()) {
-    Interval product = {term.coefficient, term.coefficient};
-    for (const Dim::AtomPtr& atom : term.atoms) {
-      const std::pair<int64_t, int64_t> ends =
-          std::minmax({MultiplyBounds(product.lowest, atom->lowest), MultiplyBounds(product.lowest, atom->highest),
-                       MultiplyBounds(product.highest, atom->lowest), MultiplyBounds(product.highest, atom->highest)});
-      product = {ends.first, ends.second};
-    }
-    sum = {AddBounds(sum.lowest, product.lowest, kBottom), AddBounds(sum.highest, product.highest, kTop)};
-  }
-  return sum;
 }
 
 // The atom that `dim` is, if it is exactly one of that kind.
@@ -175,11 +154,21 @@ Dim Dim::Unknown() {
   return dim;
 }
 
-absl::Span<const Term> Dim::terms() const { return is_constant() ? absl::Span<const Term>() : *terms_; }
-
-int64_t Dim::Lowest() const { return BoundsOf(*this).lowest; }
-
-int64_t Dim::Highest() const { return BoundsOf(*this).highest; }
+Dim::Interval Dim::Bounds() const {
+  if (is_unknown()) return {kBottom, kTop};
+  Interval sum = {constant_, constant_};
+  for (const Term& term : terms()) {
+    Interval product = {term.coefficient, term.coefficient};
+    for (const Dim::AtomPtr& atom : term.atoms) {
+      const std::pair<int64_t, int64_t> ends =
+          std::minmax({MultiplyBounds(product.lowest, atom->lowest), MultiplyBounds(product.lowest, atom->highest),
+                       MultiplyBounds(product.highest, atom->lowest), MultiplyBounds(product.highest, atom->highest)});
+      product = {ends.first, ends.second};
+    }
+    sum = {AddBounds(sum.lowest, product.lowest, kBottom), AddBounds(sum.highest, product.highest, kTop)};
+  }
+  return sum;
+}
 
 double Dim::Evaluate(absl::FunctionRef<double(const Atom&)> symbol) const {
   const auto value_of = [&](const Atom& atom) {
@@ -216,24 +205,22 @@ Dim Dim::Of(Term term) { return term.atoms.empty() ? Dim(term.coefficient) : Sum
 
 Dim Dim::Sum(Terms terms) {
   std::sort(terms.begin(), terms.end(), [](const Term& a, const Term& b) { return CompareAtoms(a, b) < 0; });
-  Terms merged;
-  for (Term& term : terms) {
-    if (merged.empty() || CompareAtoms(merged.back(), term) != 0) {
-      merged.push_back(std::move(term));
-    } else if (__builtin_add_overflow(merged.back().coefficient, term.coefficient, &merged.back().coefficient)) {
-      return Unknown();
-    }
+  // Like terms add up in the last of them.
+  for (size_t i = 1; i < terms.size(); ++i) {
+    if (CompareAtoms(terms[i - 1], terms[i]) != 0) continue;
+    int64_t& sum = terms[i].coefficient;
+    if (__builtin_add_overflow(std::exchange(terms[i - 1].coefficient, 0), sum, &sum)) return Unknown();
   }
   const auto vanishes = [](const Term& term) { return term.coefficient == 0; };
-  merged.erase(std::remove_if(merged.begin(), merged.end(), vanishes), merged.end());
+  terms.erase(std::remove_if(terms.begin(), terms.end(), vanishes), terms.end());
   Dim dim;
-  if (!merged.empty() && merged.back().atoms.empty()) {
-    dim.constant_ = merged.back().coefficient;
-    merged.pop_back();
+  if (!terms.empty() && terms.back().atoms.empty()) {
+    dim.constant_ = terms.back().coefficient;
+    terms.pop_back();
   }
-  if (merged.empty()) return dim;
-  if (merged.size() > kMostTerms || merged[0].atoms.size() > kHighestDegree) return Unknown();
-  dim.terms_ = std::make_shared<const Terms>(std::move(merged));
+  if (terms.empty()) return dim;
+  if (terms.size() > kMostTerms || terms[0].atoms.size() > kHighestDegree) return Unknown();
+  dim.terms_ = std::make_shared<const Terms>(std::move(terms));
   return dim;
 }
 
@@ -246,7 +233,7 @@ bool Dim::SameTerms(const Dim& a, const Dim& b) {
 size_t Dim::HashTerms() const {
   size_t hash = 0;
   for (const Term& term : terms()) {
-    for (const AtomPtr& atom : term.atoms) hash = absl::HashOf(hash, term.coefficient, atom->key);
+    for (const AtomPtr& atom : term.atoms) hash = absl::HashOf(hash, term.coefficient, atom->hash);
   }
   return hash;
 }
@@ -264,13 +251,10 @@ Dim operator+(const Dim& a, const Dim& b) {
 
 Dim operator-(const Dim& a, const Dim& b) { return a + b * -1; }
 
-Dim operator*(const Dim& a, const Dim& b) {
-  int64_t product = 0;
-  if (a.is_constant() && b.is_constant()) {
-    return __builtin_mul_overflow(a.constant_, b.constant_, &product) ? Dim::Unknown() : product;
-  }
-  if (a.is_unknown() || b.is_unknown()) return Dim::Unknown();
+Dim Dim::Multiply(const Dim& a, const Dim& b) {
+  if (a.is_unknown() || b.is_unknown()) return Unknown();
   if (a == 1 || b == 1) return a == 1 ? b : a;
+  int64_t product = 0;
   Terms terms;
   const Terms right = AllTerms(b);
   for (const Term& x : AllTerms(a)) {
@@ -371,11 +355,9 @@ Dim Product(absl::Span<const Dim> dims) {
 Shape ToShape(absl::Span<const int64_t> dims) { return {dims.begin(), dims.end()}; }
 
 std::optional<std::vector<int64_t>> ToInts(absl::Span<const Dim> dims) {
-  std::vector<int64_t> values;
-  for (const Dim& dim : dims) {
-    if (!dim.is_constant()) return std::nullopt;
-    values.push_back(dim.constant());
-  }
+  if (!std::ranges::all_of(dims, &Dim::is_constant)) return std::nullopt;
+  std::vector<int64_t> values(dims.size());
+  std::ranges::transform(dims, values.begin(), &Dim::constant);
   return values;
 }
 

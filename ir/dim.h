@@ -10,6 +10,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/functional/function_ref.h"
+#include "absl/hash/hash.h"
 #include "absl/types/span.h"
 
 namespace untwist::internal {
@@ -43,11 +44,11 @@ class Dim {
 
   // The whole value if `is_constant()`, else what is added to `terms()`.
   int64_t constant() const { return constant_; }
-  absl::Span<const Term> terms() const;
+  absl::Span<const Term> terms() const { return is_constant() ? absl::Span<const Term>() : *terms_; }
 
   // Bounds on the value at any size. The limits of int64_t stand for "unbounded".
-  int64_t Lowest() const;
-  int64_t Highest() const;
+  int64_t Lowest() const { return is_constant() ? constant_ : Bounds().lowest; }
+  int64_t Highest() const { return is_constant() ? constant_ : Bounds().highest; }
 
   // The value when each symbol has the value that `symbol` gives it.
   double Evaluate(absl::FunctionRef<double(const Atom&)> symbol) const;
@@ -65,7 +66,12 @@ class Dim {
 
   friend Dim operator+(const Dim& a, const Dim& b);
   friend Dim operator-(const Dim& a, const Dim& b);
-  friend Dim operator*(const Dim& a, const Dim& b);
+  friend Dim operator*(const Dim& a, const Dim& b) {
+    int64_t product = 0;
+    const bool is_plain =
+        a.is_constant() && b.is_constant() && !__builtin_mul_overflow(a.constant_, b.constant_, &product);
+    return is_plain ? product : Multiply(a, b);
+  }
   friend bool operator==(const Dim& a, const Dim& b) {
     return a.constant_ == b.constant_ && (a.terms_ == b.terms_ || SameTerms(a, b));
   }
@@ -76,6 +82,13 @@ class Dim {
   }
 
  private:
+  struct Interval {
+    int64_t lowest;
+    int64_t highest;
+  };
+
+  Interval Bounds() const;
+  static Dim Multiply(const Dim& a, const Dim& b);
   static bool SameTerms(const Dim& a, const Dim& b);
   size_t HashTerms() const;
 
@@ -94,6 +107,7 @@ struct Dim::Atom {
   int id = 0;       // These three, of a symbol.
   std::string name;
   bool from_input = false;
+  size_t hash = absl::HashOf(key);
 };
 
 // q such that a = b * q as polynomials, if there is one.

@@ -13,7 +13,7 @@ namespace {
 // The indices of `keys`, from the least key up; equal keys keep their order.
 Ints SortedOrder(const Ints& keys) {
   Ints order = Iota(std::ssize(keys));
-  std::stable_sort(order.begin(), order.end(), [&](int64_t a, int64_t b) { return keys[a] < keys[b]; });
+  std::ranges::sort(order, {}, [&](int64_t index) { return std::pair(keys[index], index); });
   return order;
 }
 
@@ -21,11 +21,14 @@ Ints SortedOrder(const Ints& keys) {
 
 Layout Layout::Transposing(absl::Span<const Dim> shape, absl::Span<const int64_t> perm) {
   Ints kept;
+  kept.reserve(perm.size());
   std::copy_if(perm.begin(), perm.end(), std::back_inserter(kept), [&](int64_t axis) { return shape[axis] != 1; });
   if (std::is_sorted(kept.begin(), kept.end())) return {};
 
   Layout layout;
   Ints starts;  // Where in the result each factor of the source goes.
+  starts.reserve(kept.size());
+  layout.sizes_.reserve(kept.size());
   int64_t previous = -2;
   for (const int64_t position : SortedOrder(kept)) {
     if (position == previous + 1) {

@@ -96,6 +96,7 @@ size_t Operation::HashDetails() const {
 
 NodeUse::NodeUse(const Node& node, const Inference& inference, int64_t opset)
     : node_(node), inference_(inference), opset_(opset), op_(FindOp(node, opset)) {
+  inputs_.reserve(node.inputs.size());
   for (const std::string& name : node.inputs) inputs_.push_back(name.empty() ? nullptr : &inference.values.at(name));
   for (const std::string& name : node.outputs) outputs_.push_back(name.empty() ? Value{} : inference.values.at(name));
 }
@@ -125,13 +126,16 @@ std::optional<NodeUse::Bound> NodeUse::Movable() const {
   if (!signature) return std::nullopt;
 
   Bound bound;
+  bound.names.reserve(signature->ports());
   for (const int input : signature->operands) bound.names.push_back(node_.inputs[input]);
   bound.names.insert(bound.names.end(), node_.outputs.begin(), node_.outputs.begin() + signature->results);
   std::vector<DataType> types;
+  types.reserve(bound.names.size());
   for (const std::string& name : bound.names) {
     if (name.empty()) return std::nullopt;
     const Value& value = inference_.values.at(name);
-    if (CategoryOf(value.type) == Category::kOpaque || Product(*value.shape) == 0) return std::nullopt;
+    if (CategoryOf(value.type) == Category::kOpaque || std::ranges::count(*value.shape, Dim(0)) > 0)
+      return std::nullopt;
     types.push_back(value.type);
   }
   signature->axes = Normalize(signature->axes);

@@ -193,6 +193,7 @@ Shape SizesOn(const Axes& axes, int port) {
 
 Axes Normalize(const Axes& axes) {
   Axes normal;
+  normal.reserve(axes.size());
   for (const Axis& axis : axes) {
     AppendMerging(normal, axis);
     if (axis.kind == Kind::kScalable) AppendMerging(normal, ScaleAxis(axis, Reduce(normal.back())));

@@ -1,6 +1,7 @@
 #include "ir/small_float.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -12,6 +13,8 @@ namespace {
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 constexpr uint32_t kE8M0Nan = 0xff;
 constexpr int kE8M0Bias = 127;
+constexpr int kDoubleBias = 1023;
+constexpr int kDoubleMantissaBits = 52;
 
 enum class Specials {
   kIeee,      // The highest exponent holds infinity and NaNs.
@@ -53,12 +56,18 @@ Format FormatOf(DataType type) {
   }
 }
 
+// `exponent` is that of a normal double. This is many times faster than std::ldexp.
+double PowerOfTwo(int exponent) {
+  return std::bit_cast<double>(uint64_t(exponent + kDoubleBias) << kDoubleMantissaBits);
+}
+
 // The pattern nearest to `magnitude`, were there no highest exponent.
 uint32_t RoundMagnitude(const Format& format, double magnitude) {
-  if (std::isinf(magnitude)) return format.sign();
   const int lowest = 1 - format.bias;
-  const int exponent = magnitude == 0 ? lowest : std::max(std::ilogb(magnitude), lowest);
-  const auto steps = static_cast<uint32_t>(std::nearbyint(std::ldexp(magnitude, format.mantissa_bits - exponent)));
+  const int exponent =
+      std::max(static_cast<int>(std::bit_cast<uint64_t>(magnitude) >> kDoubleMantissaBits) - kDoubleBias, lowest);
+  if (exponent - lowest >= 1 << format.exponent_bits) return format.sign();
+  const auto steps = static_cast<uint32_t>(std::rint(magnitude * PowerOfTwo(format.mantissa_bits - exponent)));
   return (static_cast<uint32_t>(exponent - lowest) << format.mantissa_bits) + steps;
 }
 
@@ -77,7 +86,7 @@ double DecodeSmallFloat(DataType type, uint32_t bits) {
   const int exponent = static_cast<int>(magnitude >> format.mantissa_bits);
   const uint32_t one = 1U << format.mantissa_bits;
   const uint32_t steps = (magnitude & (one - 1)) | (exponent > 0 ? one : 0);
-  return sign * std::ldexp(steps, std::max(exponent, 1) - format.bias - format.mantissa_bits);
+  return sign * steps * PowerOfTwo(std::max(exponent, 1) - format.bias - format.mantissa_bits);
 }
 
 uint32_t EncodeSmallFloat(DataType type, double value) {

@@ -192,7 +192,7 @@ absl::StatusOr<Tensors> EvaluateBinary(const Call& call, const Values& outputs) 
 }
 
 std::vector<Spelling> SpellBinary(const Signature& signature, int64_t opset) {
-  if (opset < 8 && RowOf(signature.node).family == Family::kVariadic) return {SpellPorts(signature)};
+  if (opset < 8 && RowOf(signature.node).family == Family::kVariadic) return Only(SpellPorts(signature));
   return SpellPointwise(signature, opset);
 }
 

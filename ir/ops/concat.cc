@@ -114,7 +114,7 @@ std::optional<Signature> DescribeConcat(const Call& call, const Values& outputs)
 std::vector<Spelling> SpellConcat(const Signature& signature, int64_t /*opset*/) {
   Spelling spelling = SpellPorts(signature);
   spelling.node.Set("axis", BoundAxes(signature.axes)[0]);
-  return {spelling};
+  return Only(std::move(spelling));
 }
 
 // The sizes of the `count` parts of `total` when the node lists none.
@@ -189,9 +189,9 @@ std::vector<Spelling> SpellSplit(const Signature& signature, int64_t opset) {
   const Shape parts(signature.axes[axis].sizes.begin() + 1, signature.axes[axis].sizes.end());
   // Equal parts need no computed list. num_outputs is no substitute, since it fails on an empty axis.
   const bool equal = std::count(parts.begin(), parts.end(), parts[0]) == std::ssize(parts);
-  if (opset < 18 && equal && !parts[0].is_constant()) return {spelling};
+  if (opset < 18 && equal && !parts[0].is_constant()) return Only(std::move(spelling));
   if (!kSplit.Spell(parts, opset, spelling)) return {};
-  return {spelling};
+  return Only(std::move(spelling));
 }
 
 }  // namespace

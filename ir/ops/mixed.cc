@@ -67,7 +67,7 @@ std::optional<Signature> DescribePRelu(const Call& call, const Values& outputs) 
 std::vector<Spelling> SpellPRelu(const Signature& signature, int64_t /*opset*/) {
   Spelling spelling = SpellPorts(signature);
   spelling.broadcasting = {1};
-  return {std::move(spelling)};
+  return Only(std::move(spelling));
 }
 
 Dim ChooseDim(absl::Span<const Dim> operands) {
@@ -142,7 +142,7 @@ std::optional<Signature> DescribeClip(const Call& call, const Values& outputs) {
 std::vector<Spelling> SpellClip(const Signature& signature, int64_t /*opset*/) {
   Spelling spelling = SpellPorts(signature);
   for (size_t bound = 1; bound < signature.operands.size(); ++bound) spelling.shapes[bound].clear();
-  return {std::move(spelling)};
+  return Only(std::move(spelling));
 }
 
 constexpr Op kOps[] = {

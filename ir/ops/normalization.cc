@@ -129,7 +129,7 @@ std::vector<Spelling> SpellLayerNorm(const Signature& signature, int64_t /*opset
   for (size_t port = 1; port < signature.operands.size(); ++port) {
     spelling.shapes[port].erase(spelling.shapes[port].begin(), spelling.shapes[port].begin() + *axis);
   }
-  return {std::move(spelling)};
+  return Only(std::move(spelling));
 }
 
 absl::StatusOr<Values> InferBatchNorm(const Call& call) {

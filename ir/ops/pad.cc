@@ -128,7 +128,7 @@ std::optional<Signature> DescribePad(const Call& call, const Values& outputs) {
 
 std::vector<Spelling> SpellPad(const Signature& signature, int64_t opset) {
   const Ints padded = BoundAxes(signature.axes);
-  if (padded.empty()) return {SpellIdentity(signature)};
+  if (padded.empty()) return Only(SpellIdentity(signature));
   const size_t rank = signature.axes.size();
   Shape pads(2 * rank);
   for (const int64_t axis : padded) {
@@ -138,7 +138,7 @@ std::vector<Spelling> SpellPad(const Signature& signature, int64_t opset) {
   Spelling spelling = SpellPorts(signature);
   if (signature.operands.size() == 2) spelling.shapes[1].clear();
   if (!kPads.Spell(std::move(pads), opset, spelling)) return {};
-  return {spelling};
+  return Only(std::move(spelling));
 }
 
 }  // namespace

@@ -72,9 +72,16 @@ std::optional<Signature> DescribePointwise(const Call& call, const Values& outpu
   return signature;
 }
 
+std::vector<Spelling> Only(Spelling spelling) {
+  std::vector<Spelling> spellings;
+  spellings.push_back(std::move(spelling));
+  return spellings;
+}
+
 Spelling SpellPorts(const Signature& signature) {
   Spelling spelling{.node = signature.node};
   if (!signature.operands.empty()) spelling.operands.resize(signature.operands.back() + 1);
+  spelling.shapes.reserve(signature.ports());
   for (int port = 0; port < signature.ports(); ++port) {
     if (port < std::ssize(signature.operands)) spelling.operands[signature.operands[port]] = Spelling::Port{port};
     spelling.shapes.push_back(SizesOn(signature.axes, port));
@@ -86,7 +93,7 @@ std::vector<Spelling> SpellPointwise(const Signature& signature, int64_t /*opset
   Spelling spelling = SpellPorts(signature);
   const int operands = static_cast<int>(signature.operands.size());
   for (int port = 0; operands > 1 && port < operands; ++port) spelling.broadcasting.push_back(port);
-  return {std::move(spelling)};
+  return Only(std::move(spelling));
 }
 
 Ints AxesWithRole(const Axes& axes, int role) {

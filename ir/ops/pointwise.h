@@ -32,6 +32,9 @@ std::vector<int> GivenInputs(const Call& call);
 // The signature in which every input is a port that broadcasts to the first output.
 std::optional<Signature> DescribePointwise(const Call& call, const Values& outputs);
 
+// A list of one. Braces would copy it.
+std::vector<Spelling> Only(Spelling spelling);
+
 // The node of `signature` on its ports, each with one dimension for each axis.
 Spelling SpellPorts(const Signature& signature);
 

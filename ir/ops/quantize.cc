@@ -174,7 +174,7 @@ std::vector<Spelling> SpellQuantization(const Signature& signature, int64_t /*op
   };
   if (const Ints blocked = AxesWithRole(signature.axes, kPerBlock); !blocked.empty()) {
     spelling.node.Set("axis", blocked[0]);
-    return {std::move(spelling)};
+    return Only(std::move(spelling));
   }
   const Ints axes = AxesWithRole(signature.axes, kPerIndex);
   // Files hold a lone scale in either shape, and each can keep its own.

@@ -33,7 +33,7 @@ std::vector<Spelling> SpellDraw(const Signature& signature, int64_t /*opset*/) {
   std::optional<Ints> dims = ToInts(spelling.shapes[0]);
   if (!dims) return {};
   spelling.node.Set("shape", *std::move(dims));
-  return {std::move(spelling)};
+  return Only(std::move(spelling));
 }
 
 absl::StatusOr<Values> InferDrawLike(const Call& call, const Form& form) {

@@ -63,12 +63,12 @@ std::optional<Signature> DescribeTile(const Call& call, const Values& outputs) {
 
 std::vector<Spelling> SpellTile(const Signature& signature, int64_t opset) {
   const Ints repeated = BoundAxes(signature.axes);
-  if (repeated.empty()) return {SpellIdentity(signature)};
+  if (repeated.empty()) return Only(SpellIdentity(signature));
   Shape repeats(signature.axes.size(), 1);
   for (const int64_t axis : repeated) repeats[axis] = signature.axes[axis].parameters[0];
   Spelling spelling = SpellPorts(signature);
   kRepeats.Spell(std::move(repeats), opset, spelling);
-  return {spelling};
+  return Only(std::move(spelling));
 }
 
 absl::StatusOr<Values> InferExpand(const Call& call) {
@@ -104,7 +104,7 @@ std::optional<Signature> DescribeExpand(const Call& call, const Values& outputs)
 
 std::vector<Spelling> SpellExpand(const Signature& signature, int64_t opset) {
   Spelling spelling = SpellPorts(signature);
-  if (spelling.shapes[0] == spelling.shapes[1]) return {SpellIdentity(signature)};
+  if (spelling.shapes[0] == spelling.shapes[1]) return Only(SpellIdentity(signature));
   Shape target;
   for (const Axis& axis : signature.axes) {
     const bool kept = axis.sizes[0] == axis.sizes[1] && !axis.sizes[0].is_constant();
@@ -112,7 +112,7 @@ std::vector<Spelling> SpellExpand(const Signature& signature, int64_t opset) {
   }
   kTarget.Spell(std::move(target), opset, spelling);
   spelling.broadcasting = {0};
-  return {spelling};
+  return Only(std::move(spelling));
 }
 
 Tensor FillOf(const Node& node) {
@@ -142,7 +142,7 @@ std::optional<Signature> DescribeConstantOfShape(const Call& call, const Values&
 std::vector<Spelling> SpellConstantOfShape(const Signature& signature, int64_t opset) {
   Spelling spelling = SpellPorts(signature);
   kFilledShape.Spell(spelling.shapes[0], opset, spelling);
-  return {spelling};
+  return Only(std::move(spelling));
 }
 
 }  // namespace

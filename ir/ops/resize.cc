@@ -272,12 +272,12 @@ std::vector<Spelling> SpellResize(const Signature& signature, int64_t opset) {
   if (axes[0].parameters.empty()) {
     spelling.operands.push_back(unused);
     kSizes.Spell(spelling.shapes[1], opset, spelling);
-    return {spelling};
+    return Only(std::move(spelling));
   }
   std::vector<float> scales;
   for (const Axis& axis : axes) scales.push_back(ScaleOf(axis));
   spelling.operands.emplace_back(Tensor::From(DataType::kFloat32, {std::ssize(scales)}, scales));
-  return {spelling};
+  return Only(std::move(spelling));
 }
 
 }  // namespace

@@ -139,7 +139,7 @@ Bounds BoundsOf(const Axis& axis) {
 
 std::vector<Spelling> SpellSlice(const Signature& signature, int64_t opset) {
   const Ints axes = BoundAxes(signature.axes);
-  if (axes.empty()) return {SpellIdentity(signature)};
+  if (axes.empty()) return Only(SpellIdentity(signature));
   Shape starts;
   Shape ends;
   Shape steps;
@@ -153,7 +153,7 @@ std::vector<Spelling> SpellSlice(const Signature& signature, int64_t opset) {
   if (!kStarts.Spell(starts, opset, spelling) || !kEnds.Spell(ends, opset, spelling)) return {};
   kAxes.Spell(ToShape(axes), opset, spelling);
   if (steps != Shape(steps.size(), 1)) kSteps.Spell(steps, opset, spelling);
-  return {spelling};
+  return Only(std::move(spelling));
 }
 
 }  // namespace

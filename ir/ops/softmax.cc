@@ -87,7 +87,7 @@ std::vector<Spelling> SpellSoftmax(const Signature& signature, int64_t opset) {
   if (opset >= kOneAxisSince ? axes.size() != 1 : !TrailingAxes(signature.axes, kNormalized)) return {};
   Spelling spelling = SpellPorts(signature);
   spelling.node.Set("axis", axes[0]);
-  return {std::move(spelling)};
+  return Only(std::move(spelling));
 }
 
 constexpr Op kOps[] = {

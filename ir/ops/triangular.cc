@@ -73,7 +73,7 @@ std::optional<Signature> DescribeCumSum(const Call& call, const Values& /*output
 std::vector<Spelling> SpellCumSum(const Signature& signature, int64_t /*opset*/) {
   Spelling spelling = SpellPorts(signature);
   spelling.operands.emplace_back(Int64Scalar(BoundAxes(signature.axes)[0]));
-  return {spelling};
+  return Only(std::move(spelling));
 }
 
 absl::StatusOr<Values> InferTrilu(const Call& call) {
@@ -125,7 +125,7 @@ std::vector<Spelling> SpellTrilu(const Signature& signature, int64_t /*opset*/) 
   Spelling spelling = SpellPorts(signature);
   if (swapped) spelling.node.Set("upper", int64_t{IsUpper(signature.node) ? 0 : 1});
   if (diagonal != 0) spelling.operands.emplace_back(Int64Scalar(swapped ? -diagonal : diagonal));
-  return {spelling};
+  return Only(std::move(spelling));
 }
 
 }  // namespace
