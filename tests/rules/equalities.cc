@@ -114,6 +114,8 @@ int ExpectEqualClasses(const Model& model, const Options& options) {
   Loaded loaded = Load(model, Infer(model).value(), {{model.opset(), options.max_rank.value_or(6)}});
   LayoutCap cap;
   egraph::Run(loaded.egraph, options.rules(cap));
+  const auto can_be_fed = [](const Declaration& input) { return input.shape && input.type != DataType::kString; };
+  if (!std::ranges::all_of(model.graph.inputs, can_be_fed)) return 0;
   const auto is_fixed = [](const InputValue& input) { return ToInts(input.shape).has_value(); };
   int compared = 0;
   for (int round = 0; round < (std::ranges::all_of(loaded.egraph.tables().inputs, is_fixed) ? 1 : 5); ++round) {
@@ -157,5 +159,27 @@ bool FiresUnchecked(absl::string_view rule, const Model& model) {
 }
 
 bool FiresUnchecked(absl::string_view rule, absl::string_view text) { return FiresUnchecked(rule, ParseModel(text)); }
+
+int Matches(absl::string_view rule, const Model& model, Options options) {
+  int matches = 0;
+  options.rules = [&](LayoutCap& cap) {
+    std::vector<Rule> rules = AllRules(cap);
+    const auto found = std::ranges::find(rules, rule, &Rule::name);
+    UNTWIST_CHECK(found != rules.end());
+    found->search = [&, search = found->search](const TensorEGraph& egraph, absl::Span<const Id> ids,
+                                                Actions& actions) {
+      const size_t before = actions.size();
+      search(egraph, ids, actions);
+      matches += static_cast<int>(actions.size() - before);
+    };
+    return rules;
+  };
+  ExpectEqualClasses(model, options);
+  return matches;
+}
+
+int Matches(absl::string_view rule, absl::string_view text, const Options& options) {
+  return Matches(rule, ParseModel(text), options);
+}
 
 }  // namespace untwist::internal

@@ -23,4 +23,8 @@ bool Fires(absl::string_view rule, absl::string_view text, const Options& option
 bool FiresUnchecked(absl::string_view rule, const Model& model);
 bool FiresUnchecked(absl::string_view rule, absl::string_view text);
 
+// How many matches the rule of this name acts on, to any effect or none. Also checks every class, where the graph runs.
+int Matches(absl::string_view rule, const Model& model, Options options = {});
+int Matches(absl::string_view rule, absl::string_view text, const Options& options = {});
+
 }  // namespace untwist::internal

@@ -1,0 +1,52 @@
+// For each rule, a graph on which it fires.
+#pragma once
+
+#include <ostream>
+
+namespace untwist::internal {
+
+struct Example {
+  const char* rule;
+  bool is_exact;
+  const char* text;
+
+  friend std::ostream& operator<<(std::ostream& stream, const Example& example) { return stream << example.rule; }
+};
+
+inline constexpr Example kExamples[] = {
+    {"compose-views", true,
+     "x: f32[2,3]; a = Transpose(x); b = Cast(a, to=1); c = Reshape(b, [3,2]); y = Transpose(c)"},
+    {"move-views", true, "x: f32[2,3]; a = Transpose(x); y = Relu(a)"},
+    {"fold-constants", true, "x: f32[2]; c = Neg([1.0,2.0]); y = Max(x, c)"},
+    {"drop-identities", true, "x: f32[2]; y = Cast(x, to=1)"},
+    {"merge-clips", true, "x: f32[9]; a = Clip(x, -1.0, 0.5); y = Clip(a, -0.5, 1.0)"},
+    {"fold-pads", true, "x: f32[1,2,4]; w: f32[3,2,2]; p = Pad(x, [0,0,1,0,0,1]); y = Conv(p, w)"},
+    {"matmul-as-gemm", true, "x: f32[2,3]; z: f32[3,4]; y = MatMul(x, z)"},
+    {"drop-neutrals", true, "x: f32[2]; y = Mul(x, 1.0)"},
+    {"drop-round-trips", true, "x: f32[2]; a = Neg(x); y = Neg(a)"},
+    {"merge-casts", true, "x: f16[2]; a = Cast(x, to=1); y = Cast(a, to=11)"},
+    {"drop-expands", true, "x: f32[3,1]; z: f32[3,4]; e = Expand(x, [3,4]); y = Sub(z, e)"},
+    {"merge-selections", true, "x: f32[9]; a = Slice(x, [1], [8]); y = Gather(a, [2,0])"},
+    {"merge-concats", true, "x: f32[2]; z: f32[3]; a = Concat(x, z, axis=0); y = Concat(a, x, axis=0)"},
+    {"drop-empty-parts", true, "x: f32[2]; z: f32[0]; y = Concat(x, z, x, axis=0)"},
+    {"gather-nd-as-gather", true, "x: f32[3,4]; i: i64[2,1]; y = GatherND(x, i)"},
+    {"fuse-arithmetic", false, "x: f32[2]; a = Mul(x, 0.1); y = Mul(a, 3.0)"},
+    {"fuse-across-relu", false, "x: f32[9]; a = Mul(x, 0.1); r = Relu(a); y = Mul(r, 3.0)"},
+    {"fold-into-weights", false, "x: f32[2,3]; w: f32[3,4] = random; m = MatMul(x, w); y = Mul(m, 0.1)"},
+    {"fold-before-conv", false, "x: f32[1,2,4]; w: f32[3,2,2] = random; a = Mul(x, 0.1); y = Conv(a, w)"},
+    {"batch-norm-as-arithmetic", false, "x: f32[4,2]; c: f32[2] = [1,2]; y = BatchNormalization(x, c, c, c, c)"},
+    {"fuse-gelu", false,
+     "opset 20; x: f32[9]; a = Div(x, 1.4142135); e = Erf(a); b = Add(e, 1.0); c = Mul(x, b); y = Mul(c, 0.5)"},
+    {"fuse-hard-swish", false, "x: f32[9]; g = HardSigmoid(x, alpha=0.16666667); y = Mul(g, x)"},
+    {"fuse-layer-norm", false,
+     "x: f32[4]; m = ReduceMean(x); c = Sub(x, m); p = Mul(c, c); v = ReduceMean(p); a = Add(v, 0.25); s = Sqrt(a); "
+     "y = Div(c, s)"},
+    {"split-weights", false, "x: f32[2,3]; w: f32[3,4] = random; m = MatMul(x, w); p, q = Split(m, axis=1)"},
+    {"lower-einsums", false, "x: f32[2,3]; y = Einsum(x, equation=\"ij->ji\")"},
+    {"fuse-batch-norm", false,
+     "x: f32[1,2,4]; w: f32[3,2,2]; m = Mul(x, 0.1); a = Add(m, 1.0); r = Relu(a); y = Conv(r, w)"},
+    {"pointwise-conv-as-gemm", false,
+     "x: f32[1,4,2]; w: f32[3,2,1] = random; t = Transpose(x, perm=[0,2,1]); y = Conv(t, w)"},
+};
+
+}  // namespace untwist::internal
