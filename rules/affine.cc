@@ -131,6 +131,11 @@ std::optional<Affine> IfTame(Affine affine) {
   return tame ? std::optional(std::move(affine)) : std::nullopt;
 }
 
+bool IsTameShift(DataType type, double shift) {
+  const std::optional<Range> range = TameRange(type);
+  return range && std::abs(shift) <= range->most_shift;
+}
+
 bool IsAffine(const TensorEGraph& egraph, Id id) {
   for (const ENode node : egraph.Nodes(id)) {
     if (VariablePort(egraph, egraph.OperationOf(node), node.children)) return true;

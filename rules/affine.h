@@ -30,6 +30,9 @@ bool IsAffine(const TensorEGraph& egraph, Id id);
 // shift is so large that adding it is a way to round or to mask.
 std::optional<Affine> IfTame(Affine affine);
 
+// The same test of one shift.
+bool IsTameShift(DataType type, double shift);
+
 // That arithmetic, if its constant is tame.
 std::optional<Affine> AffineOf(const TensorEGraph& egraph, const Operation* operation, absl::Span<const Id> operands);
 

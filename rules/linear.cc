@@ -50,10 +50,24 @@ T LargestMagnitude(const std::vector<T>& values) {
   return std::bit_cast<T>(largest);
 }
 
+// Whether all that is left of some channel is too small for a float16, which loses most of its digits below 2^-12.
 template <typename T>
-absl::StatusOr<Tensors> Scaled(const Tensor& weight, int64_t inner, const std::vector<double>& scales) {
+bool FadesInFloat16(const std::vector<T>& values, int64_t inner, const Ints& channel_of, size_t channels) {
+  std::vector<T> largest(channels);
+  for (auto next = values.begin(); next != values.end();) {
+    for (const int64_t channel : channel_of) {
+      for (int64_t i = 0; i < inner; ++i) largest[channel] = std::max(largest[channel], std::abs(*next++));
+    }
+  }
+  return std::ranges::any_of(largest, [](T value) { return value > 0 && value < 0x1p-12; });
+}
+
+template <typename T>
+absl::StatusOr<Tensors> Scaled(const Tensor& weight, int64_t inner, const Ints& channel_of,
+                               const std::vector<double>& scales) {
   std::vector<T> values = weight.To<T>();
-  const std::vector<T> factors(scales.begin(), scales.end());
+  std::vector<T> factors(channel_of.size());
+  std::ranges::transform(channel_of, factors.begin(), [&](int64_t channel) { return static_cast<T>(scales[channel]); });
   for (auto next = values.begin(); next != values.end();) {
     if (inner == 1) {
       next = std::transform(factors.begin(), factors.end(), next, next, std::multiplies());
@@ -61,11 +75,10 @@ absl::StatusOr<Tensors> Scaled(const Tensor& weight, int64_t inner, const std::v
     }
     for (const T factor : factors) next = std::transform(next, next + inner, next, [=](T v) { return v * factor; });
   }
-  // Below this, float16 has lost most of its digits.
-  const double least = weight.type() == DataType::kFloat16 ? 0x1p-12 : 0;
-  const T largest = LargestMagnitude(values);
-  const bool is_in_range = largest >= least && largest <= LargestFloat(weight.type());
-  if (!is_in_range) return Unsupported("out of range");
+  const bool is_finite = LargestMagnitude(values) <= LargestFloat(weight.type());
+  if (!is_finite || (weight.type() == DataType::kFloat16 && FadesInFloat16(values, inner, channel_of, scales.size()))) {
+    return Unsupported("out of range");
+  }
   return Tensors{Tensor::From(weight.type(), weight.dims(), std::move(values))};
 }
 
@@ -151,13 +164,14 @@ bool SetBias(TensorEGraph& egraph, Linear& linear, const std::vector<double>& bi
   return true;
 }
 
-void ScaleWeight(TensorEGraph& egraph, Linear& linear, const Channels& parts,
-                 std::function<std::vector<double>()> scales) {
+void ScaleWeight(TensorEGraph& egraph, Linear& linear, int64_t inner, std::function<Ints()> channels,
+                 std::vector<double> scales) {
   Id& weight = linear.inputs[linear.weight].id;
-  weight = egraph.AddConstantFrom(weight, [inner = parts.inner.constant(),
-                                           scales = std::move(scales)](const Tensors& operands) {
-    return (operands[0].type() == DataType::kFloat64 ? Scaled<double> : Scaled<float>)(operands[0], inner, scales());
-  });
+  weight = egraph.AddConstantFrom(
+      weight, [inner, channels = std::move(channels), scales = std::move(scales)](const Tensors& operands) {
+        return (operands[0].type() == DataType::kFloat64 ? Scaled<double> : Scaled<float>)(operands[0], inner,
+                                                                                           channels(), scales);
+      });
 }
 
 }  // namespace untwist::internal

@@ -48,9 +48,10 @@ bool TakesBias(const Linear& linear);
 // False if it takes none, or a value is not finite in the operator's type.
 bool SetBias(TensorEGraph& egraph, Linear& linear, const std::vector<double>& bias);
 
-// Multiplies each part of the weight, cut by `parts`, by its scale. The scales and the product are computed only if it
-// is chosen, and it is then declined if it leaves the range of its type.
-void ScaleWeight(TensorEGraph& egraph, Linear& linear, const Channels& parts,
-                 std::function<std::vector<double>()> scales);
+// Multiplies each run of `inner` weights by the scale of its channel. `channels` lists those of the first runs, and
+// then they repeat. The product is computed only if it is chosen, and declined if a channel leaves the range of its
+// type.
+void ScaleWeight(TensorEGraph& egraph, Linear& linear, int64_t inner, std::function<Ints()> channels,
+                 std::vector<double> scales);
 
 }  // namespace untwist::internal

@@ -1,6 +1,7 @@
 // Folding of what surrounds a linear operator into its weight and its bias.
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <tuple>
 #include <utility>
 
@@ -65,7 +66,8 @@ void FoldAfter(const TensorEGraph& egraph, Id id, Offers& offers, Actions& actio
         (*bias)[i] = (*bias)[i] * (scale ? (*scale)[i] : 1) + (shift ? (*shift)[i] : 0);
       actions.push_back([=](TensorEGraph& g) mutable {
         if ((shift || linear->inputs[2].id != egraph::kNoId) && !SetBias(g, *linear, *bias)) return;
-        if (scale) ScaleWeight(g, *linear, linear->in_weight, [scale] { return *scale; });
+        const auto channels = [count = linear->in_weight.count] { return Iota(count); };
+        if (scale) ScaleWeight(g, *linear, linear->in_weight.inner.constant(), channels, *scale);
         Equate(g, id, *linear);
       });
     }
@@ -77,36 +79,40 @@ bool IsUnpadded(const Node& conv) {
   return (mode == "NOTSET" || mode == "VALID") && IsAll(conv, "pads", 0);
 }
 
-// Those of `by_input` that belong to the input channels of `output`.
-absl::Span<const double> ReadBy(const Linear& conv, int64_t output, absl::Span<const double> by_input) {
+// The first of the input channels that `output` reads.
+int64_t FirstReadBy(const Linear& conv, int64_t output) {
+  const int64_t outputs_in_group = conv.in_result.count / conv.node.GetOr<int64_t>("group", 1);
+  return output / outputs_in_group * conv.inputs[1].shape[1].constant();
+}
+
+// The input channel of each kernel of the weight.
+Ints InputChannels(const Linear& conv) {
   const int64_t inputs = conv.inputs[1].shape[1].constant();
-  const int64_t outputs_in_group = conv.in_result.count * inputs / std::ssize(by_input);
-  return by_input.subspan(output / outputs_in_group * inputs, inputs);
-}
-
-// For each pair of an output channel and one of its input channels, as the weight has them: that input's value.
-std::vector<double> ByWeight(const Linear& conv, const std::vector<double>& by_input) {
-  std::vector<double> values;
+  Ints channels(conv.in_result.count * inputs);
   for (int64_t output = 0; output < conv.in_result.count; ++output) {
-    const absl::Span<const double> read = ReadBy(conv, output, by_input);
-    values.insert(values.end(), read.begin(), read.end());
+    std::iota(channels.begin() + output * inputs, channels.begin() + (output + 1) * inputs, FirstReadBy(conv, output));
   }
-  return values;
+  return channels;
 }
 
-// Adds what the Conv makes of an input that is `shift` everywhere.
+// Adds what the Conv makes of an input that is `shift` everywhere. That must be tame too, or what cancels it in the
+// result would leave only its rounding error.
 bool AddResponse(const TensorEGraph& egraph, const Linear& conv, const std::vector<double>& shift,
                  std::vector<double>& bias) {
   const std::optional<Tensor> weight = egraph.ValueOf(conv.inputs[1].id);
   if (!weight) return false;
   const int64_t row = conv.in_weight.inner.constant();
+  const int64_t inputs = conv.inputs[1].shape[1].constant();
+  const int64_t kernel = row / inputs;
   for (int64_t output = 0; output < conv.in_result.count; ++output) {
     const std::vector<double> values = weight->Strided({row}, {1}, output * row).To<double>();
-    const absl::Span<const double> shifts = ReadBy(conv, output, shift);
-    const size_t kernel = values.size() / shifts.size();
-    for (size_t input = 0; input < shifts.size(); ++input) {
-      for (size_t i = 0; i < kernel; ++i) bias[output] += values[input * kernel + i] * shifts[input];
+    const int64_t first = FirstReadBy(conv, output);
+    double response = 0;
+    for (int64_t input = 0; input < inputs; ++input) {
+      for (int64_t i = 0; i < kernel; ++i) response += values[input * kernel + i] * shift[first + input];
     }
+    if (!IsTameShift(weight->type(), response)) return false;
+    bias[output] += response;
   }
   return true;
 }
@@ -131,9 +137,10 @@ void FoldBefore(const TensorEGraph& egraph, Id id, const Linear& conv, Offers& o
     actions.push_back([=, linear = conv, x = affine.x](TensorEGraph& g) mutable {
       std::optional<std::vector<double>> bias = BiasOf(g, linear);
       if (shift && !(bias && AddResponse(g, linear, *shift, *bias) && SetBias(g, linear, *bias))) return;
-      const Shape& dims = linear.inputs[1].shape;
-      const Channels parts = {1, (dims[0] * dims[1]).constant(), Product(absl::MakeSpan(dims).subspan(2))};
-      if (scale) ScaleWeight(g, linear, parts, [linear, scale] { return ByWeight(linear, *scale); });
+      const int64_t kernel = Product(absl::MakeSpan(linear.inputs[1].shape).subspan(2)).constant();
+      if (scale)
+        ScaleWeight(
+            g, linear, kernel, [linear] { return InputChannels(linear); }, *scale);
       linear.inputs[0].id = x;
       Equate(g, id, linear);
     });

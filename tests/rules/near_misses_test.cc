@@ -110,6 +110,32 @@ TEST(NearMiss, OfSelections) {
                 });
 }
 
+TEST(NearMiss, OfSelectionsThatCannotBeListed) {
+  const std::string parts = "p0, p1, p2, p3, p4, p5, p6, p7, p8, p9, p10, p11, p12, p13, p14, p15, y";
+  ExpectNoMatch(
+      "merge-selections",
+      {
+          "x: f32[9]; a = Slice(x, [1], [5]); y = Gather(a, [0,7])",
+          "x: f32[N]; z: f32[3]; c = Concat(x, z, axis=0); a = Gather(c, [0,1,2]); y = Slice(a, [1], [3])",
+          "x: f32[40000]; z: f32[3]; c = Concat(z, x, axis=0); y = Slice(c, [0], [2])",
+          absl::StrCat("x: f32[20]; a = Slice(x, [1], [18]); ", parts, " = Split(a)"),
+          absl::StrCat("x: f32[17]; ", parts, " = Split(x); c = Concat(", parts, ", axis=0)"),
+          "x: f32[2]; c = Concat(x, x, x, x, x, x, x, x, x, x, x, x, x, x, x, x, x, axis=0); y = Slice(c, [0], [1])",
+      });
+}
+
+TEST(NearMiss, OfFolding) {
+  // The number of results is not known beforehand.
+  EXPECT_TRUE(
+      Optimize(ParseModel("x: f32[2]; c: f32[5000] = random; u = Unique(c); s = ReduceMax(u); y = Add(x, s)")).ok());
+  ExpectNoMatch("fold-into-weights",
+                {
+                    "x: f16[2,4]; s: f32[4] = random; n = LayerNormalization(x, s); c: f16[] = 2; y = Mul(n, c)",
+                    "x: f32[0,2,4]; w: f32[3,2,2] = random; c = Conv(x, w); y = Mul(c, 2.0)",
+                });
+  ExpectNoMatch("fold-before-conv", {"x: f32[1,C,4]; w: f32[3,2,2] = random; a = Mul(x, 2.0); y = Conv(a, w)"});
+}
+
 TEST(NearMiss, OfTheLimitOnRank) {
   constexpr absl::string_view kChosen = "x: f32[$0]; a = Gather(x, [$1]); y = Gather(a, [$2])";
   const auto has_only_gathers = [](absl::string_view text, int max_rank) {

@@ -153,5 +153,24 @@ TEST(BatchNorm, NotInTrainingOrWithStatisticsThatAreUnknownOrWild) {
   for (const char* input : {"x: f32[2,C]", "x: f32[0,3]", "x: f32[3]", "x: f32"}) EXPECT_FALSE(fires(input, kPlain));
 }
 
+TEST(FoldAfter, NotIfOneChannelWouldFadeInFloat16) {
+  constexpr absl::string_view kAfter =
+      "x: f16[3,1]; w: f16[1,2] = [$0,1]; s: f16[2] = [1e-4,2]; m = MatMul(x, w); y = Mul(m, s)";
+  constexpr absl::string_view kBefore =
+      "x: f16[1,2,3]; w: f16[2,2,1] = [$0,1,1e-4,1]; s: f16[2,1] = [1e-4,2]; m = Mul(x, s); y = Conv(m, w)";
+  EXPECT_EQ(OptimizedOps(absl::Substitute(kAfter, 2.5e-4)), "MatMul Mul");
+  EXPECT_EQ(OptimizedOps(absl::Substitute(kAfter, 8)), "MatMul");
+  EXPECT_EQ(OptimizedOps(absl::Substitute(kAfter, 0)), "MatMul");
+  EXPECT_EQ(OptimizedOps(absl::Substitute(kBefore, 2.5e-4)), "Conv Mul");
+  EXPECT_EQ(OptimizedOps(absl::Substitute(kBefore, 8)), "Conv");
+}
+
+TEST(FoldBefore, NotIfTheBiasWouldDrownTheResult) {
+  constexpr absl::string_view kShifted =
+      "x: f16[1,2,3]; w: f16[1,2,2] = [2,2,2,2]; c: f16[] = $0; a = Sub(x, c); y = Conv(a, w)";
+  EXPECT_EQ(OptimizedOps(absl::Substitute(kShifted, 127)), "Conv Sub");
+  EXPECT_EQ(OptimizedOps(absl::Substitute(kShifted, 3)), "Conv");
+}
+
 }  // namespace
 }  // namespace untwist::internal
