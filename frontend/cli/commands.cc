@@ -2,6 +2,8 @@
 
 #include <atomic>
 #include <csignal>
+#include <cstdio>
+#include <cstdlib>
 #include <filesystem>
 #include <iostream>
 #include <limits>
@@ -206,16 +208,28 @@ absl::Status RunExtract(const Arguments& arguments) {
   return WriteTextFile("-", ChoiceAsJson(file, *choice));
 }
 
+// Abseil's tables cannot be destroyed once they have failed to grow, so the program ends without unwinding.
+void ExitIfMemoryRunsOut(absl::string_view message) {
+  static std::string line;
+  line = absl::StrCat(message, "\n");
+  std::set_new_handler([] {
+    std::fputs(line.c_str(), stderr);
+    std::_Exit(kBadInput);
+  });
+}
+
 absl::Status Run(const std::vector<std::string>& words) {
   ASSIGN_OR_RETURN(const std::optional<Arguments> arguments, ParseArguments(words));
   if (!arguments) return absl::OkStatus();
+  const absl::Status no_memory = Unsupported(arguments->input, ": out of memory");
+  ExitIfMemoryRunsOut(no_memory.message());
   try {
     if (arguments->command == Command::kConvert) return RunConvert(*arguments);
     if (arguments->command == Command::kVerify) return RunVerify(*arguments);
     if (arguments->command == Command::kExtract) return RunExtract(*arguments);
     return SearchCommand(*arguments).Run();
   } catch (const std::bad_alloc&) {
-    return Unsupported(arguments->input, ": out of memory");
+    return no_memory;
   }
 }
 

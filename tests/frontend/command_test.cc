@@ -186,6 +186,21 @@ TEST_F(CommandTest, AFullDiskOrAKillWhileWritingLosesNothing) {
   for (const auto& [name, contents] : before) EXPECT_TRUE(Contents(name) == contents) << name;
 }
 
+TEST_F(CommandTest, SaysWhenMemoryRunsOut) {
+  if (UNTWIST_SANITIZED) GTEST_SKIP() << "the sanitizers need all the address space";
+  Model model = ParseModel("x: f32[100]; y = Relu(x)");
+  for (int node = 0; node < 4000; ++node) {
+    Node& split = model.graph.nodes.emplace_back(Node{"Split", {"x"}});
+    for (int part = 0; part < 100; ++part) split.outputs.push_back(absl::StrCat("p", node, "_", part));
+  }
+  Write(model, "m.onnx");
+  for (int megabytes = 100; megabytes < 200; megabytes += 20) {
+    EXPECT_EQ(Run("optimize m.onnx -o out.onnx", absl::StrCat("ulimit -c 0; ulimit -v ", megabytes << 10, ";")),
+              "exit 2: m.onnx: out of memory\n");
+  }
+  EXPECT_THAT(Files(), testing::ElementsAre("m.onnx"));
+}
+
 TEST_F(CommandTest, OptimizesInPlaceWithADataFile) {
   PutHeavyGraph("m.onnx");
   PutHeavyGraph("copy.onnx");
