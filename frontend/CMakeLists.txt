@@ -26,8 +26,16 @@ if(SKBUILD)
   return()
 endif()
 
+# Programs run a fifth faster on jemalloc, which is optional. Libraries leave the allocator to their users.
+add_library(untwist_allocator INTERFACE)
+find_library(UNTWIST_JEMALLOC jemalloc)
+if(UNTWIST_JEMALLOC AND NOT UNTWIST_SANITIZED)
+  target_sources(untwist_allocator INTERFACE allocator.cc)
+  target_link_libraries(untwist_allocator INTERFACE ${UNTWIST_JEMALLOC})
+endif()
+
 add_executable(untwist main.cc)
-target_link_libraries(untwist PRIVATE untwist_cli)
+target_link_libraries(untwist PRIVATE untwist_allocator untwist_cli)
 
 # It is shared so that its users need none of our dependencies' headers or packages.
 add_library(untwist_library SHARED library.cc)
