@@ -78,7 +78,7 @@ absl::StatusOr<CostModel> WithPrices(CostModel model, const Json& json) {
 absl::StatusOr<CostModel> ParseCostModel(absl::string_view text) {
   RETURN_IF_ERROR(CheckHasContents(text));
   ASSIGN_OR_RETURN(const Json json, ParseJson(text));
-  RETURN_IF_ERROR(CheckVersion(json, "the cost model", kVersion));
+  RETURN_IF_ERROR(CheckVersion(json, kVersion));
   CostModel model;
   Fields fields(json);
   fields.Require("version");

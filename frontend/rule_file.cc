@@ -123,7 +123,7 @@ absl::StatusOr<std::vector<OpsetImport>> ReadDomains(const Json& json) {
 absl::StatusOr<RuleFile> ParseRuleFile(absl::string_view text, int64_t opset) {
   RETURN_IF_ERROR(CheckHasContents(text));
   ASSIGN_OR_RETURN(const Json json, ParseJson(text));
-  RETURN_IF_ERROR(CheckVersion(json, "the rule file", kVersion));
+  RETURN_IF_ERROR(CheckVersion(json, kVersion));
   RuleFile file;
   std::vector<std::optional<UserRule>> rules;
   Fields fields(json);

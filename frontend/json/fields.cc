@@ -114,12 +114,13 @@ absl::StatusOr<std::vector<std::pair<std::string, std::string>>> ReadTextPairs(c
   return texts;
 }
 
-absl::Status CheckVersion(const Json& json, absl::string_view what, int64_t version) {
-  if (json.Find("version") == nullptr) return absl::OkStatus();
-  const absl::StatusOr<int64_t> given = ReadInt(*json.Find("version"));
-  RETURN_IF_ERROR(At("\"version\"", given.status()));
-  return *given == version ? absl::OkStatus()
-                           : Invalid(what, " has version ", *given, ", and this untwist reads ", version);
+absl::Status CheckVersion(const Json& json, int64_t newest) {
+  const Json* member = json.Find("version");
+  if (member == nullptr || member->is_null()) return absl::OkStatus();
+  const absl::StatusOr<int64_t> version = ReadInt(*member);
+  if (!version.ok() || *version < 1) return At(Quoted("version"), Expected("a positive integer", *member));
+  if (*version <= newest) return absl::OkStatus();
+  return Unsupported("format version ", *version, " needs a newer untwist; this one reads version ", newest);
 }
 
 std::string DescribeItem(absl::string_view role, size_t index, const Json& json) {

@@ -38,8 +38,8 @@ absl::StatusOr<DataType> ReadDataType(const Json& json);
 absl::StatusOr<std::vector<std::pair<std::string, const Json*>>> ReadPairs(const Json& json);
 absl::StatusOr<std::vector<std::pair<std::string, std::string>>> ReadTextPairs(const Json& json);
 
-// Refuses a document whose "version" is not `version`, before any other complaint. `what` names the document.
-absl::Status CheckVersion(const Json& json, absl::string_view what, int64_t version);
+// Refuses a document whose "version" is above `newest`. Call it first, since such a one may have keys that are new.
+absl::Status CheckVersion(const Json& json, int64_t newest);
 
 // `node 12 "attn/t" (Transpose)`, with what `json` has of a name and an operator.
 std::string DescribeItem(absl::string_view role, size_t index, const Json& json);

@@ -14,15 +14,6 @@ namespace {
 constexpr int64_t kDefaultOpset = 17;
 
 // Comes before all else, since a newer version may have any keys.
-absl::Status CheckVersion(const Json& json) {
-  const Json* member = json.Find("version");
-  if (member == nullptr || member->is_null()) return absl::OkStatus();
-  const absl::StatusOr<int64_t> version = ReadInt(*member);
-  if (!version.ok() || *version < 1) return At(Quoted("version"), Expected("a positive integer", *member));
-  if (*version <= kJsonVersion) return absl::OkStatus();
-  return Unsupported("format version ", *version, " needs a newer untwist; this one reads version ", kJsonVersion);
-}
-
 absl::StatusOr<OpsetImport> ReadOpsetImport(const Json& json) {
   OpsetImport opset;
   Fields fields(json);
@@ -56,7 +47,7 @@ class Reader {
   explicit Reader(DataFiles* data) : data_(data) {}
 
   absl::StatusOr<Model> ReadModel(const Json& json) {
-    RETURN_IF_ERROR(CheckVersion(json));
+    RETURN_IF_ERROR(CheckVersion(json, kJsonVersion));
     Model model;
     std::optional<int64_t> ir_version;
     Fields fields(json);
