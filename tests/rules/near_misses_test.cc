@@ -127,7 +127,10 @@ TEST(NearMiss, OfSelectionsThatCannotBeListed) {
 TEST(NearMiss, OfFolding) {
   // The number of results is not known beforehand.
   EXPECT_TRUE(
-      Optimize(ParseModel("x: f32[2]; c: f32[5000] = random; u = Unique(c); s = ReduceMax(u); y = Add(x, s)")).ok());
+      Optimize(
+          ParseModel(
+              "x: f32[2]; c: f32[5000] = random; u = NonZero(c); s = ReduceMax(u); f = Cast(s, to=1); y = Add(x, f)"))
+          .ok());
   ExpectNoMatch("fold-into-weights",
                 {
                     "x: f16[2,4]; s: f32[4] = random; n = LayerNormalization(x, s); c: f16[] = 2; y = Mul(n, c)",
@@ -263,6 +266,12 @@ TEST(NearMiss, OfMotion) {
     x: f32[8,6]; q: i8[8,5] = random
     t = Transpose(x); d = DequantizeLinear(q, 0.5); m = MatMul(t, d); y = Transpose(m))"),
             "DequantizeLinear MatMul Transpose Transpose");
+  // As one Transpose, these two would need four axes.
+  constexpr absl::string_view kShuffled = R"(
+    x: f32[6,35]; a = Reshape(x, [2,3,35]); b = Transpose(a, perm=[1,0,2]); c = Reshape(b, [6,5,7])
+    y = Transpose(c, perm=[0,2,1]))";
+  EXPECT_EQ(OptimizedOps(kShuffled), "Reshape Reshape Transpose");
+  EXPECT_EQ(OptimizedOps(kShuffled, {.max_rank = 3}), "Reshape Reshape Transpose Transpose");
   // In the other layout the Add would need four axes.
   constexpr absl::string_view kInterleaved = R"(
     x: f32[2,2,6]; c: f32[4] = random
