@@ -25,7 +25,7 @@ struct Pin {
 class Emitter {
  public:
   Emitter(const Model& input, const Inference& inference, const Origins& origins, const Plan& plan,
-          const std::vector<Form>& forms, const Reshaper& reshaper)
+          const std::vector<StepForm>& forms, const Reshaper& reshaper)
       : input_(input),
         origins_(origins),
         egraph_(origins.egraph()),
@@ -131,7 +131,7 @@ class Emitter {
     const Plan::Step& step = plan_.steps[index];
     if (step.term.kind != Kind::kOperation && step.term.kind != Kind::kView) return absl::OkStatus();
     for (const Pin& pin : CapturePins(index)) RETURN_IF_ERROR(Define(pin));
-    Form form = forms_[index];
+    StepForm form = forms_[index];
     std::vector<TensorKey> ports;
     for (const std::vector<int>* buffers : {&step.operands, &step.results}) {
       for (const int buffer : *buffers) ports.emplace_back(buffer, form.spelling.shapes[ports.size()]);
@@ -193,7 +193,7 @@ class Emitter {
   const Origins& origins_;
   const TensorEGraph& egraph_;
   const Plan& plan_;
-  const std::vector<Form>& forms_;
+  const std::vector<StepForm>& forms_;
   const Reshaper& reshaper_;
   GraphBuilder builder_;
   SizeEmitter sizes_;
@@ -205,7 +205,7 @@ class Emitter {
 }  // namespace
 
 absl::StatusOr<Model> Emit(const Model& input, const Inference& inference, const Origins& origins, const Plan& plan,
-                           const std::vector<Form>& forms, const Reshaper& reshaper) {
+                           const std::vector<StepForm>& forms, const Reshaper& reshaper) {
   ASSIGN_OR_RETURN(Graph body, Emitter(input, inference, origins, plan, forms, reshaper).Emit());
   return WithBody(input, inference, std::move(body));
 }

@@ -9,6 +9,6 @@ namespace untwist::internal {
 
 // `input` with the nodes and constants of the plan. A value that `input` had keeps its name.
 absl::StatusOr<Model> Emit(const Model& input, const Inference& inference, const Origins& origins, const Plan& plan,
-                           const std::vector<Form>& forms, const Reshaper& reshaper);
+                           const std::vector<StepForm>& forms, const Reshaper& reshaper);
 
 }  // namespace untwist::internal

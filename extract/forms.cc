@@ -87,7 +87,7 @@ class FormLister {
         shapes_(plan.buffers.size()),
         ends_(plan.buffers.size()) {}
 
-  std::vector<std::vector<Form>> List() && {
+  std::vector<std::vector<StepForm>> List() && {
     for (int step = 0; step < std::ssize(plan_.steps); ++step) {
       const std::vector<int> ports = PortsOf(step);
       for (int port = 0; port < std::ssize(ports); ++port) ends_[ports[port]].emplace_back(step, port);
@@ -127,8 +127,8 @@ class FormLister {
   }
 
   void Add(int step, Spelling spelling, const Node* origin = nullptr) {
-    std::vector<Form>& forms = forms_[step];
-    const auto same = [&](const Form& form) { return form.spelling.shapes == spelling.shapes; };
+    std::vector<StepForm>& forms = forms_[step];
+    const auto same = [&](const StepForm& form) { return form.spelling.shapes == spelling.shapes; };
     if (forms.size() >= room_ || std::ranges::any_of(forms, same)) return;
     const std::vector<int> ports = PortsOf(step);
     for (size_t port = 0; port < ports.size(); ++port) Learn(ports[port], spelling.shapes[port]);
@@ -194,7 +194,7 @@ class FormLister {
     const Operation& operation = OperationOf(step);
     if (!operation.signature || IsBroadcast(operation, port)) return;
     if (port >= kPortsAtEachEnd && port < operation.ports() - kPortsAtEachEnd) return;
-    const auto has_shape = [&](const Form& form) {
+    const auto has_shape = [&](const StepForm& form) {
       return form.origin == nullptr && form.spelling.shapes[port] == shape;
     };
     if (std::ranges::any_of(forms_[step], has_shape)) return;
@@ -241,7 +241,7 @@ class FormLister {
   const TensorEGraph& egraph_;
   const CostModel& costs_;
   size_t room_ = kFormsFromInput;
-  std::vector<std::vector<Form>> forms_;                // By step.
+  std::vector<std::vector<StepForm>> forms_;            // By step.
   std::vector<std::vector<Shape>> shapes_;              // By buffer: those that some form or root has.
   std::vector<std::vector<std::pair<int, int>>> ends_;  // By buffer: each step and port that has it.
   std::deque<std::pair<int, Shape>> news_;              // Buffers with a shape that has yet to spread.
@@ -250,7 +250,7 @@ class FormLister {
 
 }  // namespace
 
-std::vector<std::vector<Form>> ListForms(const Plan& plan, const Origins& origins, const CostModel& costs) {
+std::vector<std::vector<StepForm>> ListForms(const Plan& plan, const Origins& origins, const CostModel& costs) {
   return FormLister(plan, origins, costs).List();
 }
 

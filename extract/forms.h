@@ -9,13 +9,13 @@
 
 namespace untwist::internal {
 
-struct Form {
+struct StepForm {
   Spelling spelling;             // Its ports are the step's operands, then its results.
   const Node* origin = nullptr;  // The input's node, if this is it.
 };
 
 // For each step at least one form, the input's first. Shapes spread from what is fixed, and from the input's nodes,
 // through every step that can take them. A leaf has only the shape of its result.
-std::vector<std::vector<Form>> ListForms(const Plan& plan, const Origins& origins, const CostModel& costs);
+std::vector<std::vector<StepForm>> ListForms(const Plan& plan, const Origins& origins, const CostModel& costs);
 
 }  // namespace untwist::internal

@@ -26,7 +26,7 @@ class ShapeProblem {
     for (size_t step = 0; step < plan.steps.size(); ++step) {
       if (forms_[step].empty()) forms_[step].emplace_back();  // A constant that only anchors a symbol.
       SupplyProblem::Maker maker;
-      for (const Form& form : forms_[step]) maker.options.push_back(OptionOf(plan.steps[step], form));
+      for (const StepForm& form : forms_[step]) maker.options.push_back(OptionOf(plan.steps[step], form));
       problem_.makers.push_back(std::move(maker));
     }
     for (size_t i = 0; i < plan.roots.size(); ++i) {
@@ -47,7 +47,7 @@ class ShapeProblem {
 
  private:
   // Among equals: the input's node, else the form that was found nearest to one.
-  SupplyProblem::Option OptionOf(const Plan::Step& step, const Form& form) {
+  SupplyProblem::Option OptionOf(const Plan::Step& step, const StepForm& form) {
     SupplyProblem::Option option = {form.origin != nullptr ? 0 : kTieBreak};
     for (size_t port = 0; step.term.kind != Term::Kind::kSizes && port < step.operands.size(); ++port) {
       if (reshaper_.IsAlwaysStored(step.operands[port])) continue;
@@ -62,7 +62,7 @@ class ShapeProblem {
     SupplyProblem::Offer offer = {plan_.buffers[buffer].step};
     const int from_end = plan_.StepOf(buffer).results.back() - buffer;
     offer.prices.reserve(forms_[offer.maker].size());
-    for (const Form& form : forms_[offer.maker]) {
+    for (const StepForm& form : forms_[offer.maker]) {
       offer.prices.push_back(reshaper_.Between(buffer, form.spelling.shapes.rbegin()[from_end], shape).price);
     }
     problem_.goods.push_back({{std::move(offer)}});
@@ -71,7 +71,7 @@ class ShapeProblem {
 
   const Plan& plan_;
   const Reshaper& reshaper_;
-  std::vector<std::vector<Form>> forms_;
+  std::vector<std::vector<StepForm>> forms_;
   SupplyProblem problem_;
   absl::flat_hash_map<std::pair<int, Shape>, int> goods_;
 };
@@ -100,7 +100,7 @@ Reshaper::Way Reshaper::Between(int buffer, const Shape& from, const Shape& to) 
                                                                    : origins_.RearrangementsInto(eclass)) {
     if (!node->layout.is_identity() || node->node->Is("Transpose") || values[node->to].shape != to) continue;
     if (node->form && values[node->from].shape == from)
-      return {costs_.OfReshape(type, Product(to)), Form{*node->form, node->node}};
+      return {costs_.OfReshape(type, Product(to)), StepForm{*node->form, node->node}};
     if (origin == nullptr && node->node->Is("Reshape")) origin = node->node;
   }
   std::optional<Spelling> spelling = SpellReshape(from, to, facts_, opset);
@@ -108,7 +108,7 @@ Reshaper::Way Reshaper::Between(int buffer, const Shape& from, const Shape& to) 
   if (origin != nullptr) spelling->node.name = origin->name;
   const double price = costs_.OfReshape(type, Product(to)) + (HasComputedOperand(*spelling) ? costs_.node : 0) +
                        (origins_.IsSeam(eclass) ? kTieBreak : kSeamBreak);
-  return {price, Form{*std::move(spelling)}};
+  return {price, StepForm{*std::move(spelling)}};
 }
 
 absl::StatusOr<ShapeChoice> ChooseShapes(const Plan& plan, const Origins& origins, const Reshaper& reshaper) {

@@ -20,8 +20,8 @@ class Reshaper {
   const CostModel& costs() const { return costs_; }
 
   struct Way {
-    double price;              // kForbidden if there is none.
-    std::optional<Form> node;  // Nothing if the shapes are equal, or a constant is stored again.
+    double price;                  // kForbidden if there is none.
+    std::optional<StepForm> node;  // Nothing if the shapes are equal, or a constant is stored again.
   };
   Way Between(int buffer, const Shape& from, const Shape& to) const;
 
@@ -38,7 +38,7 @@ class Reshaper {
 };
 
 struct ShapeChoice {
-  std::vector<Form> forms;  // By step.
+  std::vector<StepForm> forms;  // By step.
   bool is_optimal;
   double cost;
 };

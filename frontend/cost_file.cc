@@ -12,7 +12,7 @@
 namespace untwist::internal {
 namespace {
 
-constexpr int64_t kVersion = 1;
+constexpr int64_t kCostVersion = 1;
 
 absl::StatusOr<double> ReadPrice(const Json& json) {
   ASSIGN_OR_RETURN(const double price, ReadDouble(json));
@@ -20,7 +20,7 @@ absl::StatusOr<double> ReadPrice(const Json& json) {
   return Expected("a price from 0 to 1e12", json);
 }
 
-absl::StatusOr<int64_t> ReadSize(const Json& json) {
+absl::StatusOr<int64_t> ReadAssumedSize(const Json& json) {
   ASSIGN_OR_RETURN(const int64_t size, ReadInt(json));
   if (size >= 1 && size <= Dim::kLargestSymbol) return size;
   return Expected("a size of 1 or more", json);
@@ -78,7 +78,7 @@ absl::StatusOr<CostModel> WithPrices(CostModel model, const Json& json) {
 absl::StatusOr<CostModel> ParseCostModel(absl::string_view text) {
   RETURN_IF_ERROR(CheckHasContents(text));
   ASSIGN_OR_RETURN(const Json json, ParseJson(text));
-  RETURN_IF_ERROR(CheckVersion(json, kVersion));
+  RETURN_IF_ERROR(CheckVersion(json, kCostVersion));
   CostModel model;
   Fields fields(json);
   fields.Require("version");
@@ -86,7 +86,7 @@ absl::StatusOr<CostModel> ParseCostModel(absl::string_view text) {
   fields.Read("base", model, ReadBase);
   fields.Read("prices", model, [&](const Json& prices) { return WithPrices(model, prices); });
   fields.Read("operators", model.surcharges, ReadSurcharges);
-  fields.Read("sizes", model.sizes, MapOf(ReadSize));
+  fields.Read("sizes", model.sizes, MapOf(ReadAssumedSize));
   return fields.Finish(std::move(model));
 }
 

@@ -23,7 +23,7 @@ absl::StatusOr<const T*> Member(const Json& object, absl::string_view key, absl:
   return json->As<T>() != nullptr ? absl::StatusOr<const T*>(json->As<T>()) : At(Quoted(key), Expected(kind, *json));
 }
 
-class Reader {
+class EGraphReader {
  public:
   absl::StatusOr<EGraphFile> Read(const Json& json) && {
     ASSIGN_OR_RETURN(const auto* nodes, Member<Json::Object>(json, "nodes", "an object", nullptr));
@@ -94,7 +94,7 @@ std::string Dump(const nlohmann::json& json) {
 absl::StatusOr<EGraphFile> ParseEGraph(absl::string_view text) {
   RETURN_IF_ERROR(CheckHasContents(text));
   ASSIGN_OR_RETURN(const Json json, ParseJson(text));
-  return Reader().Read(json);
+  return EGraphReader().Read(json);
 }
 
 absl::StatusOr<EGraphFile> ReadEGraph(const std::string& path) { return ParseFile(path, ParseEGraph); }

@@ -16,7 +16,7 @@
 namespace untwist::internal {
 namespace {
 
-constexpr int64_t kVersion = 1;
+constexpr int64_t kRulesVersion = 1;
 
 template <typename Predicate>
 int CountCalls(const Expression& expression, const Predicate& holds) {
@@ -123,7 +123,7 @@ absl::StatusOr<std::vector<OpsetImport>> ReadDomains(const Json& json) {
 absl::StatusOr<RuleFile> ParseRuleFile(absl::string_view text, int64_t opset) {
   RETURN_IF_ERROR(CheckHasContents(text));
   ASSIGN_OR_RETURN(const Json json, ParseJson(text));
-  RETURN_IF_ERROR(CheckVersion(json, kVersion));
+  RETURN_IF_ERROR(CheckVersion(json, kRulesVersion));
   RuleFile file;
   std::vector<std::optional<UserRule>> rules;
   Fields fields(json);

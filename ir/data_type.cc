@@ -17,7 +17,7 @@ struct Row {
 
 using enum Category;
 
-constexpr Row kRows[] = {
+constexpr Row kTypeRows[] = {
     {"undefined", kOpaque, 0},     {"float32", kFloat, 32},
     {"uint8", kUnsigned, 8},       {"int8", kSigned, 8},
     {"uint16", kUnsigned, 16},     {"int16", kSigned, 16},
@@ -34,8 +34,8 @@ constexpr Row kRows[] = {
     {"int2", kSigned, 2},
 };
 
-bool IsListed(DataType type) { return static_cast<uint32_t>(type) < std::size(kRows); }
-const Row& RowOf(DataType type) { return kRows[IsListed(type) ? static_cast<int>(type) : 0]; }
+bool IsListed(DataType type) { return static_cast<uint32_t>(type) < std::size(kTypeRows); }
+const Row& RowOf(DataType type) { return kTypeRows[IsListed(type) ? static_cast<int>(type) : 0]; }
 
 }  // namespace
 
@@ -53,8 +53,8 @@ std::string NameOf(DataType type) {
 }
 
 std::optional<DataType> DataTypeNamed(absl::string_view name) {
-  for (int32_t i = 0; i < std::ssize(kRows); ++i) {
-    if (name == kRows[i].name) return static_cast<DataType>(i);
+  for (int32_t i = 0; i < std::ssize(kTypeRows); ++i) {
+    if (name == kTypeRows[i].name) return static_cast<DataType>(i);
   }
   int32_t number = 0;
   if (absl::ConsumePrefix(&name, "type") && absl::SimpleAtoi(name, &number)) return static_cast<DataType>(number);

@@ -56,7 +56,7 @@ std::string Format(const Dim& dim, std::string (*format_atom)(const Atom&)) {
 
 std::string KeyOf(const Atom& atom) { return atom.key; }
 
-std::string NameOf(const Atom& atom) {
+std::string NameOfAtom(const Atom& atom) {
   constexpr const char* kNames[] = {"", "div", "min", "max", "broadcast"};
   if (atom.kind == Atom::Kind::kSymbol) return atom.name;
   return absl::StrCat(kNames[static_cast<int>(atom.kind)], "(", atom.left.ToString(), ",", atom.right.ToString(), ")");
@@ -199,7 +199,7 @@ void Dim::ForEachSymbol(absl::FunctionRef<void(const Atom&)> visit) const {
   }
 }
 
-std::string Dim::ToString() const { return Format(*this, NameOf); }
+std::string Dim::ToString() const { return Format(*this, NameOfAtom); }
 
 Dim Dim::Of(Term term) { return term.atoms.empty() ? Dim(term.coefficient) : Sum({std::move(term)}); }
 

@@ -23,7 +23,7 @@ enum class Specials {
   kNone,
 };
 
-struct Format {
+struct FloatFormat {
   int exponent_bits;
   int mantissa_bits;
   int bias;
@@ -36,7 +36,7 @@ struct Format {
   }
 };
 
-Format FormatOf(DataType type) {
+FloatFormat FormatOf(DataType type) {
   switch (type) {
     case DataType::kFloat16:
       return {5, 10, 15, Specials::kIeee};
@@ -62,7 +62,7 @@ double PowerOfTwo(int exponent) {
 }
 
 // The pattern nearest to `magnitude`, were there no highest exponent.
-uint32_t RoundMagnitude(const Format& format, double magnitude) {
+uint32_t RoundMagnitude(const FloatFormat& format, double magnitude) {
   const int lowest = 1 - format.bias;
   const int exponent =
       std::max(static_cast<int>(std::bit_cast<uint64_t>(magnitude) >> kDoubleMantissaBits) - kDoubleBias, lowest);
@@ -75,7 +75,7 @@ uint32_t RoundMagnitude(const Format& format, double magnitude) {
 
 double DecodeSmallFloat(DataType type, uint32_t bits) {
   if (type == DataType::kFloat8E8M0) return bits == kE8M0Nan ? kNan : std::ldexp(1, static_cast<int>(bits) - kE8M0Bias);
-  const Format format = FormatOf(type);
+  const FloatFormat format = FormatOf(type);
   if (format.specials == Specials::kNanAtMinusZero && bits == format.sign()) return kNan;
   const double sign = (bits & format.sign()) != 0 ? -1 : 1;
   const uint32_t magnitude = bits & (format.sign() - 1);
@@ -95,7 +95,7 @@ uint32_t EncodeSmallFloat(DataType type, double value) {
     if (value == 0) return 0;
     return std::clamp<int>(std::ilogb(value / 0.75) + kE8M0Bias, 0, kE8M0Nan);
   }
-  const Format format = FormatOf(type);
+  const FloatFormat format = FormatOf(type);
   const uint32_t sign = std::signbit(value) ? format.sign() : 0;
   const uint32_t magnitude = std::isnan(value) ? format.sign() : RoundMagnitude(format, std::abs(value));
   if (magnitude <= format.largest()) {

@@ -11,7 +11,6 @@
 namespace untwist::internal {
 namespace {
 
-constexpr int kOptionalBiasSince = 11;
 constexpr double kVariance = 1 - 1e-5;  // The default epsilon makes it 1.
 
 // A Conv that is the same product at each position.

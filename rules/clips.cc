@@ -9,7 +9,7 @@
 namespace untwist::internal {
 namespace {
 
-constexpr int kBoundsAreInputsSince = 11;
+constexpr int kClipBoundsAreInputsSince = 11;
 constexpr const char* kBoundNames[] = {"min", "max"};
 
 // The lower and the upper one, each a scalar or left out.
@@ -24,7 +24,7 @@ bool IsClip(const Operation* operation) {
 std::optional<Bounds> BoundsOf(const TensorEGraph& egraph, const Operation& clip, absl::Span<const Id> operands) {
   Bounds bounds;
   if (clip.name() == "Relu") {
-    const DataType type = egraph.opset() < kBoundsAreInputsSince ? DataType::kFloat32 : clip.types[0];
+    const DataType type = egraph.opset() < kClipBoundsAreInputsSince ? DataType::kFloat32 : clip.types[0];
     bounds[0] = Tensor::From<double>(type, {}, {0});
     return bounds;
   }
@@ -61,7 +61,7 @@ void AddClip(TensorEGraph& egraph, int index, Id x, const Bounds& bounds) {
   std::vector<Id> operands = {x};
   for (int i = 0; i < 2; ++i) {
     if (!bounds[i]) continue;
-    if (egraph.opset() < kBoundsAreInputsSince) {
+    if (egraph.opset() < kClipBoundsAreInputsSince) {
       signature.node.Set(kBoundNames[i], bounds[i]->To<float>()[0]);
     } else {
       signature.operands.push_back(i + 1);

@@ -51,7 +51,7 @@ Rule FusionRule(const char* name, int since, std::vector<Formula> formulas, Repl
 }
 
 // `node` on x, where no operator of the match pairs different elements. Runtimes have these for few types.
-std::optional<Rule::Action> Pointwise(const TensorEGraph& egraph, Id id, const Match& match, const Node& node) {
+std::optional<Rule::Action> FusePointwise(const TensorEGraph& egraph, Id id, const Match& match, const Node& node) {
   const DataType type = egraph.data(id).type;
   const auto is_flat = [](const Operation* operation) {
     const Axes& axes = operation->signature->axes;
@@ -120,7 +120,7 @@ Rule FuseGelu() {
     Node node = {"Gelu"};
     const auto is_tanh = [](const Operation* operation) { return operation->name() == "Tanh"; };
     if (std::ranges::any_of(match.operations, is_tanh)) node.Set("approximate", std::string("tanh"));
-    return Pointwise(egraph, id, match, node);
+    return FusePointwise(egraph, id, match, node);
   });
 }
 
@@ -135,7 +135,7 @@ Rule FuseHardSwish() {
                                                         inner.GetOr("beta", 0.5F) != 0.5F)) {
                         return std::nullopt;
                       }
-                      return Pointwise(egraph, id, match, {"HardSwish"});
+                      return FusePointwise(egraph, id, match, {"HardSwish"});
                     });
 }
 

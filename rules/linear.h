@@ -13,6 +13,8 @@ namespace untwist::internal {
 
 // A rule makes no constant with a value for each of more channels than this.
 inline constexpr int64_t kMostChannels = 1 << 20;
+// The first opset in which a Gemm needs no bias.
+inline constexpr int kOptionalBiasSince = 11;
 
 // A buffer as [outer, channels, inner].
 struct Channels {

@@ -4,12 +4,11 @@
 #include "absl/container/flat_hash_set.h"
 #include "rules/affine.h"
 #include "rules/build.h"
+#include "rules/linear.h"
 #include "rules/rules.h"
 
 namespace untwist::internal {
 namespace {
-
-constexpr int kOptionalBiasSince = 11;
 
 std::optional<Affine> BatchNormAsAffine(const TensorEGraph& egraph, const Operation& norm,
                                         absl::Span<const Id> children) {

@@ -10,7 +10,7 @@ namespace untwist::internal {
 namespace {
 
 constexpr int64_t kMostIndices = 1 << 15;
-constexpr int kBoundsAreInputsSince = 10;
+constexpr int kSliceBoundsAreInputsSince = 10;
 
 bool IsModest(const Dim& size) { return size.is_constant() && size.constant() > 0 && size.constant() <= kMostIndices; }
 
@@ -127,7 +127,7 @@ std::optional<Id> AddSlice(TensorEGraph& egraph, const Selection& selection, con
   Node node{"Slice"};
   const std::pair<const char*, Ints> lists[] = {{"starts", box.starts}, {"ends", box.ends}, {"axes", axes}};
   for (const auto& [name, list] : lists) {
-    if (egraph.opset() < kBoundsAreInputsSince) {
+    if (egraph.opset() < kSliceBoundsAreInputsSince) {
       node.Set(name, list);
     } else {
       inputs.push_back(AddShapedConstant(egraph, Tensor::FromInts(list)));

@@ -12,12 +12,12 @@ namespace untwist::internal {
 namespace {
 
 using Kind = AttributeKind;
-using Value = Attribute::Value;
+using AttributeValue = Attribute::Value;
 
 // In the order of the alternatives of Attribute::Value.
 constexpr Kind kKinds[] = {Kind::kUndefined, Kind::kInt,  Kind::kFloat,  Kind::kString,  Kind::kTensor,
                            Kind::kGraph,     Kind::kInts, Kind::kFloats, Kind::kStrings, Kind::kGraphs};
-static_assert(std::size(kKinds) == std::variant_size_v<Value>);
+static_assert(std::size(kKinds) == std::variant_size_v<AttributeValue>);
 
 std::optional<Kind> KnownKind(const AttributeRules& rules, absl::string_view name) {
   for (const AttributeSchema& schema : rules.known) {
@@ -51,7 +51,7 @@ absl::StatusOr<int> ReadKind(const Json& json) {
 }
 
 // A scalar that keeps all the digits of the number `json`.
-absl::StatusOr<Value> ReadScalar(const Json& json) {
+absl::StatusOr<AttributeValue> ReadScalar(const Json& json) {
   const bool is_integer = json.As<int64_t>() != nullptr || json.As<uint64_t>() != nullptr;
   const DataType type = !is_integer ? DataType::kFloat64 : json.As<int64_t>() ? DataType::kInt64 : DataType::kUint64;
   ASSIGN_OR_RETURN(Tensor tensor, ReadValues(json, type, {}));
@@ -85,7 +85,7 @@ class AttributeReader {
                    rules_.known.empty() ? "none" : absl::StrJoin(rules_.known, ", ", name));
   }
 
-  absl::StatusOr<Value> ReadAs(Kind kind, const Json& json) const {
+  absl::StatusOr<AttributeValue> ReadAs(Kind kind, const Json& json) const {
     switch (kind) {
       case Kind::kUndefined:
         return ReadScalar(json);
@@ -141,7 +141,7 @@ class AttributeReader {
   GraphReader read_graph_;
 };
 
-std::string SpellValue(const Value& value, DataFile* data, GraphSpeller spell_graph) {
+std::string SpellValue(const AttributeValue& value, DataFile* data, GraphSpeller spell_graph) {
   if (const auto* number = std::get_if<int64_t>(&value)) return SpellInt(*number);
   if (const auto* number = std::get_if<float>(&value)) return SpellFloat(*number);
   if (const auto* text = std::get_if<std::string>(&value)) return SpellText(*text);
@@ -154,7 +154,7 @@ std::string SpellValue(const Value& value, DataFile* data, GraphSpeller spell_gr
 }
 
 // Whether ApparentKind gives the kind of `value`, once spelled.
-bool ShowsItsKind(const Value& value) {
+bool ShowsItsKind(const AttributeValue& value) {
   const auto is_finite = [](float number) { return std::isfinite(number); };
   if (const auto* number = std::get_if<float>(&value)) return is_finite(*number);
   if (const auto* list = std::get_if<std::vector<float>>(&value)) {

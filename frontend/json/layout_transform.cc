@@ -108,7 +108,7 @@ absl::StatusOr<Extents> ExtentsOf(const Shape& shape, const Parts& source, const
 }
 
 // `layout`, with each part cut wherever `other` cuts its axis, and without blocks of 1. Nothing if a cut falls amiss.
-std::optional<Parts> Refine(const Parts& layout, const Parts& other) {
+std::optional<Parts> RefineParts(const Parts& layout, const Parts& other) {
   Parts refined;
   for (Part part : layout) {
     for (const Part& cut : PartsOf(other, part.letter)) {
@@ -169,8 +169,8 @@ class Chain {
 
 // Reshape, Transpose, Reshape, if the blocks nest and the targets can be spelled.
 std::optional<std::vector<Node>> InOneTranspose(const Parts& source, const Parts& target, const Extents& extents) {
-  const std::optional<Parts> before = Refine(source, target);
-  const std::optional<Parts> after = Refine(target, source);
+  const std::optional<Parts> before = RefineParts(source, target);
+  const std::optional<Parts> after = RefineParts(target, source);
   Chain chain(source, extents);
   if (!before.has_value() || !after.has_value() || !chain.ReshapeTo(*before)) return std::nullopt;
   chain.TransposeTo(*after);

@@ -14,7 +14,7 @@ namespace untwist::internal {
 namespace {
 
 // How an attribute becomes a tensor.
-enum class Form {
+enum class OperandForm {
   kInts,
   kFloats,
   kScalar,     // An integer, of rank 0.
@@ -28,18 +28,18 @@ struct Operand {
   absl::string_view attribute;
   int64_t since;  // The first opset in which it is this input.
   size_t position;
-  Form form = Form::kInts;
+  OperandForm form = OperandForm::kInts;
 };
 
 constexpr Operand kOperands[] = {
-    {"Clip", "min", 11, 1, Form::kElement},
-    {"Clip", "max", 11, 2, Form::kElement},
+    {"Clip", "min", 11, 1, OperandForm::kElement},
+    {"Clip", "max", 11, 2, OperandForm::kElement},
     {"ConstantOfShape", "shape", 9, 0},
-    {"CumSum", "axis", 11, 1, Form::kScalar},
+    {"CumSum", "axis", 11, 1, OperandForm::kScalar},
     {"Expand", "shape", 8, 1},
     {"Pad", "pads", 11, 1},
-    {"Pad", "value", 11, 2, Form::kElement},
-    {"Pad", "constant_value", 11, 2, Form::kElement},
+    {"Pad", "value", 11, 2, OperandForm::kElement},
+    {"Pad", "constant_value", 11, 2, OperandForm::kElement},
     {"Pad", "axes", 18, 3},
     {"ReduceL1", "axes", 18, 1},
     {"ReduceL2", "axes", 18, 1},
@@ -52,7 +52,7 @@ constexpr Operand kOperands[] = {
     {"ReduceSum", "axes", 13, 1},
     {"ReduceSumSquare", "axes", 18, 1},
     {"Reshape", "shape", 5, 1},
-    {"Resize", "scales", 13, 2, Form::kFloats},
+    {"Resize", "scales", 13, 2, OperandForm::kFloats},
     {"Resize", "sizes", 13, 3},
     {"Slice", "starts", 10, 1},
     {"Slice", "ends", 10, 2},
@@ -61,16 +61,16 @@ constexpr Operand kOperands[] = {
     {"Split", "split", 13, 1},
     {"Squeeze", "axes", 13, 1},
     {"Tile", "repeats", 6, 1},
-    {"TopK", "k", 10, 1, Form::kSingleton},
-    {"Trilu", "k", 14, 1, Form::kScalar},
+    {"TopK", "k", 10, 1, OperandForm::kSingleton},
+    {"Trilu", "k", 14, 1, OperandForm::kScalar},
     {"Unsqueeze", "axes", 13, 1},
 };
 
-AttributeKind KindOf(Form form) {
-  if (form == Form::kElement) return AttributeKind::kUndefined;
-  return form == Form::kInts     ? AttributeKind::kInts
-         : form == Form::kFloats ? AttributeKind::kFloats
-                                 : AttributeKind::kInt;
+AttributeKind KindOf(OperandForm form) {
+  if (form == OperandForm::kElement) return AttributeKind::kUndefined;
+  return form == OperandForm::kInts     ? AttributeKind::kInts
+         : form == OperandForm::kFloats ? AttributeKind::kFloats
+                                        : AttributeKind::kInt;
 }
 
 bool Applies(const Operand& operand, const Node& node, int64_t opset) {
@@ -102,26 +102,26 @@ absl::Status LowerPerm(Node& node) {
 }
 
 // The number that `scalar` holds, as a scalar of `type`.
-absl::StatusOr<Tensor> Converted(const Tensor& scalar, DataType type) {
+absl::StatusOr<Tensor> ConvertedScalar(const Tensor& scalar, DataType type) {
   if (type == DataType::kUndefined) return Invalid("the type of the node's input is unknown, so give this as an input");
   if (scalar.type() == DataType::kInt64) return ReadValues({scalar.To<int64_t>()[0]}, type, {});
   if (scalar.type() == DataType::kUint64) return ReadValues({scalar.To<uint64_t>()[0]}, type, {});
   return ReadValues({scalar.To<double>()[0]}, type, {});
 }
 
-absl::StatusOr<Tensor> TensorOf(const Attribute::Value& value, Form form, DataType element) {
+absl::StatusOr<Tensor> TensorOf(const Attribute::Value& value, OperandForm form, DataType element) {
   const auto* ints = std::get_if<Ints>(&value);
   const auto* floats = std::get_if<std::vector<float>>(&value);
   const auto* integer = std::get_if<int64_t>(&value);
   const auto* scalar = std::get_if<Constant>(&value);
-  if (form == Form::kInts && ints != nullptr) return Tensor::FromInts(*ints);
-  if (form == Form::kFloats && floats != nullptr)
+  if (form == OperandForm::kInts && ints != nullptr) return Tensor::FromInts(*ints);
+  if (form == OperandForm::kFloats && floats != nullptr)
     return Tensor::From(DataType::kFloat32, {std::ssize(*floats)}, *floats);
-  if (form == Form::kSingleton && integer != nullptr) return Tensor::FromInts({*integer});
-  if (form == Form::kScalar && integer != nullptr) return Tensor::FromInts({*integer}).Reshaped({});
-  if (form == Form::kElement && scalar != nullptr && scalar->tensor.rank() == 0 &&
+  if (form == OperandForm::kSingleton && integer != nullptr) return Tensor::FromInts({*integer});
+  if (form == OperandForm::kScalar && integer != nullptr) return Tensor::FromInts({*integer}).Reshaped({});
+  if (form == OperandForm::kElement && scalar != nullptr && scalar->tensor.rank() == 0 &&
       (IsFloat(scalar->tensor.type()) || IsInteger(scalar->tensor.type()))) {
-    return Converted(scalar->tensor, element);
+    return ConvertedScalar(scalar->tensor, element);
   }
   return Invalid("it stands for an input, so its value must be plain");
 }
@@ -174,7 +174,7 @@ class Lowerer {
     if (HasNegativePerm(node)) RETURN_IF_ERROR(LowerPerm(node));
     for (const Operand& operand : kOperands) {
       if (!Applies(operand, node, opset_) || node.Find(operand.attribute) == nullptr) continue;
-      if (operand.form != Form::kElement || inference_ != nullptr) {
+      if (operand.form != OperandForm::kElement || inference_ != nullptr) {
         RETURN_IF_ERROR(At("attribute " + Quoted(operand.attribute), LowerOperand(operand, node, graph)));
       }
       node.Erase(operand.attribute);

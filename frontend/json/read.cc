@@ -42,9 +42,9 @@ absl::StatusOr<Annotation> ReadAnnotation(const Json& json) {
   return fields.Finish(std::move(annotation));
 }
 
-class Reader {
+class JsonReader {
  public:
-  explicit Reader(DataFiles* data) : data_(data) {}
+  explicit JsonReader(DataFiles* data) : data_(data) {}
 
   absl::StatusOr<Model> ReadModel(const Json& json) {
     RETURN_IF_ERROR(CheckVersion(json, kJsonVersion));
@@ -173,7 +173,7 @@ class Reader {
 
 absl::StatusOr<Model> ReadJson(absl::string_view text, DataFiles* data) {
   ASSIGN_OR_RETURN(const Json json, ParseJson(text));
-  return Reader(data).ReadModel(json);
+  return JsonReader(data).ReadModel(json);
 }
 
 }  // namespace untwist::internal

@@ -17,20 +17,20 @@ constexpr int64_t kLargestListed = 65536;
 using Items = std::vector<const Json*>;
 
 // The type and shape of the real and imaginary parts of a complex tensor. Other tensors are their own parts.
-std::pair<DataType, Ints> PartsOf(DataType type, Ints dims) {
+std::pair<DataType, Ints> RealPartsOf(DataType type, Ints dims) {
   if (CategoryOf(type) != Category::kComplex) return {type, std::move(dims)};
   dims.push_back(2);
   return {type == DataType::kComplex64 ? DataType::kFloat32 : DataType::kFloat64, std::move(dims)};
 }
 
-absl::Status Flatten(const Json& json, absl::Span<const int64_t> dims, Items& items) {
+absl::Status FlattenItems(const Json& json, absl::Span<const int64_t> dims, Items& items) {
   if (dims.empty()) {
     items.push_back(&json);
     return absl::OkStatus();
   }
   const auto* list = json.As<Json::List>();
   if (list == nullptr || list->size() != dims[0]) return Invalid("the nested lists do not have the tensor's shape");
-  for (const Json& item : *list) RETURN_IF_ERROR(Flatten(item, dims.subspan(1), items));
+  for (const Json& item : *list) RETURN_IF_ERROR(FlattenItems(item, dims.subspan(1), items));
   return absl::OkStatus();
 }
 
@@ -93,7 +93,7 @@ absl::StatusOr<MappedFile> ReadDataRange(const Json& json, DataFiles* data) {
 std::optional<std::string> SpellValues(const Tensor& whole) {
   if (whole.type() == DataType::kString) return SpellList(whole.strings(), SpellText);
   if (CategoryOf(whole.type()) == Category::kOpaque || whole.size() > kLargestListed) return std::nullopt;
-  const auto [type, dims] = PartsOf(whole.type(), {whole.size()});
+  const auto [type, dims] = RealPartsOf(whole.type(), {whole.size()});
   const Tensor tensor(type, dims, whole.bytes(), nullptr);
   if (IsFloat(type)) {
     std::vector<double> values = tensor.To<double>();
@@ -123,14 +123,14 @@ std::string SpellDataRange(const DataRange& range) {
 
 absl::StatusOr<Tensor> ReadValues(const Json& json, DataType type, const Ints& dims) {
   if (CategoryOf(type) == Category::kOpaque) return Invalid("the values of ", NameOf(type), " can only be bytes");
-  const auto [part_type, part_dims] = PartsOf(type, dims);
+  const auto [part_type, part_dims] = RealPartsOf(type, dims);
   ASSIGN_OR_RETURN(int64_t count, CheckedCountOf(dims));
   if (part_type != type) count *= 2;
   Items items;
   const auto* list = json.As<Json::List>();
   if (list == nullptr && !part_dims.empty()) return Expected("a list", json);
   if (list == nullptr || (!list->empty() && list->front().As<Json::List>() != nullptr)) {
-    RETURN_IF_ERROR(Flatten(json, part_dims, items));
+    RETURN_IF_ERROR(FlattenItems(json, part_dims, items));
   } else {
     for (const Json& item : *list) items.push_back(&item);
   }

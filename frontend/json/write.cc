@@ -37,9 +37,9 @@ void AddLinesIfAny(ObjectText& object, absl::string_view key, const std::vector<
 }
 
 // Each `indent` is that of the line on which the thing opens.
-class Writer {
+class JsonWriter {
  public:
-  explicit Writer(DataFile* data) : data_(data) {}
+  explicit JsonWriter(DataFile* data) : data_(data) {}
 
   std::string SpellModel(const Model& model) {
     ObjectText object(0);
@@ -136,6 +136,6 @@ class Writer {
 
 }  // namespace
 
-std::string WriteJson(const Model& model, DataFile* data) { return Writer(data).SpellModel(model) + "\n"; }
+std::string WriteJson(const Model& model, DataFile* data) { return JsonWriter(data).SpellModel(model) + "\n"; }
 
 }  // namespace untwist::internal

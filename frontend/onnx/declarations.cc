@@ -9,7 +9,7 @@ namespace {
 
 using onnx::TypeProto;
 using Dimension = onnx::TensorShapeProto::Dimension;
-using Kind = ComposedType::Container::Kind;
+using ContainerKind = ComposedType::Container::Kind;
 
 DeclaredDim TakeDim(Dimension& proto) {
   DeclaredDim dim;
@@ -38,7 +38,7 @@ bool TakeTensor(TensorType& proto, ComposedType& type) {
 bool TakeType(TypeProto& proto, ComposedType& type);
 
 template <typename Holder>
-bool TakeHolder(Holder& proto, Kind kind, ComposedType& type) {
+bool TakeHolder(Holder& proto, ContainerKind kind, ComposedType& type) {
   if (!proto.has_elem_type()) return false;
   type.containers.push_back({kind});
   if (TakeType(*proto.mutable_elem_type(), type)) proto.clear_elem_type();
@@ -47,7 +47,7 @@ bool TakeHolder(Holder& proto, Kind kind, ComposedType& type) {
 
 bool TakeMap(TypeProto::Map& proto, ComposedType& type) {
   if (!proto.has_key_type() || !proto.has_value_type()) return false;
-  type.containers.push_back({Kind::kMap, static_cast<DataType>(proto.key_type())});
+  type.containers.push_back({ContainerKind::kMap, static_cast<DataType>(proto.key_type())});
   proto.clear_key_type();
   if (TakeType(*proto.mutable_value_type(), type)) proto.clear_value_type();
   return proto.ByteSizeLong() == 0;
@@ -58,12 +58,12 @@ bool TakeValueOfType(TypeProto& proto, ComposedType& type) {
     case TypeProto::kTensorType:
       return TakeTensor(*proto.mutable_tensor_type(), type);
     case TypeProto::kSparseTensorType:
-      type.containers.push_back({Kind::kSparse});
+      type.containers.push_back({ContainerKind::kSparse});
       return TakeTensor(*proto.mutable_sparse_tensor_type(), type);
     case TypeProto::kSequenceType:
-      return TakeHolder(*proto.mutable_sequence_type(), Kind::kSequence, type);
+      return TakeHolder(*proto.mutable_sequence_type(), ContainerKind::kSequence, type);
     case TypeProto::kOptionalType:
-      return TakeHolder(*proto.mutable_optional_type(), Kind::kOptional, type);
+      return TakeHolder(*proto.mutable_optional_type(), ContainerKind::kOptional, type);
     case TypeProto::kMapType:
       return TakeMap(*proto.mutable_map_type(), type);
     default:
@@ -98,17 +98,17 @@ absl::Status PutType(const ComposedType& type, onnx::ValueInfoProto& proto) {
   TypeProto* inner = proto.mutable_type();
   for (const ComposedType::Container& container : type.containers) {
     switch (container.kind) {
-      case Kind::kSequence:
+      case ContainerKind::kSequence:
         inner = inner->mutable_sequence_type()->mutable_elem_type();
         break;
-      case Kind::kOptional:
+      case ContainerKind::kOptional:
         inner = inner->mutable_optional_type()->mutable_elem_type();
         break;
-      case Kind::kMap:
+      case ContainerKind::kMap:
         inner->mutable_map_type()->set_key_type(static_cast<int32_t>(container.key));
         inner = inner->mutable_map_type()->mutable_value_type();
         break;
-      case Kind::kSparse:
+      case ContainerKind::kSparse:
         return PutTensor(type, *inner->mutable_sparse_tensor_type());
     }
   }

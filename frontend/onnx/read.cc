@@ -84,9 +84,9 @@ Attribute::Value TakePlainValue(AttributeProto& proto, Extras& extras) {
   }
 }
 
-class Reader {
+class OnnxReader {
  public:
-  Reader(const MappedFile& file, DataFiles& data) : file_(file), data_(data) {}
+  OnnxReader(const MappedFile& file, DataFiles& data) : file_(file), data_(data) {}
 
   absl::StatusOr<Model> ReadModel() {
     ModelProto proto;
@@ -267,6 +267,6 @@ class Reader {
 
 }  // namespace
 
-absl::StatusOr<Model> ReadOnnx(const MappedFile& file, DataFiles& data) { return Reader(file, data).ReadModel(); }
+absl::StatusOr<Model> ReadOnnx(const MappedFile& file, DataFiles& data) { return OnnxReader(file, data).ReadModel(); }
 
 }  // namespace untwist::internal

@@ -64,10 +64,10 @@ void PutPlainValue(const Attribute& attribute, AttributeProto& proto) {
   if (const auto* list = std::get_if<std::vector<std::string>>(value)) PutAll(*list, proto.mutable_strings());
 }
 
-class Writer {
+class OnnxWriter {
  public:
   // Large tensors go to `data`, unless that is null.
-  explicit Writer(DataFile* data) : data_(data) {}
+  explicit OnnxWriter(DataFile* data) : data_(data) {}
 
   absl::StatusOr<absl::Cord> Write(const Model& model) {
     ModelProto proto;
@@ -190,10 +190,10 @@ absl::StatusOr<absl::Cord> WriteOnnx(const Model& model, DataFile& data) {
   // Parsers refuse a field that comes within a few bytes of the limit on a message.
   constexpr size_t kLargestFile = kLargestMessage - 1024;
   if (!model.has_external_data) {
-    ASSIGN_OR_RETURN(absl::Cord whole, Writer(nullptr).Write(model));
+    ASSIGN_OR_RETURN(absl::Cord whole, OnnxWriter(nullptr).Write(model));
     if (whole.size() <= kLargestFile) return whole;
   }
-  ASSIGN_OR_RETURN(absl::Cord out, Writer(&data).Write(model));
+  ASSIGN_OR_RETURN(absl::Cord out, OnnxWriter(&data).Write(model));
   if (out.size() > kLargestFile) return Unsupported("even without its large tensors, the model passes ONNX's 2 GiB");
   return out;
 }

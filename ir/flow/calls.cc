@@ -19,8 +19,8 @@ constexpr size_t kMaxNodes = 256;
 
 using Key = std::tuple<std::string, std::string, std::string>;
 
-Key KeyOf(const Node& call) { return {call.domain, call.op, call.overload}; }
-Key KeyOf(const Function& function) { return {function.domain, function.name, function.overload}; }
+Key CalleeKey(const Node& call) { return {call.domain, call.op, call.overload}; }
+Key CalleeKey(const Function& function) { return {function.domain, function.name, function.overload}; }
 
 bool IsElementwise(const Node& node, int64_t opset) {
   const Op* op = FindOp(node, opset);
@@ -52,7 +52,7 @@ GraphPtr ElementwiseBody(const Function& function, const Node& call, int64_t ops
 
 void DropUncalled(std::set<Key> candidates, Model& model) {
   const auto spare = [&](const Graph& graph) {
-    for (const Node& node : graph.nodes) candidates.erase(KeyOf(node));
+    for (const Node& node : graph.nodes) candidates.erase(CalleeKey(node));
   };
   ForEachGraph(model.graph, spare);
   for (const Function& function : model.functions) {
@@ -60,7 +60,7 @@ void DropUncalled(std::set<Key> candidates, Model& model) {
     body.nodes.push_back({.attributes = function.defaults});
     ForEachGraph(body, spare);
   }
-  std::erase_if(model.functions, [&](const Function& function) { return candidates.contains(KeyOf(function)); });
+  std::erase_if(model.functions, [&](const Function& function) { return candidates.contains(CalleeKey(function)); });
 }
 
 }  // namespace
@@ -69,13 +69,13 @@ std::optional<Model> InlineElementwiseCalls(const Model& model) {
   std::map<Key, const Function*> functions;  // Null for one that is defined twice.
   for (const Function& function : model.functions) {
     if (IsStandardDomain(function.domain)) continue;
-    if (!functions.emplace(KeyOf(function), &function).second) functions[KeyOf(function)] = nullptr;
+    if (!functions.emplace(CalleeKey(function), &function).second) functions[CalleeKey(function)] = nullptr;
   }
   if (functions.empty()) return std::nullopt;
   Splicer out(model);
   std::set<Key> inlined;
   for (const Node& node : model.graph.nodes) {
-    const auto found = functions.find(KeyOf(node));
+    const auto found = functions.find(CalleeKey(node));
     const Function* function = found != functions.end() ? found->second : nullptr;
     const GraphPtr body = function != nullptr ? ElementwiseBody(*function, node, model.opset()) : nullptr;
     if (body == nullptr || !out.CanSplice(*body)) {
@@ -85,7 +85,7 @@ std::optional<Model> InlineElementwiseCalls(const Model& model) {
     Names inputs = node.inputs;
     inputs.resize(body->inputs.size());
     out.Splice(body, inputs, node.outputs);
-    inlined.insert(KeyOf(node));
+    inlined.insert(CalleeKey(node));
   }
   if (inlined.empty()) return std::nullopt;
   Model result = std::move(out).Finish();

@@ -158,13 +158,13 @@ absl::StatusOr<Tensors> EvaluateRotaryEmbedding(const Call& call, const Values& 
   return Tensors{WithHeadsAsIn(Tensor::From(x.type(), dims, values), outputs[0])};
 }
 
-constexpr Op kOps[] = {
+constexpr Op kAttentionOps[] = {
     {"Attention", InferAttention, EvaluateAttention},
     {"RotaryEmbedding", InferRotaryEmbedding, EvaluateRotaryEmbedding},
 };
 
 }  // namespace
 
-absl::Span<const Op> AttentionOps() { return kOps; }
+absl::Span<const Op> AttentionOps() { return kAttentionOps; }
 
 }  // namespace untwist::internal

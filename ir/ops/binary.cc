@@ -31,7 +31,7 @@ Use UseOf(const Call& call) {
 
 // Nothing where the result is not defined.
 template <typename T>
-using Function = std::optional<T> (*)(T a, T b, const Use& use);
+using BinaryFunction = std::optional<T> (*)(T a, T b, const Use& use);
 
 enum class Family { kArithmetic, kComparison, kVariadic };
 
@@ -40,14 +40,14 @@ struct Binary {
   const char* name;
   int since;
   Family family;
-  Function<double> real;
-  Function<Wide> integer;
+  BinaryFunction<double> real;
+  BinaryFunction<Wide> integer;
   Dim (*symbolic)(const Dim& a, const Dim& b, const Use& use) = nullptr;
   const char* attributes = "";
 };
 
 template <typename Operation, typename T>
-std::optional<T> Apply(T a, T b, const Use& /*use*/) {
+std::optional<T> ApplyFunctor(T a, T b, const Use& /*use*/) {
   return static_cast<T>(Operation()(a, b));
 }
 
@@ -64,13 +64,13 @@ std::optional<T> Extreme(T a, T b, const Use& /*use*/) {
 
 std::optional<Wide> Multiply(Wide a, Wide b, const Use& /*use*/) { return WrappingProduct(a, b); }
 
-std::optional<Wide> Divide(Wide a, Wide b, const Use& use) {
+std::optional<Wide> IntegerQuotient(Wide a, Wide b, const Use& use) {
   if (b == 0 || (b == -1 && a == LowestOf(use.type))) return std::nullopt;
   return a / b;
 }
 
 std::optional<Wide> Remainder(Wide a, Wide b, const Use& use) {
-  if (!Divide(a, b, use)) return std::nullopt;
+  if (!IntegerQuotient(a, b, use)) return std::nullopt;
   const Wide rest = a % b;
   if (!use.fmod) return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
   // ONNX Runtime computes this one in doubles.
@@ -114,36 +114,39 @@ Dim EitherDim(const Dim& a, const Dim& b, const Use& /*use*/) { return Verdict(a
 Dim LesserDim(const Dim& a, const Dim& b, const Use& /*use*/) { return Min(a, b); }
 Dim GreaterDim(const Dim& a, const Dim& b, const Use& /*use*/) { return Max(a, b); }
 
-constexpr Binary kRows[] = {
-    {"Add", 7, Family::kArithmetic, Apply<std::plus<>>, Apply<std::plus<>>, ApplyToDims<std::plus<>>},
-    {"Sub", 7, Family::kArithmetic, Apply<std::minus<>>, Apply<std::minus<>>, ApplyToDims<std::minus<>>},
-    {"Mul", 7, Family::kArithmetic, Apply<std::multiplies<>>, Multiply, ApplyToDims<std::multiplies<>>},
-    {"Div", 7, Family::kArithmetic, Apply<std::divides<>>, Divide, DivideDims},
+constexpr Binary kBinaries[] = {
+    {"Add", 7, Family::kArithmetic, ApplyFunctor<std::plus<>>, ApplyFunctor<std::plus<>>, ApplyToDims<std::plus<>>},
+    {"Sub", 7, Family::kArithmetic, ApplyFunctor<std::minus<>>, ApplyFunctor<std::minus<>>, ApplyToDims<std::minus<>>},
+    {"Mul", 7, Family::kArithmetic, ApplyFunctor<std::multiplies<>>, Multiply, ApplyToDims<std::multiplies<>>},
+    {"Div", 7, Family::kArithmetic, ApplyFunctor<std::divides<>>, IntegerQuotient, DivideDims},
     {"Mod", 10, Family::kArithmetic, RealRemainder, Remainder, RemainderOfDims, "fmod:int"},
-    {"And", 7, Family::kArithmetic, nullptr, Apply<std::bit_and<>>, BothDims},
-    {"Or", 7, Family::kArithmetic, nullptr, Apply<std::bit_or<>>, EitherDim},
-    {"Xor", 7, Family::kArithmetic, nullptr, Apply<std::bit_xor<>>},
-    {"BitwiseAnd", 18, Family::kArithmetic, nullptr, Apply<std::bit_and<>>},
-    {"BitwiseOr", 18, Family::kArithmetic, nullptr, Apply<std::bit_or<>>},
-    {"BitwiseXor", 18, Family::kArithmetic, nullptr, Apply<std::bit_xor<>>},
+    {"And", 7, Family::kArithmetic, nullptr, ApplyFunctor<std::bit_and<>>, BothDims},
+    {"Or", 7, Family::kArithmetic, nullptr, ApplyFunctor<std::bit_or<>>, EitherDim},
+    {"Xor", 7, Family::kArithmetic, nullptr, ApplyFunctor<std::bit_xor<>>},
+    {"BitwiseAnd", 18, Family::kArithmetic, nullptr, ApplyFunctor<std::bit_and<>>},
+    {"BitwiseOr", 18, Family::kArithmetic, nullptr, ApplyFunctor<std::bit_or<>>},
+    {"BitwiseXor", 18, Family::kArithmetic, nullptr, ApplyFunctor<std::bit_xor<>>},
     {"BitShift", 11, Family::kArithmetic, nullptr, Shift, nullptr, "direction:string"},
-    {"Equal", 7, Family::kComparison, Apply<std::equal_to<>>, Apply<std::equal_to<>>, DimsEqual},
-    {"Less", 7, Family::kComparison, Apply<std::less<>>, Apply<std::less<>>, DimsLess},
-    {"Greater", 7, Family::kComparison, Apply<std::greater<>>, Apply<std::greater<>>, DimsGreater},
-    {"LessOrEqual", 12, Family::kComparison, Apply<std::less_equal<>>, Apply<std::less_equal<>>, DimsAtMost},
-    {"GreaterOrEqual", 12, Family::kComparison, Apply<std::greater_equal<>>, Apply<std::greater_equal<>>, DimsAtLeast},
+    {"Equal", 7, Family::kComparison, ApplyFunctor<std::equal_to<>>, ApplyFunctor<std::equal_to<>>, DimsEqual},
+    {"Less", 7, Family::kComparison, ApplyFunctor<std::less<>>, ApplyFunctor<std::less<>>, DimsLess},
+    {"Greater", 7, Family::kComparison, ApplyFunctor<std::greater<>>, ApplyFunctor<std::greater<>>, DimsGreater},
+    {"LessOrEqual", 12, Family::kComparison, ApplyFunctor<std::less_equal<>>, ApplyFunctor<std::less_equal<>>,
+     DimsAtMost},
+    {"GreaterOrEqual", 12, Family::kComparison, ApplyFunctor<std::greater_equal<>>, ApplyFunctor<std::greater_equal<>>,
+     DimsAtLeast},
     {"Min", 7, Family::kVariadic, Extreme<std::less<>>, Extreme<std::less<>>, LesserDim},
     {"Max", 7, Family::kVariadic, Extreme<std::greater<>>, Extreme<std::greater<>>, GreaterDim},
-    {"Sum", 7, Family::kVariadic, Apply<std::plus<>>, nullptr},
-    {"Mean", 7, Family::kVariadic, Apply<std::plus<>>, nullptr},
+    {"Sum", 7, Family::kVariadic, ApplyFunctor<std::plus<>>, nullptr},
+    {"Mean", 7, Family::kVariadic, ApplyFunctor<std::plus<>>, nullptr},
 };
 
-const Binary& RowOf(const Node& node) {
-  return *std::find_if(std::begin(kRows), std::end(kRows), [&](const Binary& row) { return node.op == row.name; });
+const Binary& BinaryRowOf(const Node& node) {
+  return *std::find_if(std::begin(kBinaries), std::end(kBinaries),
+                       [&](const Binary& row) { return node.op == row.name; });
 }
 
 absl::StatusOr<Values> InferBinary(const Call& call) {
-  const Binary& row = RowOf(call.node);
+  const Binary& row = BinaryRowOf(call.node);
   const bool variadic = row.family == Family::kVariadic;
   RETURN_IF_ERROR(CheckForm(call, {variadic ? 1 : 2, variadic ? kVariadic : 2, row.attributes, 1, row.since}));
   const Use use = UseOf(call);
@@ -162,7 +165,7 @@ absl::StatusOr<Values> InferBinary(const Call& call) {
 
 // Combines all inputs, broadcast to `dims` and converted by `read`.
 template <typename T, typename Read>
-absl::StatusOr<std::vector<T>> Fold(const Call& call, const Ints& dims, Function<T> function, Read read) {
+absl::StatusOr<std::vector<T>> Fold(const Call& call, const Ints& dims, BinaryFunction<T> function, Read read) {
   const Use use = UseOf(call);
   if (function == nullptr || !IsReal(use.type)) return UnsupportedType(use.type);
   std::vector<T> values = read(BroadcastTo(TensorAt(call, 0), dims));
@@ -178,7 +181,7 @@ absl::StatusOr<std::vector<T>> Fold(const Call& call, const Ints& dims, Function
 }
 
 absl::StatusOr<Tensors> EvaluateBinary(const Call& call, const Values& outputs) {
-  const Binary& row = RowOf(call.node);
+  const Binary& row = BinaryRowOf(call.node);
   const Ints dims = StaticDims(outputs[0]);
   if (!IsFloat(call.inputs[0]->type)) {
     ASSIGN_OR_RETURN(const std::vector<Wide> values, Fold(call, dims, row.integer, ToWide));
@@ -192,7 +195,7 @@ absl::StatusOr<Tensors> EvaluateBinary(const Call& call, const Values& outputs) 
 }
 
 std::vector<Spelling> SpellBinary(const Signature& signature, int64_t opset) {
-  if (opset < 8 && RowOf(signature.node).family == Family::kVariadic) return Only(SpellPorts(signature));
+  if (opset < 8 && BinaryRowOf(signature.node).family == Family::kVariadic) return Only(SpellPorts(signature));
   return SpellPointwise(signature, opset);
 }
 
@@ -200,9 +203,9 @@ std::vector<Spelling> SpellBinary(const Signature& signature, int64_t opset) {
 
 absl::Span<const Op> BinaryOps() {
   static constexpr auto kOps = [] {
-    std::array<Op, std::size(kRows)> ops{};
+    std::array<Op, std::size(kBinaries)> ops{};
     for (size_t i = 0; i < ops.size(); ++i) {
-      ops[i] = {kRows[i].name, InferBinary, EvaluateBinary, DescribePointwise, SpellBinary};
+      ops[i] = {kBinaries[i].name, InferBinary, EvaluateBinary, DescribePointwise, SpellBinary};
     }
     return ops;
   }();

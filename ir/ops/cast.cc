@@ -18,7 +18,7 @@ absl::string_view CastAttributes(int64_t opset) {
   return opset < 19 ? "to:int " : opset < 24 ? "to:int saturate:int" : "to:int saturate:int round_mode:string";
 }
 
-Values Converted(const Value& x, DataType to) {
+Values CastValue(const Value& x, DataType to) {
   Value output{to, x.shape};
   std::optional<std::vector<Dim>> contents = ContentsOf(x);
   if (!contents) return {std::move(output)};
@@ -33,13 +33,13 @@ absl::StatusOr<Values> InferCast(const Call& call) {
   RETURN_IF_ERROR(CheckForm(call, {.attributes = CastAttributes(call.opset)}));
   ASSIGN_OR_RETURN(const DataType to, TypeAttribute(call.node, "to", DataType::kUndefined));
   if (to == DataType::kUndefined) return Invalid("attribute \"to\" names no type");
-  return Converted(*call.inputs[0], to);
+  return CastValue(*call.inputs[0], to);
 }
 
 absl::StatusOr<Values> InferCastLike(const Call& call) {
   const absl::string_view attributes = CastAttributes(call.opset);
   RETURN_IF_ERROR(CheckForm(call, {2, 2, attributes.substr(attributes.find(' ')), 1, 15}));
-  return Converted(*call.inputs[0], call.inputs[1]->type);
+  return CastValue(*call.inputs[0], call.inputs[1]->type);
 }
 
 absl::StatusOr<Tensor> FloatToInteger(const Tensor& x, DataType to) {
@@ -70,7 +70,7 @@ std::optional<Signature> DescribeCastLike(const Call& call, const Values& output
   return DescribePointwise({cast, call.opset, call.inputs.first(1)}, outputs);
 }
 
-constexpr Op kOps[] = {
+constexpr Op kCastOps[] = {
     {"Cast", InferCast, EvaluateCast, DescribePointwise, SpellPointwise},
     {"CastLike", InferCastLike, EvaluateCast, DescribeCastLike, SpellPointwise},
 };
@@ -97,6 +97,6 @@ absl::StatusOr<Tensor> CastToFloat(const Tensor& x, DataType to, const Call& cal
   return Tensor::From(to, x.dims(), values);
 }
 
-absl::Span<const Op> CastOps() { return kOps; }
+absl::Span<const Op> CastOps() { return kCastOps; }
 
 }  // namespace untwist::internal

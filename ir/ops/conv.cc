@@ -99,7 +99,7 @@ absl::StatusOr<Values> InferConvTranspose(const Call& call) {
 }
 
 // A convolution as one matrix product for each image and group.
-struct Plan {
+struct ConvPlan {
   Ints dims;  // Of the result.
   int64_t groups;
   int64_t in_channels, out_channels;       // Of one group.
@@ -107,7 +107,7 @@ struct Plan {
   Ints taps;
 };
 
-absl::StatusOr<Plan> PlanOf(const Call& call, const Convolution& conv, const Value& output) {
+absl::StatusOr<ConvPlan> PlanOf(const Call& call, const Convolution& conv, const Value& output) {
   constexpr int64_t kMostColumnElements = int64_t{1} << 30;
   RETURN_IF_ERROR(RequireFloats(call));
   const Ints x = *ToInts(conv.x);
@@ -115,13 +115,13 @@ absl::StatusOr<Plan> PlanOf(const Call& call, const Convolution& conv, const Val
   if (CountElements(x) == 0 || CountElements(y) == 0 || TensorAt(call, 1).size() == 0) return UndefinedResult();
   if (x[1] % conv.groups != 0 || y[1] % conv.groups != 0) return Unsupported("the groups differ in size");
   if (call.input(2) != nullptr && call.inputs[2]->shape != Shape{y[1]}) return Unsupported("the bias does not fit");
-  Plan plan{y,
-            conv.groups,
-            x[1] / conv.groups,
-            y[1] / conv.groups,
-            *CountElements(Spatial(x)),
-            *CountElements(Spatial(y)),
-            *CountElements(Spatial(TensorAt(call, 1).dims()))};
+  ConvPlan plan{y,
+                conv.groups,
+                x[1] / conv.groups,
+                y[1] / conv.groups,
+                *CountElements(Spatial(x)),
+                *CountElements(Spatial(y)),
+                *CountElements(Spatial(TensorAt(call, 1).dims()))};
   const bool transposed = call.node.op == "ConvTranspose";
   ASSIGN_OR_RETURN(plan.taps, TapsOf(conv.window, Spatial(transposed ? y : x), Spatial(transposed ? x : y)));
   if (transposed && plan.out_channels > kMostColumnElements / std::ssize(plan.taps)) {
@@ -131,7 +131,7 @@ absl::StatusOr<Plan> PlanOf(const Call& call, const Convolution& conv, const Val
 }
 
 template <typename T>
-Tensor WithBias(const Call& call, const Plan& plan, std::vector<T> y) {
+Tensor WithBias(const Call& call, const ConvPlan& plan, std::vector<T> y) {
   if (call.input(2) != nullptr) {
     const std::vector<T> bias = TensorAt(call, 2).To<T>();
     for (size_t i = 0; i < y.size(); ++i) y[i] += bias[i / plan.out_size % bias.size()];
@@ -141,7 +141,7 @@ Tensor WithBias(const Call& call, const Plan& plan, std::vector<T> y) {
 
 // Gathers each window into a column, and multiplies the weights by those, a strip of positions at a time.
 template <typename T>
-Tensor Convolve(const Call& call, const Plan& plan) {
+Tensor Convolve(const Call& call, const ConvPlan& plan) {
   const std::vector<T> x = TensorAt(call, 0).To<T>();
   const std::vector<T> weights = TensorAt(call, 1).To<T>();
   const int64_t inner = plan.in_channels * plan.kernel_size;
@@ -170,7 +170,7 @@ Tensor Convolve(const Call& call, const Plan& plan) {
 
 // Multiplies the input by the weights into columns, and adds each onto its window.
 template <typename T>
-Tensor ConvolveTransposed(const Call& call, const Plan& plan) {
+Tensor ConvolveTransposed(const Call& call, const ConvPlan& plan) {
   const std::vector<T> x = TensorAt(call, 0).To<T>();
   const int64_t rows = plan.out_channels * plan.kernel_size;
   const std::vector<T> weights =
@@ -196,7 +196,7 @@ absl::StatusOr<Tensors> EvaluateConv(const Call& call, const Values& outputs) {
   ASSIGN_OR_RETURN(std::optional<Convolution> conv, ReadConvolution(call, 1));
   ASSIGN_OR_RETURN(conv->window, WithPads(call.node, conv->window, Spatial(TensorAt(call, 0).dims()),
                                           Spatial(StaticDims(outputs[0]))));
-  ASSIGN_OR_RETURN(const Plan plan, PlanOf(call, *conv, outputs[0]));
+  ASSIGN_OR_RETURN(const ConvPlan plan, PlanOf(call, *conv, outputs[0]));
   return Tensors{outputs[0].type == DataType::kFloat64 ? Convolve<double>(call, plan) : Convolve<float>(call, plan)};
 }
 
@@ -212,12 +212,12 @@ absl::StatusOr<Tensors> EvaluateConvTranspose(const Call& call, const Values& ou
       return UndefinedResult();
     }
   }
-  ASSIGN_OR_RETURN(const Plan plan, PlanOf(call, *conv, outputs[0]));
+  ASSIGN_OR_RETURN(const ConvPlan plan, PlanOf(call, *conv, outputs[0]));
   const auto convolve = outputs[0].type == DataType::kFloat64 ? ConvolveTransposed<double> : ConvolveTransposed<float>;
   return Tensors{convolve(call, plan)};
 }
 
-constexpr Op kOps[] = {
+constexpr Op kConvOps[] = {
     {"Conv", InferConv, EvaluateConv},
     {"ConvTranspose", InferConvTranspose, EvaluateConvTranspose},
     {"ConvInteger", InferConvInteger, EvaluateIntegerProduct},
@@ -226,6 +226,6 @@ constexpr Op kOps[] = {
 
 }  // namespace
 
-absl::Span<const Op> ConvOps() { return kOps; }
+absl::Span<const Op> ConvOps() { return kConvOps; }
 
 }  // namespace untwist::internal

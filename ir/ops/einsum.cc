@@ -157,10 +157,10 @@ absl::StatusOr<Tensors> EvaluateEinsum(const Call& call, const Values& outputs) 
   return Tensors{Tensor::From(outputs[0].type, StaticDims(outputs[0]), sums)};
 }
 
-constexpr Op kOps[] = {{"Einsum", InferEinsum, EvaluateEinsum}};
+constexpr Op kEinsumOps[] = {{"Einsum", InferEinsum, EvaluateEinsum}};
 
 }  // namespace
 
-absl::Span<const Op> EinsumOps() { return kOps; }
+absl::Span<const Op> EinsumOps() { return kEinsumOps; }
 
 }  // namespace untwist::internal

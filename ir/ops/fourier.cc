@@ -135,13 +135,13 @@ absl::StatusOr<Tensors> EvaluateStft(const Call& call, const Values& outputs) {
   return Tensors{Tensor::From(x.type(), dims, values)};
 }
 
-constexpr Op kOps[] = {
+constexpr Op kFourierOps[] = {
     {"DFT", InferDft, EvaluateDft},
     {"STFT", InferStft, EvaluateStft},
 };
 
 }  // namespace
 
-absl::Span<const Op> FourierOps() { return kOps; }
+absl::Span<const Op> FourierOps() { return kFourierOps; }
 
 }  // namespace untwist::internal

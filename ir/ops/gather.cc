@@ -9,9 +9,9 @@ namespace untwist::internal {
 namespace {
 
 enum Port { kData, kIndices, kResult };
-enum Role { kGathered = 1, kIndexing };
+enum GatherRole { kGathered = 1, kIndexing };
 
-absl::StatusOr<int> AxisOf(const Call& call) {
+absl::StatusOr<int> GatheredAxis(const Call& call) {
   return NormalizeAxis(call.node.GetOr<int64_t>("axis", 0), call.inputs[kData]->shape->size());
 }
 
@@ -20,14 +20,14 @@ absl::StatusOr<Values> InferGather(const Call& call) {
   std::optional<Shape> shape = call.inputs[kData]->shape;
   const std::optional<Shape>& indices = call.inputs[kIndices]->shape;
   if (!shape || !indices) return Moved(call, std::nullopt);
-  ASSIGN_OR_RETURN(const int axis, AxisOf(call));
+  ASSIGN_OR_RETURN(const int axis, GatheredAxis(call));
   shape->insert(shape->erase(shape->begin() + axis), indices->begin(), indices->end());
   return Moved(call, std::move(shape));
 }
 
 absl::StatusOr<Tensors> EvaluateGather(const Call& call, const Values& outputs) {
   const Tensor& data = *call.inputs[kData]->tensor;
-  ASSIGN_OR_RETURN(const int axis, AxisOf(call));
+  ASSIGN_OR_RETURN(const int axis, GatheredAxis(call));
   const Ints& dims = data.dims();
   ASSIGN_OR_RETURN(Ints indices, ReadIndices(*call.inputs[kIndices]->tensor, dims[axis]));
   const int64_t outer = CountBetween(dims, 0, axis);
@@ -37,7 +37,7 @@ absl::StatusOr<Tensors> EvaluateGather(const Call& call, const Values& outputs) 
 }
 
 std::optional<Signature> DescribeGather(const Call& call, const Values& /*outputs*/) {
-  const absl::StatusOr<int> gathered = AxisOf(call);
+  const absl::StatusOr<int> gathered = GatheredAxis(call);
   if (!gathered.ok()) return std::nullopt;
   Signature signature{{.op = "Gather"}, {kData, kIndices}};
   const Shape& data = *call.inputs[kData]->shape;

@@ -36,7 +36,7 @@ absl::StatusOr<Values> InferRoiAlign(const Call& call) {
                                              call.node.GetOr<int64_t>("output_width", 1)}}};
 }
 
-constexpr Op kOps[] = {
+constexpr Op kLayerOps[] = {
     {"GridSample", InferGridSample},
     {"NonMaxSuppression", InferNonMaxSuppression},
     {"RoiAlign", InferRoiAlign},
@@ -44,6 +44,6 @@ constexpr Op kOps[] = {
 
 }  // namespace
 
-absl::Span<const Op> LayerOps() { return kOps; }
+absl::Span<const Op> LayerOps() { return kLayerOps; }
 
 }  // namespace untwist::internal

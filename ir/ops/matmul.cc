@@ -277,7 +277,7 @@ std::optional<Spelling> SpellGemmFrom(Signature signature, int left) {
   return spelling;
 }
 
-constexpr Op kOps[] = {
+constexpr Op kMatMulOps[] = {
     {"MatMul", InferMatMul, EvaluateMatMul, DescribeMatMul, SpellBothWays<SpellMatMulFrom>},
     {"Gemm", InferGemm, EvaluateGemm, DescribeGemm, SpellBothWays<SpellGemmFrom>},
     {"MatMulInteger", InferMatMulInteger, EvaluateIntegerProduct},
@@ -286,6 +286,6 @@ constexpr Op kOps[] = {
 
 }  // namespace
 
-absl::Span<const Op> MatMulOps() { return kOps; }
+absl::Span<const Op> MatMulOps() { return kMatMulOps; }
 
 }  // namespace untwist::internal

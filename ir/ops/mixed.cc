@@ -145,7 +145,7 @@ std::vector<Spelling> SpellClip(const Signature& signature, int64_t /*opset*/) {
   return Only(std::move(spelling));
 }
 
-constexpr Op kOps[] = {
+constexpr Op kMixedOps[] = {
     {"Pow", InferPow, EvaluatePow, DescribePointwise, SpellPointwise},
     {"PRelu", InferPRelu, EvaluatePRelu, DescribePRelu, SpellPRelu},
     {"Where", InferWhere, EvaluateWhere, DescribePointwise, SpellPointwise},
@@ -154,6 +154,6 @@ constexpr Op kOps[] = {
 
 }  // namespace
 
-absl::Span<const Op> MixedOps() { return kOps; }
+absl::Span<const Op> MixedOps() { return kMixedOps; }
 
 }  // namespace untwist::internal

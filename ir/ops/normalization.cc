@@ -12,30 +12,30 @@
 namespace untwist::internal {
 namespace {
 
-constexpr int kNormalized = 1;  // The role of the axes that a statistic is taken over.
+constexpr int kPooled = 1;  // The role of the axes that a statistic is taken over.
 
-using Lane = absl::Span<double>;
+using MutableLane = absl::Span<double>;
 
 double EpsilonOf(const Node& node) { return node.GetOr("epsilon", 1e-5F); }
 
-double MeanSquare(Lane lane) {
+double MeanSquare(MutableLane lane) {
   return std::inner_product(lane.begin(), lane.end(), lane.begin(), 0.0) / static_cast<double>(lane.size());
 }
 
 // Returns the mean that it took off.
-double Center(Lane lane) {
+double Center(MutableLane lane) {
   const double mean = std::accumulate(lane.begin(), lane.end(), 0.0) / static_cast<double>(lane.size());
   for (double& x : lane) x -= mean;
   return mean;
 }
 
-void DivideBy(Lane lane, double divisor) {
+void DivideBy(MutableLane lane, double divisor) {
   for (double& x : lane) x /= divisor;
 }
 
 // `x` over its root mean square along `axes`, in float64. With `center`, the mean is taken off first.
 Tensor Standardized(const Tensor& x, const Ints& axes, double epsilon, bool center) {
-  return MapLanes(x, axes, DataType::kFloat64, [&](Lane lane) {
+  return MapLanes(x, axes, DataType::kFloat64, [&](MutableLane lane) {
     if (center) Center(lane);
     DivideBy(lane, std::sqrt(MeanSquare(lane) + epsilon));
   });
@@ -94,7 +94,7 @@ absl::StatusOr<Tensors> EvaluateLayerNorm(const Call& call, const Values& output
   if (!IsFloat(outputs[1].type) || x.size() == 0) return UndefinedResult();
   std::vector<double> means;
   std::vector<double> inverse_deviations;
-  MapLanes(x, AxesFrom(axis, x.rank()), x.type(), [&](Lane lane) {
+  MapLanes(x, AxesFrom(axis, x.rank()), x.type(), [&](MutableLane lane) {
     means.push_back(Center(lane));
     inverse_deviations.push_back(1 / std::sqrt(MeanSquare(lane) + EpsilonOf(call.node)));
   });
@@ -116,13 +116,13 @@ std::optional<Signature> DescribeLayerNorm(const Call& call, const Values& outpu
       if (signature->axes[i].sizes[port] != (i < *axis ? Dim(1) : x[i])) return std::nullopt;
     }
   }
-  for (const int64_t i : AxesFrom(*axis, std::ssize(x))) signature->axes[i].role = kNormalized;
+  for (const int64_t i : AxesFrom(*axis, std::ssize(x))) signature->axes[i].role = kPooled;
   signature->node.Erase("axis");
   return length != 1 ? signature : std::nullopt;
 }
 
 std::vector<Spelling> SpellLayerNorm(const Signature& signature, int64_t /*opset*/) {
-  const std::optional<int64_t> axis = TrailingAxes(signature.axes, kNormalized);
+  const std::optional<int64_t> axis = TrailingAxes(signature.axes, kPooled);
   if (!axis) return {};
   Spelling spelling = SpellPorts(signature);
   spelling.node.Set("axis", *axis - std::ssize(signature.axes));
@@ -209,7 +209,7 @@ absl::StatusOr<Tensors> EvaluateLpNorm(const Call& call, const Values& /*outputs
   const auto p = call.node.GetOr<int64_t>("p", 2);
   if (p != 1 && p != 2) return Unsupported("p is ", p);
   const Tensor& x = TensorAt(call, 0);
-  return Tensors{MapLanes(x, {axis}, x.type(), [&](Lane lane) {
+  return Tensors{MapLanes(x, {axis}, x.type(), [&](MutableLane lane) {
     double sum = 0;
     for (const double value : lane) sum += p == 1 ? std::abs(value) : value * value;
     if (sum != 0) DivideBy(lane, p == 1 ? sum : std::sqrt(sum));
@@ -227,7 +227,7 @@ absl::StatusOr<Tensors> EvaluateLrn(const Call& call, const Values& outputs) {
   const double weight = call.node.GetOr("alpha", 1e-4F) / static_cast<double>(size);
   const double bias = call.node.GetOr("bias", 1.0F);
   const double beta = call.node.GetOr("beta", 0.75F);
-  const Tensor y = MapLanes(x, {1}, x.type(), [&](Lane lane) {
+  const Tensor y = MapLanes(x, {1}, x.type(), [&](MutableLane lane) {
     const std::vector<double> before(lane.begin(), lane.end());
     for (int64_t i = 0; i < std::ssize(lane); ++i) {
       const auto first = before.begin() + std::max<int64_t>(i - (size - 1) / 2, 0);
@@ -249,7 +249,7 @@ absl::StatusOr<Tensors> EvaluateMeanVarianceNorm(const Call& call, const Values&
   if (!axes.ok() || axes->empty()) return UndefinedResult();
   // The specification adds a little to the deviation, and ONNX Runtime does not.
   bool defined = true;
-  Tensor y = MapLanes(x, *axes, x.type(), [&](Lane lane) {
+  Tensor y = MapLanes(x, *axes, x.type(), [&](MutableLane lane) {
     Center(lane);
     const double deviation = std::sqrt(MeanSquare(lane));
     defined &= deviation > 1e-4;
@@ -259,7 +259,7 @@ absl::StatusOr<Tensors> EvaluateMeanVarianceNorm(const Call& call, const Values&
   return Tensors{std::move(y)};
 }
 
-constexpr Op kOps[] = {
+constexpr Op kNormalizationOps[] = {
     {"LayerNormalization", InferLayerNorm, EvaluateLayerNorm, DescribeLayerNorm, SpellLayerNorm},
     {"RMSNormalization", InferRmsNorm, EvaluateLayerNorm, DescribeLayerNorm, SpellLayerNorm},
     {"BatchNormalization", InferBatchNorm, EvaluateBatchNorm},
@@ -272,6 +272,6 @@ constexpr Op kOps[] = {
 
 }  // namespace
 
-absl::Span<const Op> NormalizationOps() { return kOps; }
+absl::Span<const Op> NormalizationOps() { return kNormalizationOps; }
 
 }  // namespace untwist::internal

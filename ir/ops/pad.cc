@@ -9,7 +9,7 @@ namespace untwist::internal {
 namespace {
 
 constexpr ListOperand kPads = {"pads", 1, 11};
-constexpr ListOperand kAxes = {"axes", 3, 18};
+constexpr ListOperand kPadAxes = {"axes", 3, 18};
 constexpr int kValueInput = 2;
 
 // What is added at the two ends of one axis. A negative amount crops.
@@ -18,11 +18,11 @@ struct Margins {
   Dim after = 0;
 };
 
-std::string ModeOf(const Node& node) { return node.GetOr<std::string>("mode", "constant"); }
+std::string PadMode(const Node& node) { return node.GetOr<std::string>("mode", "constant"); }
 
 // The margins of each axis of an input of `rank`.
 absl::StatusOr<std::vector<Margins>> ReadMargins(const Call& call, size_t rank) {
-  const std::optional<Ints> given = kAxes.IsGiven(call) ? kAxes.Constants(call) : Iota(rank);
+  const std::optional<Ints> given = kPadAxes.IsGiven(call) ? kPadAxes.Constants(call) : Iota(rank);
   if (!given) return std::vector<Margins>(rank, {Dim::Unknown()});
   ASSIGN_OR_RETURN(const Ints axes, NormalizeAxes(*given, rank));
   const Shape pads = kPads.Dims(call).value_or(UnknownShape(2 * axes.size()));
@@ -35,13 +35,13 @@ absl::StatusOr<std::vector<Margins>> ReadMargins(const Call& call, size_t rank) 
 absl::StatusOr<Values> InferPad(const Call& call) {
   RETURN_IF_ERROR(CheckForm(call, call.opset >= 11 ? Form{2, call.opset >= 18 ? 4 : 3, "mode:string"}
                                                    : Form{1, 1, "mode:string pads:ints value:float"}));
-  const std::string mode = ModeOf(call.node);
+  const std::string mode = PadMode(call.node);
   if (mode != "constant" && mode != "reflect" && mode != "edge" && (mode != "wrap" || call.opset < 19)) {
     return Unsupported("mode ", Quoted(mode));
   }
   if (!kPads.IsGiven(call)) return Invalid("pads is missing");
   std::optional<Shape> shape = call.inputs[0]->shape;
-  if (const std::optional<Shape> pads = kPads.Dims(call); !shape && pads && !kAxes.IsGiven(call)) {
+  if (const std::optional<Shape> pads = kPads.Dims(call); !shape && pads && !kPadAxes.IsGiven(call)) {
     shape = UnknownShape(pads->size() / 2);
   }
   if (!shape) return Moved(call, std::nullopt);
@@ -75,7 +75,7 @@ absl::StatusOr<Ints> SourcesOf(const std::string& mode, int64_t size, int64_t be
   return sources;
 }
 
-absl::StatusOr<Tensor> FillOf(const Call& call) {
+absl::StatusOr<Tensor> PadValueOf(const Call& call) {
   const DataType type = call.inputs[0]->type;
   if (const Value* value = call.input(kValueInput)) {
     if (value->type != type || value->tensor->size() != 1) return Invalid("the value is not one ", NameOf(type));
@@ -90,10 +90,10 @@ absl::StatusOr<Tensor> FillOf(const Call& call) {
 absl::StatusOr<Tensors> EvaluatePad(const Call& call, const Values& /*outputs*/) {
   const Tensor& input = *call.inputs[0]->tensor;
   ASSIGN_OR_RETURN(const std::vector<Margins> margins, ReadMargins(call, input.rank()));
-  ASSIGN_OR_RETURN(const Tensor fill, FillOf(call));
+  ASSIGN_OR_RETURN(const Tensor fill, PadValueOf(call));
   std::vector<Ints> maps(input.rank());
   for (int axis = 0; axis < input.rank(); ++axis) {
-    ASSIGN_OR_RETURN(maps[axis], SourcesOf(ModeOf(call.node), input.dims()[axis], margins[axis].before.constant(),
+    ASSIGN_OR_RETURN(maps[axis], SourcesOf(PadMode(call.node), input.dims()[axis], margins[axis].before.constant(),
                                            margins[axis].after.constant()));
   }
   return Tensors{TakeAlongAxes(input, maps, &fill)};
@@ -104,7 +104,7 @@ std::optional<Signature> DescribePad(const Call& call, const Values& outputs) {
   const Shape& input = *call.inputs[0]->shape;
   const absl::StatusOr<std::vector<Margins>> margins = ReadMargins(call, input.size());
   if (!margins.ok()) return std::nullopt;
-  const bool constant = ModeOf(call.node) == "constant";
+  const bool constant = PadMode(call.node) == "constant";
   Signature signature{Stripped(call.node, {"pads"}), {0}};
   for (size_t i = 0; i < input.size(); ++i) {
     const auto& [before, after] = (*margins)[i];

@@ -146,7 +146,7 @@ absl::StatusOr<Tensors> EvaluatePool(const Call& call, const Values& outputs) {
   return Pool(call, outputs[0], kPooling);
 }
 
-constexpr Op kOps[] = {
+constexpr Op kPoolOps[] = {
     {"MaxPool", InferMaxPool, EvaluatePool<Maximum>},
     {"AveragePool", InferAveragePool, EvaluatePool<Average>},
     {"LpPool", InferLpPool, EvaluatePool<Norm>},
@@ -157,6 +157,6 @@ constexpr Op kOps[] = {
 
 }  // namespace
 
-absl::Span<const Op> PoolOps() { return kOps; }
+absl::Span<const Op> PoolOps() { return kPoolOps; }
 
 }  // namespace untwist::internal

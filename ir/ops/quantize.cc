@@ -211,7 +211,7 @@ absl::StatusOr<Tensors> EvaluateDynamicQuantize(const Call& call, const Values& 
                         {y, Tensor::From<float>(x.type(), {}, {scale}), Tensor::From<float>(y.type(), {}, {zero})});
 }
 
-constexpr Op kOps[] = {
+constexpr Op kQuantizeOps[] = {
     {"QuantizeLinear", InferQuantize, EvaluateQuantize, DescribeQuantization, SpellQuantization},
     {"DequantizeLinear", InferDequantize, EvaluateDequantize, DescribeQuantization, SpellQuantization},
     {"DynamicQuantizeLinear", InferDynamicQuantize, EvaluateDynamicQuantize},
@@ -219,6 +219,6 @@ constexpr Op kOps[] = {
 
 }  // namespace
 
-absl::Span<const Op> QuantizeOps() { return kOps; }
+absl::Span<const Op> QuantizeOps() { return kQuantizeOps; }
 
 }  // namespace untwist::internal

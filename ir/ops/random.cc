@@ -85,7 +85,7 @@ std::optional<Signature> DescribeDropout(const Call& call, const Values& outputs
   return DescribePointwise({call.node, call.opset, call.inputs.first(1)}, outputs);
 }
 
-constexpr Op kOps[] = {
+constexpr Op kRandomOps[] = {
     {.name = "RandomNormal", .infer = InferDraw, .describe = DescribeDraw, .spell = SpellDraw, .is_random = Always},
     {.name = "RandomUniform", .infer = InferDraw, .describe = DescribeDraw, .spell = SpellDraw, .is_random = Always},
     {.name = "RandomNormalLike", .infer = InferNormalLike, .is_random = Always},
@@ -97,6 +97,6 @@ constexpr Op kOps[] = {
 
 }  // namespace
 
-absl::Span<const Op> RandomOps() { return kOps; }
+absl::Span<const Op> RandomOps() { return kRandomOps; }
 
 }  // namespace untwist::internal

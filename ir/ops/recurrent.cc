@@ -207,7 +207,7 @@ absl::StatusOr<Tensors> EvaluateRecurrent(const Call& call, const Values& output
   return Listed(node, std::move(results));
 }
 
-constexpr Op kOps[] = {
+constexpr Op kRecurrentOps[] = {
     {"RNN", InferRnn, EvaluateRecurrent},
     {"GRU", InferGru, EvaluateRecurrent},
     {"LSTM", InferLstm, EvaluateRecurrent},
@@ -215,6 +215,6 @@ constexpr Op kOps[] = {
 
 }  // namespace
 
-absl::Span<const Op> RecurrentOps() { return kOps; }
+absl::Span<const Op> RecurrentOps() { return kRecurrentOps; }
 
 }  // namespace untwist::internal

@@ -54,7 +54,7 @@ double LogSumExp(Lane lane) {
   return shift + std::log(SumOf(lane, [&](double x) { return std::exp(x - shift); }));
 }
 
-constexpr Reduction kRows[] = {
+constexpr Reduction kReductions[] = {
     {"ReduceSum", Sum, [](Wide total, Wide x) { return total + x; }},
     {"ReduceProd", Multiplied, WrappingProduct, [](DataType /*type*/) { return Wide{1}; }},
     {"ReduceMax", Largest, [](Wide total, Wide x) { return std::max(total, x); }, LowestOf},
@@ -67,8 +67,9 @@ constexpr Reduction kRows[] = {
     {"ReduceLogSumExp", LogSumExp},
 };
 
-const Reduction& RowOf(const Node& node) {
-  return *std::find_if(std::begin(kRows), std::end(kRows), [&](const Reduction& row) { return node.op == row.name; });
+const Reduction& ReductionRowOf(const Node& node) {
+  return *std::find_if(std::begin(kReductions), std::end(kReductions),
+                       [&](const Reduction& row) { return node.op == row.name; });
 }
 
 bool IsArg(const Node& node) { return node.op == "ArgMax" || node.op == "ArgMin"; }
@@ -149,7 +150,7 @@ bool IsDisputed(const Node& node, Lane lane) {
 }
 
 absl::StatusOr<Tensors> EvaluateReduce(const Call& call, const Values& outputs) {
-  const Reduction& row = RowOf(call.node);
+  const Reduction& row = ReductionRowOf(call.node);
   ASSIGN_OR_RETURN(const Tensor lanes, ReducedLanes(call));
   const int64_t length = lanes.dims()[1];
   if (!IsFloat(lanes.type())) {
@@ -230,10 +231,11 @@ std::vector<Spelling> SpellReduction(const Signature& signature, int64_t opset) 
 
 absl::Span<const Op> ReduceOps() {
   static constexpr auto kOps = [] {
-    std::array<Op, std::size(kRows) + 2> ops = {{{"ArgMax", InferArg, EvaluateArg, DescribeReduction, SpellReduction},
-                                                 {"ArgMin", InferArg, EvaluateArg, DescribeReduction, SpellReduction}}};
-    for (size_t i = 0; i < std::size(kRows); ++i) {
-      ops[i + 2] = {kRows[i].name, InferReduce, EvaluateReduce, DescribeReduction, SpellReduction};
+    std::array<Op, std::size(kReductions) + 2> ops = {
+        {{"ArgMax", InferArg, EvaluateArg, DescribeReduction, SpellReduction},
+         {"ArgMin", InferArg, EvaluateArg, DescribeReduction, SpellReduction}}};
+    for (size_t i = 0; i < std::size(kReductions); ++i) {
+      ops[i + 2] = {kReductions[i].name, InferReduce, EvaluateReduce, DescribeReduction, SpellReduction};
     }
     return ops;
   }();

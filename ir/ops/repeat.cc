@@ -10,7 +10,7 @@ namespace {
 
 // In every opset that we know, these are inputs.
 constexpr ListOperand kRepeats = {"repeats", 1, 0};
-constexpr ListOperand kTarget = {"shape", 1, 0};
+constexpr ListOperand kExpandTarget = {"shape", 1, 0};
 constexpr ListOperand kFilledShape = {"shape", 0, 0};
 
 // The elements of `list`, of which none may be negative.
@@ -73,10 +73,10 @@ std::vector<Spelling> SpellTile(const Signature& signature, int64_t opset) {
 
 absl::StatusOr<Values> InferExpand(const Call& call) {
   RETURN_IF_ERROR(CheckForm(call, {.min_inputs = 2, .max_inputs = 2, .since = 8}));
-  const std::optional<Shape> target = kTarget.Dims(call);
+  const std::optional<Shape> target = kExpandTarget.Dims(call);
   if (!target || !call.inputs[0]->shape) return Moved(call, std::nullopt);
   // ONNX Runtime lets some negative sizes pass.
-  if (!ReadSizes(call, kTarget).ok()) return Moved(call, std::nullopt);
+  if (!ReadSizes(call, kExpandTarget).ok()) return Moved(call, std::nullopt);
   ASSIGN_OR_RETURN(Shape shape, BroadcastShapes(*call.inputs[0]->shape, *target));
   return Moved(call, std::move(shape));
 }
@@ -87,7 +87,7 @@ absl::StatusOr<Tensors> EvaluateExpand(const Call& call, const Values& outputs) 
 
 // An axis that may or may not be broadcast has its target as a parameter.
 std::optional<Signature> DescribeExpand(const Call& call, const Values& outputs) {
-  std::optional<Shape> target = kTarget.Dims(call);
+  std::optional<Shape> target = kExpandTarget.Dims(call);
   if (!target || AnyUnknown(*target)) return std::nullopt;
   const Shape& result = *outputs[0].shape;
   Shape input = *call.inputs[0]->shape;
@@ -110,7 +110,7 @@ std::vector<Spelling> SpellExpand(const Signature& signature, int64_t opset) {
     const bool kept = axis.sizes[0] == axis.sizes[1] && !axis.sizes[0].is_constant();
     target.push_back(axis.kind == Axis::Kind::kWhole ? axis.parameters[0] : kept ? Dim(1) : axis.sizes[1]);
   }
-  kTarget.Spell(std::move(target), opset, spelling);
+  kExpandTarget.Spell(std::move(target), opset, spelling);
   spelling.broadcasting = {0};
   return Only(std::move(spelling));
 }

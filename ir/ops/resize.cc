@@ -18,7 +18,7 @@ struct Request {
   Shape shape;                // Of the result.
 };
 
-std::string ModeOf(const Node& node) { return node.GetOr<std::string>("mode", "nearest"); }
+std::string ResizeMode(const Node& node) { return node.GetOr<std::string>("mode", "nearest"); }
 
 std::string TransformOf(const Call& call) {
   return call.node.GetOr<std::string>("coordinate_transformation_mode", call.opset >= 11 ? "half_pixel" : "asymmetric");
@@ -27,7 +27,7 @@ std::string TransformOf(const Call& call) {
 bool Stretches(const Node& node) { return node.GetOr<std::string>("keep_aspect_ratio_policy", "stretch") == "stretch"; }
 
 // Whether each index of the result depends only on the sizes and the scale of its own axis.
-bool IsPlain(const Call& call) {
+bool IsPlainResize(const Call& call) {
   return TransformOf(call) != "tf_crop_and_resize" && Stretches(call.node) &&
          call.node.GetOr<int64_t>("antialias", 0) == 0;
 }
@@ -160,7 +160,7 @@ absl::StatusOr<Tensor> ResizeNearest(const Call& call, const Tensor& input, int 
 
 // The elements that are mixed into the one at `x`, on an axis of `size`, each with its weight.
 std::vector<std::pair<int64_t, double>> Neighbours(const Node& node, double x, int64_t size) {
-  const bool is_cubic = ModeOf(node) == "cubic";
+  const bool is_cubic = ResizeMode(node) == "cubic";
   const double a = node.GetOr("cubic_coeff_a", -0.75F);
   const auto below = static_cast<int64_t>(std::floor(x));
   std::vector<std::pair<int64_t, double>> neighbours;
@@ -181,7 +181,7 @@ std::vector<std::pair<int64_t, double>> Neighbours(const Node& node, double x, i
 absl::StatusOr<Tensor> Interpolate(const Call& call, const Tensor& input, int axis, int64_t count, float scale) {
   if (!IsFloat(input.type())) return Unsupported("cannot interpolate ", NameOf(input.type()));
   const int64_t size = input.dims()[axis];
-  const bool is_cubic = ModeOf(call.node) == "cubic";
+  const bool is_cubic = ResizeMode(call.node) == "cubic";
   if (is_cubic && (call.opset < 11 || (count == 1 && size > 1))) return Unsupported("runtimes differ on this cubic");
   ASSIGN_OR_RETURN(const auto coordinates, Coordinates<double>(TransformOf(call), size, count, scale, !is_cubic));
   const std::vector<double> values = input.To<double>();
@@ -206,8 +206,8 @@ absl::StatusOr<Tensor> Interpolate(const Call& call, const Tensor& input, int ax
 }
 
 absl::StatusOr<Tensors> EvaluateResize(const Call& call, const Values& outputs) {
-  const std::string mode = ModeOf(call.node);
-  if (!IsPlain(call) || (mode != "nearest" && mode != "linear" && mode != "cubic"))
+  const std::string mode = ResizeMode(call.node);
+  if (!IsPlainResize(call) || (mode != "nearest" && mode != "linear" && mode != "cubic"))
     return Unsupported("this kind of interpolation");
   Tensor tensor = *call.inputs[0]->tensor;
   if (tensor.size() == 0) return Invalid("cannot enlarge an empty tensor");
@@ -225,7 +225,7 @@ absl::StatusOr<Tensors> EvaluateResize(const Call& call, const Values& outputs) 
 }
 
 // Every axis is whole. Where the node gives scales, each axis has the bits of its scale as a parameter.
-enum Role { kAnyOrder = 1, kHeight, kWidth };
+enum ResizeRole { kAnyOrder = 1, kHeight, kWidth };
 
 float ScaleOf(const Axis& axis) { return std::bit_cast<float>(static_cast<int32_t>(axis.parameters[0].constant())); }
 
@@ -242,16 +242,16 @@ std::optional<int> HeightAxis(const Axes& axes) {
 
 std::optional<Signature> DescribeResize(const Call& call, const Values& outputs) {
   const absl::StatusOr<Request> request = ReadRequest(call);
-  if (!IsPlain(call) || !request.ok() || request->shape != outputs[0].shape || request->shape.empty()) return {};
+  if (!IsPlainResize(call) || !request.ok() || request->shape != outputs[0].shape || request->shape.empty()) return {};
   Signature signature{Stripped(call.node, {"axes"}), {0}};
   for (size_t i = 0; i < request->shape.size(); ++i) {
     Axis& axis = signature.axes.emplace_back();
     axis = {Axis::Kind::kWhole, kAnyOrder, {(*call.inputs[0]->shape)[i], request->shape[i]}};
     if (!request->scales.empty()) axis.parameters = {std::bit_cast<int32_t>(request->scales[i])};
   }
-  if (ModeOf(call.node) == "nearest") return signature;
+  if (ResizeMode(call.node) == "nearest") return signature;
   const std::optional<int> height = HeightAxis(signature.axes);
-  if (ModeOf(call.node) != "linear" || !IsFloat(outputs[0].type) || !height) return std::nullopt;
+  if (ResizeMode(call.node) != "linear" || !IsFloat(outputs[0].type) || !height) return std::nullopt;
   signature.axes[*height].role = kHeight;
   signature.axes[*height + 1].role = kWidth;
   return signature;
@@ -260,7 +260,7 @@ std::optional<Signature> DescribeResize(const Call& call, const Values& outputs)
 std::vector<Spelling> SpellResize(const Signature& signature, int64_t opset) {
   const Axes& axes = signature.axes;
   if (BoundAxes(axes).size() != axes.size()) return {};
-  if (ModeOf(signature.node) == "linear") {
+  if (ResizeMode(signature.node) == "linear") {
     const std::optional<int> height = HeightAxis(axes);
     if (!height || axes[*height].role != kHeight || axes[*height + 1].role != kWidth) return {};
   }

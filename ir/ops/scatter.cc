@@ -88,7 +88,7 @@ absl::StatusOr<Values> InferGatherND(const Call& call) {
 }
 
 template <auto kPositions>
-absl::StatusOr<Tensors> EvaluateGather(const Call& call, const Values& outputs) {
+absl::StatusOr<Tensors> EvaluateIndexedRead(const Call& call, const Values& outputs) {
   ASSIGN_OR_RETURN(const Ints positions, kPositions(call));
   return Tensors{call.inputs[0]->tensor->Take(StaticDims(outputs[0]), positions)};
 }
@@ -124,8 +124,8 @@ absl::StatusOr<Tensors> Overwrite(const Tensor& data, const Ints& positions, con
 
 // `Wrapping` is the type in which sums and products are taken.
 template <typename T, typename Wrapping = T>
-absl::StatusOr<Tensors> Reduce(const Tensor& data, const Ints& positions, const Tensor& updates,
-                               const std::string& reduction) {
+absl::StatusOr<Tensors> ReduceUpdates(const Tensor& data, const Ints& positions, const Tensor& updates,
+                                      const std::string& reduction) {
   std::vector<T> values = data.To<T>();
   const std::vector<T> operands = updates.To<T>();
   for (size_t i = 0; i < operands.size(); ++i) {
@@ -148,12 +148,12 @@ absl::StatusOr<Tensors> Scatter(const Call& call, const Ints& positions) {
   if (updates.type() != data.type()) return Invalid("data and updates differ in type");
   const std::string reduction = ReductionOf(call);
   if (reduction == "none") return Overwrite(data, positions, updates);
-  if (data.type() == DataType::kFloat32) return Reduce<float>(data, positions, updates, reduction);
-  if (data.type() == DataType::kFloat64) return Reduce<double>(data, positions, updates, reduction);
+  if (data.type() == DataType::kFloat32) return ReduceUpdates<float>(data, positions, updates, reduction);
+  if (data.type() == DataType::kFloat64) return ReduceUpdates<double>(data, positions, updates, reduction);
   if (!IsInteger(data.type()) || data.type() == DataType::kUint64) {
     return Unsupported("a reduction of ", NameOf(data.type()));
   }
-  return Reduce<int64_t, uint64_t>(data, positions, updates, reduction);
+  return ReduceUpdates<int64_t, uint64_t>(data, positions, updates, reduction);
 }
 
 absl::StatusOr<Tensors> EvaluateScatterElements(const Call& call, const Values& /*outputs*/) {
@@ -173,8 +173,8 @@ absl::StatusOr<Tensors> EvaluateScatterND(const Call& call, const Values& /*outp
 
 absl::Span<const Op> ScatterOps() {
   static constexpr Op kOps[] = {
-      {"GatherElements", InferGatherElements, EvaluateGather<ElementPositions>},
-      {"GatherND", InferGatherND, EvaluateGather<SlicePositions>},
+      {"GatherElements", InferGatherElements, EvaluateIndexedRead<ElementPositions>},
+      {"GatherND", InferGatherND, EvaluateIndexedRead<SlicePositions>},
       {"ScatterElements", InferScatterElements, EvaluateScatterElements},
       {"ScatterND", InferScatterND, EvaluateScatterND},
   };

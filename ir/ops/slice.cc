@@ -10,7 +10,7 @@ namespace {
 
 constexpr ListOperand kStarts = {"starts", 1, 10};
 constexpr ListOperand kEnds = {"ends", 2, 10};
-constexpr ListOperand kAxes = {"axes", 3, 10};
+constexpr ListOperand kSliceAxes = {"axes", 3, 10};
 constexpr ListOperand kSteps = {"steps", 4, 10};
 
 constexpr int64_t kToTheEnd = std::numeric_limits<int64_t>::max();
@@ -23,7 +23,7 @@ struct Bounds {
 };
 
 // The indices that Bounds come to on an axis of some size.
-struct Window {
+struct SliceWindow {
   Dim first = Dim::Unknown();
   Dim count = Dim::Unknown();
   int64_t step = 1;
@@ -32,8 +32,8 @@ struct Window {
 // The bounds of each axis of an input of `rank`.
 absl::StatusOr<std::vector<Bounds>> ReadBounds(const Call& call, size_t rank) {
   const std::optional<Shape> starts = kStarts.Dims(call);
-  std::optional<Ints> given = kAxes.Constants(call);
-  if (!kAxes.IsGiven(call) && starts) given = Iota(std::ssize(*starts));
+  std::optional<Ints> given = kSliceAxes.Constants(call);
+  if (!kSliceAxes.IsGiven(call) && starts) given = Iota(std::ssize(*starts));
   if (!given) return std::vector<Bounds>(rank, {Dim::Unknown()});
   ASSIGN_OR_RETURN(const Ints axes, NormalizeAxes(*given, rank));
   const Shape unknown = UnknownShape(axes.size());
@@ -64,7 +64,7 @@ Dim Clamp(const Call& call, const Dim& bound, const Dim& size, int64_t lowest, c
   return highest == size || lowest < 0 ? index : Min(index, highest);
 }
 
-Window WindowOf(const Call& call, const Bounds& bounds, const Dim& size) {
+SliceWindow SliceWindowOf(const Call& call, const Bounds& bounds, const Dim& size) {
   if (!bounds.step.is_constant()) return {};
   const int64_t step = std::clamp(bounds.step.constant(), -kHugeSize, kHugeSize);
   // Going backwards, ONNX Runtime reads these ends as "to the start", and the specification as "nothing".
@@ -85,7 +85,7 @@ absl::StatusOr<Values> InferSlice(const Call& call) {
   if (!shape) return Moved(call, std::nullopt);
   ASSIGN_OR_RETURN(const std::vector<Bounds> bounds, ReadBounds(call, shape->size()));
   for (size_t axis = 0; axis < bounds.size(); ++axis) {
-    (*shape)[axis] = WindowOf(call, bounds[axis], (*shape)[axis]).count;
+    (*shape)[axis] = SliceWindowOf(call, bounds[axis], (*shape)[axis]).count;
   }
   return Moved(call, std::move(shape));
 }
@@ -96,7 +96,7 @@ absl::StatusOr<Tensors> EvaluateSlice(const Call& call, const Values& outputs) {
   Ints strides = StridesOf(input.dims());
   int64_t offset = 0;
   for (int axis = 0; axis < input.rank(); ++axis) {
-    const Window window = WindowOf(call, bounds[axis], input.dims()[axis]);
+    const SliceWindow window = SliceWindowOf(call, bounds[axis], input.dims()[axis]);
     offset += window.first.constant() * strides[axis];
     if (window.count != 1) strides[axis] *= window.step;
   }
@@ -105,7 +105,7 @@ absl::StatusOr<Tensors> EvaluateSlice(const Call& call, const Values& outputs) {
 
 // A scalable axis has the first index as its parameter. A whole one has the node's bounds.
 std::optional<Axis> DescribeAxis(const Call& call, const Bounds& bounds, const Dim& size, const Dim& result) {
-  const Window window = WindowOf(call, bounds, size);
+  const SliceWindow window = SliceWindowOf(call, bounds, size);
   if (window.count.is_unknown()) return std::nullopt;
   if (window.step == 1 && window.count == result) {
     if (window.first == 0 && result == size) return FreeAxis(size, 2);
@@ -151,7 +151,7 @@ std::vector<Spelling> SpellSlice(const Signature& signature, int64_t opset) {
   }
   Spelling spelling = SpellPorts(signature);
   if (!kStarts.Spell(starts, opset, spelling) || !kEnds.Spell(ends, opset, spelling)) return {};
-  kAxes.Spell(ToShape(axes), opset, spelling);
+  kSliceAxes.Spell(ToShape(axes), opset, spelling);
   if (steps != Shape(steps.size(), 1)) kSteps.Spell(steps, opset, spelling);
   return Only(std::move(spelling));
 }

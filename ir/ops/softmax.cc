@@ -90,7 +90,7 @@ std::vector<Spelling> SpellSoftmax(const Signature& signature, int64_t opset) {
   return Only(std::move(spelling));
 }
 
-constexpr Op kOps[] = {
+constexpr Op kSoftmaxOps[] = {
     {"Softmax", InferSoftmax, EvaluateAlong<Softmax>, DescribeSoftmax, SpellSoftmax},
     {"LogSoftmax", InferSoftmax, EvaluateAlong<LogSoftmax>, DescribeSoftmax, SpellSoftmax},
     {"Hardmax", InferSoftmax, EvaluateAlong<Hardmax>, DescribeHardmax, SpellSoftmax},
@@ -98,6 +98,6 @@ constexpr Op kOps[] = {
 
 }  // namespace
 
-absl::Span<const Op> SoftmaxOps() { return kOps; }
+absl::Span<const Op> SoftmaxOps() { return kSoftmaxOps; }
 
 }  // namespace untwist::internal

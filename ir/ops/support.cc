@@ -11,7 +11,7 @@
 namespace untwist::internal {
 namespace {
 
-bool IsListed(const Attribute& attribute, absl::string_view list) {
+bool IsAttributeListed(const Attribute& attribute, absl::string_view list) {
   static constexpr std::array<const char*, std::variant_size_v<Attribute::Value>> kTypes = {
       ":?", ":int", ":float", ":string", ":tensor", ":graph", ":ints", ":floats", ":strings", ":graphs"};
   for (absl::string_view entry : absl::StrSplit(list, ' ')) {
@@ -39,7 +39,7 @@ bool Fits(const Dim& dim, DataType type) {
 absl::Status CheckForm(const Call& call, const Form& form) {
   if (call.opset < form.since) return Unsupported("the operator is not in opset ", call.opset);
   for (const Attribute& attribute : call.node.attributes) {
-    if (!IsListed(attribute, form.attributes) || call.node.Find(attribute.name) != &attribute) {
+    if (!IsAttributeListed(attribute, form.attributes) || call.node.Find(attribute.name) != &attribute) {
       return Unsupported("attribute ", Quoted(attribute.name), " is unknown, repeated or of another type");
     }
   }

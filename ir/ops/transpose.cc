@@ -10,15 +10,15 @@ namespace untwist::internal {
 namespace {
 
 // An operator as a reshape to `cut`, a transpose by `perm`, and a reshape to `result`.
-struct Plan {
+struct BlockPlan {
   Shape cut;
   Ints perm;
   Shape result;
 };
 
-using Planner = absl::StatusOr<Plan> (*)(const Node& node, const Shape& input);
+using Planner = absl::StatusOr<BlockPlan> (*)(const Node& node, const Shape& input);
 
-absl::StatusOr<Plan> PlanTranspose(const Node& node, const Shape& input) {
+absl::StatusOr<BlockPlan> PlanTranspose(const Node& node, const Shape& input) {
   Ints perm = Iota(std::ssize(input));
   std::reverse(perm.begin(), perm.end());
   if (const Ints* given = node.Get<Ints>("perm")) {
@@ -27,7 +27,7 @@ absl::StatusOr<Plan> PlanTranspose(const Node& node, const Shape& input) {
     }
     ASSIGN_OR_RETURN(perm, NormalizeAxes(*given, input.size(), "perm"));
   }
-  return Plan{input, perm, Permute(input, perm)};
+  return BlockPlan{input, perm, Permute(input, perm)};
 }
 
 absl::StatusOr<Dim> BlockSize(const Node& node, const Shape& input) {
@@ -37,35 +37,35 @@ absl::StatusOr<Dim> BlockSize(const Node& node, const Shape& input) {
   return Dim(block);
 }
 
-absl::StatusOr<Dim> Divide(const Dim& size, const Dim& block) {
+absl::StatusOr<Dim> DivideByBlock(const Dim& size, const Dim& block) {
   if (size.is_constant() && !ExactDiv(size, block)) {
     return Invalid("size ", size.constant(), " is no multiple of ", block.ToString());
   }
   return FloorDiv(size, block);
 }
 
-absl::StatusOr<Plan> PlanDepthToSpace(const Node& node, const Shape& input) {
+absl::StatusOr<BlockPlan> PlanDepthToSpace(const Node& node, const Shape& input) {
   ASSIGN_OR_RETURN(const Dim block, BlockSize(node, input));
-  ASSIGN_OR_RETURN(const Dim depth, Divide(input[1], block * block));
+  ASSIGN_OR_RETURN(const Dim depth, DivideByBlock(input[1], block * block));
   const Shape result = {input[0], depth, input[2] * block, input[3] * block};
   if (node.GetOr<std::string>("mode", "DCR") == "CRD") {
-    return Plan{{input[0], depth, block, block, input[2], input[3]}, {0, 1, 4, 2, 5, 3}, result};
+    return BlockPlan{{input[0], depth, block, block, input[2], input[3]}, {0, 1, 4, 2, 5, 3}, result};
   }
-  return Plan{{input[0], block, block, depth, input[2], input[3]}, {0, 3, 4, 1, 5, 2}, result};
+  return BlockPlan{{input[0], block, block, depth, input[2], input[3]}, {0, 3, 4, 1, 5, 2}, result};
 }
 
-absl::StatusOr<Plan> PlanSpaceToDepth(const Node& node, const Shape& input) {
+absl::StatusOr<BlockPlan> PlanSpaceToDepth(const Node& node, const Shape& input) {
   ASSIGN_OR_RETURN(const Dim block, BlockSize(node, input));
-  ASSIGN_OR_RETURN(const Dim height, Divide(input[2], block));
-  ASSIGN_OR_RETURN(const Dim width, Divide(input[3], block));
-  return Plan{{input[0], input[1], height, block, width, block},
-              {0, 3, 5, 1, 2, 4},
-              {input[0], input[1] * block * block, height, width}};
+  ASSIGN_OR_RETURN(const Dim height, DivideByBlock(input[2], block));
+  ASSIGN_OR_RETURN(const Dim width, DivideByBlock(input[3], block));
+  return BlockPlan{{input[0], input[1], height, block, width, block},
+                   {0, 3, 5, 1, 2, 4},
+                   {input[0], input[1] * block * block, height, width}};
 }
 
 // `rank` stands in for the input's where that is unknown.
 absl::StatusOr<Values> InferPlanned(const Call& call, Planner planner, size_t rank) {
-  ASSIGN_OR_RETURN(Plan plan, planner(call.node, call.inputs[0]->shape.value_or(UnknownShape(rank))));
+  ASSIGN_OR_RETURN(BlockPlan plan, planner(call.node, call.inputs[0]->shape.value_or(UnknownShape(rank))));
   return Moved(call, std::move(plan.result));
 }
 
@@ -90,7 +90,7 @@ absl::StatusOr<Values> InferSpaceToDepth(const Call& call) {
 
 template <Planner kPlanner>
 absl::StatusOr<Tensors> EvaluatePlanned(const Call& call, const Values& outputs) {
-  ASSIGN_OR_RETURN(const Plan plan, kPlanner(call.node, *call.inputs[0]->shape));
+  ASSIGN_OR_RETURN(const BlockPlan plan, kPlanner(call.node, *call.inputs[0]->shape));
   const Tensor permuted = Layout::Transposing(plan.cut, plan.perm).Apply(*call.inputs[0]->tensor);
   return Tensors{permuted.Reshaped(StaticDims(outputs[0]))};
 }
@@ -98,7 +98,7 @@ absl::StatusOr<Tensors> EvaluatePlanned(const Call& call, const Values& outputs)
 template <Planner kPlanner>
 std::optional<Layout> RearrangePlanned(const Call& call, const Value& output) {
   const Shape& input = *call.inputs[0]->shape;
-  const absl::StatusOr<Plan> plan = kPlanner(call.node, input);
+  const absl::StatusOr<BlockPlan> plan = kPlanner(call.node, input);
   const Dim count = Product(input);
   if (!plan.ok() || !Same(count, Product(plan->cut)) || !Same(count, Product(*output.shape))) return std::nullopt;
   return Layout::Transposing(plan->cut, plan->perm);

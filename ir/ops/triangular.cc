@@ -8,7 +8,7 @@
 namespace untwist::internal {
 namespace {
 
-enum Role { kSummed = 1, kRows, kColumns };
+enum TriangularRole { kSummed = 1, kRows, kColumns };
 
 // The signature of an operator that keeps the shape of its one port, with all axes free.
 Signature KeepingShape(const Call& call) {
@@ -17,7 +17,7 @@ Signature KeepingShape(const Call& call) {
   return signature;
 }
 
-void MakeWhole(Axis& axis, Role role) {
+void MakeWhole(Axis& axis, TriangularRole role) {
   axis.kind = Axis::Kind::kWhole;
   axis.role = role;
 }

@@ -76,7 +76,7 @@ double IsInf(double x, const Node& node) {
 
 Dim AbsOfDim(const Dim& x) { return x.Lowest() >= 0 ? x : Max(x, 0 - x); }
 
-constexpr Unary kRows[] = {
+constexpr Unary kUnaries[] = {
     {"Abs", 7, "", Plain<std::fabs>, [](Wide x) { return x < 0 ? -x : x; }, AbsOfDim},
     {"Neg", 7, "", Plain<Negate>, [](Wide x) { return -x; }, [](const Dim& x) { return 0 - x; }},
     {"Sign", 9, "", Plain<Sign>, [](Wide x) { return std::clamp<Wide>(x, -1, 1); }},
@@ -125,12 +125,12 @@ constexpr Unary kRows[] = {
      .gives_bool = true},
 };
 
-const Unary& RowOf(const Node& node) {
-  return *std::find_if(std::begin(kRows), std::end(kRows), [&](const Unary& row) { return node.op == row.name; });
+const Unary& UnaryRowOf(const Node& node) {
+  return *std::find_if(std::begin(kUnaries), std::end(kUnaries), [&](const Unary& row) { return node.op == row.name; });
 }
 
 absl::StatusOr<Values> InferUnary(const Call& call) {
-  const Unary& row = RowOf(call.node);
+  const Unary& row = UnaryRowOf(call.node);
   RETURN_IF_ERROR(CheckForm(call, {.attributes = row.attributes, .since = row.since}));
   const auto approximate = call.node.GetOr<std::string>("approximate", "none");
   if (approximate != "none" && approximate != "tanh") return Unsupported("approximate is ", Quoted(approximate));
@@ -142,7 +142,7 @@ absl::StatusOr<Values> InferUnary(const Call& call) {
 }
 
 absl::StatusOr<Tensors> EvaluateUnary(const Call& call, const Values& outputs) {
-  const Unary& row = RowOf(call.node);
+  const Unary& row = UnaryRowOf(call.node);
   const Tensor& x = TensorAt(call, 0);
   if (IsFloat(x.type()) && row.real != nullptr) {
     std::vector<double> values = x.To<double>();
@@ -161,9 +161,9 @@ absl::StatusOr<Tensors> EvaluateUnary(const Call& call, const Values& outputs) {
 
 absl::Span<const Op> UnaryOps() {
   static constexpr auto kOps = [] {
-    std::array<Op, std::size(kRows)> ops{};
+    std::array<Op, std::size(kUnaries)> ops{};
     for (size_t i = 0; i < ops.size(); ++i) {
-      ops[i] = {kRows[i].name, InferUnary, EvaluateUnary, DescribePointwise, SpellPointwise};
+      ops[i] = {kUnaries[i].name, InferUnary, EvaluateUnary, DescribePointwise, SpellPointwise};
     }
     return ops;
   }();

@@ -14,7 +14,7 @@ namespace untwist::internal {
 namespace {
 
 // For one class. A rule that would need more may miss a match.
-constexpr int kMostSteps = 10'000;
+constexpr int kMostMatchSteps = 10'000;
 constexpr int kMostShapings = 256;
 
 struct Guess {
@@ -42,7 +42,7 @@ class Guesser {
   using Continue = std::function<void()>;
 
   void Match(const Expression& expression, const Shaped& value, const Continue& next) {
-    if (++steps_ > kMostSteps) return;
+    if (++steps_ > kMostMatchSteps) return;
     if (const auto* variable = std::get_if<Expression::Variable>(&expression.value)) {
       MatchVariable(variable->number, value, next);
     } else if (expression.call() == nullptr) {

@@ -112,16 +112,16 @@ struct Smallest {
 };
 
 // An operator's kind, and its children.
-using Term = std::pair<char, std::vector<Id>>;
+using NaiveTerm = std::pair<char, std::vector<Id>>;
 
 // Congruence closure by comparing all terms until nothing changes.
 struct NaiveClosure {
-  std::vector<Term> terms;
+  std::vector<NaiveTerm> terms;
   std::vector<Id> labels;  // By term.
 
   void Union(Id a, Id b) { std::replace(labels.begin(), labels.end(), Id{labels[a]}, Id{labels[b]}); }
 
-  Term Labelled(Term term) const {
+  NaiveTerm Labelled(NaiveTerm term) const {
     for (Id& child : term.second) child = labels[child];
     return term;
   }
@@ -129,7 +129,7 @@ struct NaiveClosure {
   void Close() {
     for (std::vector<Id> before; before != labels;) {
       before = labels;
-      std::map<Term, Id> first;
+      std::map<NaiveTerm, Id> first;
       for (Id i = 0; i < terms.size(); ++i) Union(i, first.emplace(Labelled(terms[i]), i).first->second);
     }
   }
@@ -150,8 +150,8 @@ struct NaiveClosure {
 };
 
 template <typename Range>
-std::multiset<Term> TermsOf(const Range& nodes) {
-  std::multiset<Term> terms;
+std::multiset<NaiveTerm> TermsOf(const Range& nodes) {
+  std::multiset<NaiveTerm> terms;
   for (const auto& node : nodes) terms.insert({node.op.kind, {node.children.begin(), node.children.end()}});
   return terms;
 }
@@ -159,11 +159,11 @@ std::multiset<Term> TermsOf(const Range& nodes) {
 // `ids` has the class of each naive term.
 void ExpectAgreement(const EGraph<Symbol, Smallest>& egraph, const NaiveClosure& naive, const std::vector<Id>& ids) {
   const std::vector<int64_t> sizes = naive.SmallestSizes();
-  std::map<Term, Id> classes;
+  std::map<NaiveTerm, Id> classes;
   for (Id i = 0; i < ids.size(); ++i) {
     ASSERT_EQ(egraph.Find(ids[i]), egraph.Find(ids[naive.labels[i]]));
     ASSERT_EQ(egraph.data(ids[i]), sizes[naive.labels[i]]);
-    Term term = naive.terms[i];
+    NaiveTerm term = naive.terms[i];
     for (Id& child : term.second) child = egraph.Find(ids[child]);
     ASSERT_EQ(egraph.Lookup({term.first}, term.second), egraph.Find(ids[i]));
     classes[term] = egraph.Find(ids[i]);
@@ -172,8 +172,8 @@ void ExpectAgreement(const EGraph<Symbol, Smallest>& egraph, const NaiveClosure&
   ASSERT_EQ(egraph.Classes().size(), egraph.class_count());
   ASSERT_EQ(egraph.node_count(), classes.size());
   for (const Id id : egraph.Classes()) {
-    std::multiset<Term> members;
-    std::multiset<Term> parents;
+    std::multiset<NaiveTerm> members;
+    std::multiset<NaiveTerm> parents;
     for (const auto& [term, eclass] : classes) {
       if (eclass == id) members.insert(term);
       if (std::count(term.second.begin(), term.second.end(), id) != 0) parents.insert(term);
@@ -191,7 +191,7 @@ TEST(EGraph, EqualsNaiveCongruenceClosure) {
     NaiveClosure naive;
     std::vector<Id> ids;
     for (Id i = 0; i < 48; ++i) {
-      Term term{static_cast<char>(i < 6 ? 'a' + i : 'x' + random() % 2), {}};
+      NaiveTerm term{static_cast<char>(i < 6 ? 'a' + i : 'x' + random() % 2), {}};
       if (i >= 6) term.second.resize(random() % 12 == 0 ? 20 : 1 + random() % 2);
       std::vector<Id> children;
       for (Id& child : term.second) children.push_back(ids[child = random() % i]);

@@ -15,13 +15,13 @@ namespace {
 
 using ::testing::HasSubstr;
 
-struct Case {
+struct MovingCase {
   const char* graph;
   const char* expected;
 };
 
 // The shape of y and its symbolic contents, or the error. A size that is born at y reads "y.0".
-std::string Inferred(absl::string_view text) {
+std::string InferredOutputs(absl::string_view text) {
   const absl::StatusOr<Inference> inference = Infer(ParseModel(text));
   if (!inference.ok()) return std::string(inference.status().message());
   const Value& y = inference->values.at("y");
@@ -39,7 +39,7 @@ std::string Computed(absl::string_view text) {
 }
 
 TEST(MovingOps, InferSymbolicShapes) {
-  const Case cases[] = {
+  const MovingCase cases[] = {
       {"x: f32[N,6]; y = Reshape(x, [0,2,-1])", "[N,2,3]"},
       {"x: f32[N,3]; y = Reshape(x, [-1,2])", "[div(N,2)+N,2]"},
       {"x: f32; y = Reshape(x, [0,2,-1])", "[y.0,2,y.2]"},
@@ -67,13 +67,13 @@ TEST(MovingOps, InferSymbolicShapes) {
       {"x: f32[N,M]; s = Shape(x); m = Gather(s, 1); u = Unsqueeze(m, [0]); y = Concat([7], u, axis=0)", "[2]=[7,M]"},
       {"x: f32[N,M]; s = Shape(x); t = Tile(s, [2]); y = Slice(t, [1], [3])", "[2]=[M,N]"},
   };
-  for (const Case& test : cases) EXPECT_EQ(Inferred(test.graph), test.expected) << test.graph;
+  for (const MovingCase& test : cases) EXPECT_EQ(InferredOutputs(test.graph), test.expected) << test.graph;
 }
 
 // A target of 0 copies the input's size, so a symbol stands for itself only where that makes no difference.
 TEST(MovingOps, ReshapeTrustsASymbolOnlyIfZeroIsHarmless) {
   const std::string sizes = "z: f32[N,M]; s = Shape(z); n = Gather(s, [0]); m = Gather(s, [1]); ";
-  const Case cases[] = {
+  const MovingCase cases[] = {
       {"x: f32[N,M,6]; t = Concat(s, [2,3], axis=0); y = Reshape(x, t)", "[N,M,2,3]"},
       {"x: f32[N,M]; t = Concat(m, n, axis=0); y = Reshape(x, t)", "[y.0,y.1]"},
       {"x: f32[N,M]; t = Concat(m, n, axis=0); y = Reshape(x, t, allowzero=1)", "[M,N]"},
@@ -82,11 +82,11 @@ TEST(MovingOps, ReshapeTrustsASymbolOnlyIfZeroIsHarmless) {
       {"x: f32[N,M]; t = Concat(m, n, axis=0); y = Reshape(x, t); w = Reshape(x, [0,0,-1]); return y, w", "[M,N]"},
       {"x: f32[N,M]; t = Concat(m, n, axis=0); y = Reshape(x, t); w = Reshape(x, [0,0,-1]); return y", "[y.0,y.1]"},
   };
-  for (const Case& test : cases) EXPECT_EQ(Inferred(sizes + test.graph), test.expected) << test.graph;
+  for (const MovingCase& test : cases) EXPECT_EQ(InferredOutputs(sizes + test.graph), test.expected) << test.graph;
 }
 
 TEST(MovingOps, ExplainWhyANodeCannotRun) {
-  const Case cases[] = {
+  const MovingCase cases[] = {
       {"x: f32[2,3,5]; y = Transpose(x, perm=[0,2,2])", "node 0 (Transpose): perm [0,2,2] repeats axis 2"},
       {"x: f32[2,3]; y = Reshape(x, [4,-1])", "cannot reshape [2,3] to [4,-1]"},
       {"x: f32[2,3]; y = Reshape(x, [-1,-1])", "more than one -1"},
@@ -98,11 +98,11 @@ TEST(MovingOps, ExplainWhyANodeCannotRun) {
       {"x: f32[5]; y = Gather(x, 0, axis=1)", "axis 1 is out of range for rank 1"},
       {"y = ConstantOfShape([4000000000,4000000000])", "too many elements"},
   };
-  for (const Case& test : cases) EXPECT_THAT(Inferred(test.graph), HasSubstr(test.expected));
+  for (const MovingCase& test : cases) EXPECT_THAT(InferredOutputs(test.graph), HasSubstr(test.expected));
 }
 
 TEST(MovingOps, Evaluate) {
-  const Case cases[] = {
+  const MovingCase cases[] = {
       {"y = Transpose(m)", "[3,2] 1,4,2,5,3,6"},
       {"q: i4[2,3] = [1,-2,3,-4,5,-6]; y = Transpose(q)", "[3,2] 1,-4,-2,5,3,-6"},
       {"q: u2[3] = [1,2,3]; y = Concat(q, q, axis=0)", "[6] 1,2,3,1,2,3"},
@@ -146,7 +146,7 @@ TEST(MovingOps, Evaluate) {
       {"y = Identity(m, m)", "unsupported"},
       {"opset 13; y = Squeeze(m, axes=[0])", "unsupported"},
   };
-  for (const Case& test : cases) EXPECT_EQ(Computed(test.graph), test.expected) << test.graph;
+  for (const MovingCase& test : cases) EXPECT_EQ(Computed(test.graph), test.expected) << test.graph;
 }
 
 std::optional<Layout> Rearrangement(absl::string_view text) {
