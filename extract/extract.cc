@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
-#include "extract/emit.h"
-#include "extract/graph_cost.h"
-#include "extract/layouts.h"
-#include "extract/shapes.h"
+#include "extract/choose/layouts.h"
+#include "extract/choose/shapes.h"
+#include "extract/emit/emit.h"
+#include "extract/target/graph_cost.h"
 #include "ir/status.h"
 
 namespace untwist::internal {

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "absl/status/statusor.h"
-#include "extract/cost_model.h"
-#include "extract/plan.h"
-#include "extract/supply.h"
+#include "extract/choose/plan.h"
+#include "extract/choose/supply.h"
+#include "extract/target/cost_model.h"
 #include "ir/infer.h"
 #include "ir/model.h"
-#include "rules/load.h"
+#include "rules/language/load.h"
 
 namespace untwist::internal {
 

@@ -1,28 +1,30 @@
-untwist_sources(sources json/*.cc onnx/*.cc storage/*.cc)
-add_library(untwist_formats STATIC cost_file.cc egraph_file.cc expression_text.cc files.cc rule_file.cc ${sources})
+untwist_sources(sources formats/*.cc)
+add_library(untwist_formats STATIC ${sources})
 target_link_libraries(untwist_formats
   PUBLIC untwist_dag untwist_extract absl::cord
   PRIVATE nlohmann_json::nlohmann_json ${onnx_messages} protobuf::libprotobuf)
 
-untwist_sources(sources verify/*.cc)
-add_library(untwist_optimizer STATIC fixed_sizes.cc optimize.cc traffic.cc ${sources})
+untwist_sources(sources driver/*.cc verify/*.cc)
+add_library(untwist_optimizer STATIC ${sources})
 target_link_libraries(untwist_optimizer PUBLIC untwist_extract absl::time)
 
 # What the command, the library and the Python module share.
-untwist_sources(sources explain/*.cc)
-add_library(untwist_requests STATIC interface_layouts.cc report.cc request.cc rule_choice.cc wording.cc ${sources})
+file(GLOB sources CONFIGURE_DEPENDS api/*.cc explain/*.cc)
+list(FILTER sources EXCLUDE REGEX "/library.cc$")
+add_library(untwist_requests STATIC ${sources})
 target_include_directories(untwist_requests PUBLIC include)
 target_link_libraries(untwist_requests PUBLIC untwist_formats untwist_optimizer PRIVATE nlohmann_json::nlohmann_json)
 
-add_subdirectory(page)
+add_subdirectory(explain/page)
 
 untwist_sources(sources cli/*.cc)
+list(FILTER sources EXCLUDE REGEX "/(main|allocator).cc$")
 add_library(untwist_cli STATIC ${sources})
 target_compile_definitions(untwist_cli PUBLIC UNTWIST_VERSION="${PROJECT_VERSION}")
 target_link_libraries(untwist_cli PUBLIC untwist_requests PRIVATE untwist_page CLI11::CLI11 Threads::Threads)
 
 if(SKBUILD)
-  add_subdirectory(python)
+  add_subdirectory(api/python)
   return()
 endif()
 
@@ -30,15 +32,15 @@ endif()
 add_library(untwist_allocator INTERFACE)
 find_library(UNTWIST_JEMALLOC jemalloc)
 if(UNTWIST_JEMALLOC AND NOT UNTWIST_SANITIZED)
-  target_sources(untwist_allocator INTERFACE allocator.cc)
+  target_sources(untwist_allocator INTERFACE cli/allocator.cc)
   target_link_libraries(untwist_allocator INTERFACE ${UNTWIST_JEMALLOC})
 endif()
 
-add_executable(untwist main.cc)
+add_executable(untwist cli/main.cc)
 target_link_libraries(untwist PRIVATE untwist_allocator untwist_cli)
 
 # It is shared so that its users need none of our dependencies' headers or packages.
-add_library(untwist_library SHARED library.cc)
+add_library(untwist_library SHARED api/library.cc)
 add_library(untwist::untwist ALIAS untwist_library)
 set_target_properties(untwist_library PROPERTIES
   OUTPUT_NAME untwist EXPORT_NAME untwist VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "egraph/rule.h"
-#include "rules/tensor_egraph.h"
+#include "rules/language/tensor_egraph.h"
 
 namespace untwist::internal {
 

@@ -8,7 +8,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "bench/passes/fingerprint.h"
 #include "bench/passes/pipelines.h"
-#include "extract/graph_cost.h"
+#include "extract/target/graph_cost.h"
 #include "ir/status.h"
 
 namespace untwist::internal {

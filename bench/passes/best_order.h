@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "absl/status/statusor.h"
-#include "extract/cost_model.h"
+#include "extract/target/cost_model.h"
 #include "ir/model.h"
 
 namespace untwist::internal {

@@ -5,7 +5,7 @@
 #include "bench/passes/best_order.h"
 #include "bench/passes/greedy_supply.h"
 #include "bench/passes/pipelines.h"
-#include "frontend/optimize.h"
+#include "frontend/driver/optimize.h"
 #include "ir/status.h"
 
 namespace untwist::internal {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "extract/cost_model.h"
+#include "extract/target/cost_model.h"
 #include "ir/model.h"
 
 namespace untwist::internal {

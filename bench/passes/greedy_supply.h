@@ -2,7 +2,7 @@
 // goods of earlier makers, and its option 0 is to stay idle.
 #pragma once
 
-#include "extract/supply.h"
+#include "extract/choose/supply.h"
 
 namespace untwist::internal {
 

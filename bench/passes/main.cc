@@ -9,9 +9,9 @@
 #include "bench/graphs/text_graph.h"
 #include "bench/passes/check.h"
 #include "bench/passes/contenders.h"
-#include "extract/graph_cost.h"
-#include "frontend/files.h"
-#include "frontend/optimize.h"
+#include "extract/target/graph_cost.h"
+#include "frontend/driver/optimize.h"
+#include "frontend/formats/files.h"
 #include "ir/status.h"
 
 namespace untwist::internal {

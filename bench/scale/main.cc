@@ -4,7 +4,7 @@
 #include <string>
 
 #include "bench/scale/graphs.h"
-#include "frontend/optimize.h"
+#include "frontend/driver/optimize.h"
 
 namespace untwist::internal {
 namespace {

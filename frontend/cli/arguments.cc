@@ -7,8 +7,8 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
+#include "frontend/api/wording.h"
 #include "frontend/cli/option_table.h"
-#include "frontend/wording.h"
 #include "ir/status.h"
 
 namespace untwist::internal {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "frontend/request.h"
+#include "frontend/api/request.h"
 
 namespace untwist::internal {
 

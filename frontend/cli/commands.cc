@@ -12,15 +12,15 @@
 #include <utility>
 
 #include "absl/time/clock.h"
+#include "frontend/api/report.h"
+#include "frontend/api/wording.h"
 #include "frontend/cli/arguments.h"
 #include "frontend/cli/terminal.h"
-#include "frontend/egraph_file.h"
 #include "frontend/explain/dot.h"
 #include "frontend/explain/export.h"
-#include "frontend/files.h"
-#include "frontend/page/page.h"
-#include "frontend/report.h"
-#include "frontend/wording.h"
+#include "frontend/explain/page/page.h"
+#include "frontend/formats/egraph_file.h"
+#include "frontend/formats/files.h"
 #include "ir/infer.h"
 #include "ir/status.h"
 

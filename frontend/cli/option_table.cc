@@ -7,7 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
-#include "frontend/files.h"
+#include "frontend/formats/files.h"
 #include "ir/status.h"
 
 namespace untwist::internal {

@@ -4,9 +4,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
+#include "extract/choose/origins.h"
 #include "extract/extract.h"
-#include "extract/origins.h"
-#include "frontend/wording.h"
+#include "frontend/api/wording.h"
 #include "ir/names.h"
 #include "ir/status.h"
 

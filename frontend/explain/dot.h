@@ -4,7 +4,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "frontend/optimize.h"
+#include "frontend/driver/optimize.h"
 
 namespace untwist::internal {
 

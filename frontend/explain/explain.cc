@@ -6,10 +6,10 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
+#include "frontend/api/interface_layouts.h"
 #include "frontend/explain/provenance.h"
 #include "frontend/explain/remaining.h"
 #include "frontend/explain/removed.h"
-#include "frontend/interface_layouts.h"
 #include "ir/status.h"
 
 namespace untwist::internal {

@@ -4,8 +4,8 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "frontend/driver/optimize.h"
 #include "frontend/explain/explanation.h"
-#include "frontend/optimize.h"
 
 namespace untwist::internal {
 

@@ -7,7 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
-#include "frontend/wording.h"
+#include "frontend/api/wording.h"
 #include "ir/names.h"
 
 namespace untwist::internal {

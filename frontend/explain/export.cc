@@ -3,9 +3,9 @@
 #include <utility>
 #include <vector>
 
-#include "frontend/egraph_file.h"
+#include "frontend/formats/egraph_file.h"
 #include "ir/names.h"
-#include "rules/load.h"
+#include "rules/language/load.h"
 
 namespace untwist::internal {
 namespace {

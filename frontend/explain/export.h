@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "frontend/optimize.h"
+#include "frontend/driver/optimize.h"
 
 namespace untwist::internal {
 

@@ -4,7 +4,7 @@
 #include <deque>
 
 #include "absl/strings/str_cat.h"
-#include "extract/rearrange.h"
+#include "extract/choose/rearrange.h"
 
 namespace untwist::internal {
 namespace {

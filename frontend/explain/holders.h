@@ -7,9 +7,9 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "frontend/driver/optimize.h"
 #include "frontend/explain/explanation.h"
-#include "frontend/optimize.h"
-#include "rules/load.h"
+#include "rules/language/load.h"
 
 namespace untwist::internal {
 

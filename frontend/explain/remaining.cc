@@ -5,9 +5,9 @@
 #include <functional>
 
 #include "absl/strings/str_cat.h"
-#include "extract/layouts.h"
+#include "extract/choose/layouts.h"
+#include "frontend/api/wording.h"
 #include "frontend/explain/holders.h"
-#include "frontend/wording.h"
 
 namespace untwist::internal {
 namespace {

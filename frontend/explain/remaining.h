@@ -3,8 +3,8 @@
 
 #include <vector>
 
+#include "frontend/driver/optimize.h"
 #include "frontend/explain/explanation.h"
-#include "frontend/optimize.h"
 
 namespace untwist::internal {
 

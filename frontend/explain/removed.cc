@@ -5,8 +5,8 @@
 #include <string>
 
 #include "absl/container/flat_hash_set.h"
+#include "extract/choose/origins.h"
 #include "extract/extract.h"
-#include "extract/origins.h"
 
 namespace untwist::internal {
 namespace {

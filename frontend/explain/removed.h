@@ -3,9 +3,9 @@
 
 #include <vector>
 
+#include "frontend/driver/optimize.h"
 #include "frontend/explain/explanation.h"
 #include "frontend/explain/provenance.h"
-#include "frontend/optimize.h"
 
 namespace untwist::internal {
 

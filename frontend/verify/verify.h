@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "frontend/fixed_sizes.h"
+#include "frontend/driver/fixed_sizes.h"
 #include "ir/model.h"
 
 namespace untwist::internal {

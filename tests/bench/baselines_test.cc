@@ -11,7 +11,7 @@
 #include "bench/passes/check.h"
 #include "bench/passes/contenders.h"
 #include "bench/passes/pipelines.h"
-#include "extract/graph_cost.h"
+#include "extract/target/graph_cost.h"
 #include "tests/support/optimized.h"
 
 namespace untwist::internal {

@@ -1,4 +1,4 @@
-#include "extract/supply.h"
+#include "extract/choose/supply.h"
 
 #include <gtest/gtest.h>
 

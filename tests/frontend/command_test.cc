@@ -10,7 +10,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "bench/graphs/text_graph.h"
-#include "frontend/storage/input.h"
+#include "frontend/formats/storage/input.h"
 #include "tests/frontend/formats_fixture.h"
 
 namespace untwist::internal {

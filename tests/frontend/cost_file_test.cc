@@ -1,4 +1,4 @@
-#include "frontend/cost_file.h"
+#include "frontend/formats/cost_file.h"
 
 #include "tests/frontend/formats_fixture.h"
 

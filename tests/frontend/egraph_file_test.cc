@@ -1,4 +1,4 @@
-#include "frontend/egraph_file.h"
+#include "frontend/formats/egraph_file.h"
 
 #include <string>
 

@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "frontend/files.h"
+#include "frontend/formats/files.h"
 #include "tests/support/optimized.h"
 
 namespace untwist::internal {

@@ -4,8 +4,8 @@
 #include <gtest/gtest.h>
 
 #include "bench/graphs/text_graph.h"
-#include "frontend/files.h"
-#include "frontend/request.h"
+#include "frontend/api/request.h"
+#include "frontend/formats/files.h"
 #include "tests/support/optimized.h"
 
 namespace untwist::internal {

@@ -5,7 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "bench/graphs/text_graph.h"
-#include "extract/graph_cost.h"
+#include "extract/target/graph_cost.h"
 #include "ir/names.h"
 #include "tests/support/optimized.h"
 

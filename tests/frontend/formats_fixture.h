@@ -11,7 +11,7 @@
 #include <sstream>
 #include <string>
 
-#include "frontend/files.h"
+#include "frontend/formats/files.h"
 #include "ir/status.h"
 
 namespace untwist::internal {

@@ -1,9 +1,9 @@
-#include "frontend/rule_file.h"
+#include "frontend/formats/rule_file.h"
 
 #include <string>
 
 #include "bench/graphs/text_graph.h"
-#include "frontend/request.h"
+#include "frontend/api/request.h"
 #include "tests/frontend/formats_fixture.h"
 #include "tests/support/optimized.h"
 

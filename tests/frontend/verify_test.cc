@@ -6,7 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "bench/graphs/random_graph.h"
 #include "bench/graphs/text_graph.h"
-#include "frontend/optimize.h"
+#include "frontend/driver/optimize.h"
 #include "ir/names.h"
 
 namespace untwist::internal {

@@ -1,7 +1,7 @@
 // Takes whatever reads as a model into the e-graph, through a short search and out again. The result must be valid.
-#include "frontend/json/json.h"
-#include "frontend/onnx/onnx.h"
-#include "frontend/optimize.h"
+#include "frontend/driver/optimize.h"
+#include "frontend/formats/json/json.h"
+#include "frontend/formats/onnx/onnx.h"
 #include "ir/infer.h"
 #include "ir/status.h"
 

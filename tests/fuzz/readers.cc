@@ -1,10 +1,10 @@
 // Gives the same bytes to every reader. None may crash, and a model that is read must survive being written.
-#include "frontend/cost_file.h"
-#include "frontend/egraph_file.h"
-#include "frontend/json/json.h"
-#include "frontend/onnx/onnx.h"
-#include "frontend/rule_file.h"
-#include "frontend/storage/npy.h"
+#include "frontend/formats/cost_file.h"
+#include "frontend/formats/egraph_file.h"
+#include "frontend/formats/json/json.h"
+#include "frontend/formats/onnx/onnx.h"
+#include "frontend/formats/rule_file.h"
+#include "frontend/formats/storage/npy.h"
 #include "ir/status.h"
 
 namespace untwist::internal {

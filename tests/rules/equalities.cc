@@ -9,7 +9,7 @@
 
 #include "bench/graphs/text_graph.h"
 #include "ir/status.h"
-#include "rules/load.h"
+#include "rules/language/load.h"
 #include "tests/support/optimized.h"
 
 namespace untwist::internal {

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "absl/strings/string_view.h"
-#include "frontend/optimize.h"
+#include "frontend/driver/optimize.h"
 
 namespace untwist::internal {
 

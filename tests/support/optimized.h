@@ -4,7 +4,7 @@
 #include <string>
 
 #include "absl/strings/string_view.h"
-#include "frontend/optimize.h"
+#include "frontend/driver/optimize.h"
 #include "ir/run.h"
 
 namespace untwist::internal {

@@ -1,0 +1,21 @@
+// The nodes that each step of a plan could be, which differ in the shapes that they read and write.
+#pragma once
+
+#include <vector>
+
+#include "extract/choose/origins.h"
+#include "extract/choose/plan.h"
+#include "extract/target/cost_model.h"
+
+namespace untwist::internal {
+
+struct StepForm {
+  Spelling spelling;             // Its ports are the step's operands, then its results.
+  const Node* origin = nullptr;  // The input's node, if this is it.
+};
+
+// For each step at least one form, the input's first. Shapes spread from what is fixed, and from the input's nodes,
+// through every step that can take them. A leaf has only the shape of its result.
+std::vector<std::vector<StepForm>> ListForms(const Plan& plan, const Origins& origins, const CostModel& costs);
+
+}  // namespace untwist::internal

@@ -1,0 +1,309 @@
+#include "extract/choose/layouts.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "absl/container/flat_hash_set.h"
+#include "extract/choose/families.h"
+#include "extract/choose/supply.h"
+#include "ir/status.h"
+
+namespace untwist::internal {
+namespace {
+
+using Kind = Term::Kind;
+
+// How a class is had from another of its family.
+struct Route {
+  double price = 0;
+  absl::InlinedVector<LayoutId, 2> views;
+  std::optional<Term> stored;  // If set, the class is stored as well.
+};
+
+// Each slot of a family is a maker, whose option 0 is to stay idle. Each class that is read is a good.
+class LayoutProblem {
+ public:
+  LayoutProblem(const Origins& origins, const CostModel& costs, const Allowed& allowed)
+      : origins_(origins), egraph_(origins.egraph()), costs_(costs), allowed_(allowed), families_(origins, costs) {
+    CountConstantUsers();
+    for (const Family& family : families_.all()) AddFamily(family);
+    for (const Id id : families_.required()) {
+      if (!families_.IsAlwaysStored(id)) problem_.goods[GoodOf(id)].is_required = true;
+    }
+    StartFromInput();
+  }
+
+  const SupplyProblem& problem() const { return problem_; }
+  const Families& families() const { return families_; }
+  const Producer& ProducerOf(int maker, int option) const { return family_of_[maker]->producers[option - 1]; }
+  Id AgeOf(int maker) const { return family_of_[maker]->root; }
+
+  // The maker that supplies the class.
+  int SupplierOf(Id id, const std::vector<int>& options) const {
+    return BestOffer(problem_.goods[goods_.at(id)], options).maker;
+  }
+
+  Route RouteBetween(Id from, Id to) const {
+    if (from == to) return {};
+    const ClassData& target = egraph_.data(to);
+    if (target.tuple != nullptr) return {kForbidden};
+    const LayoutId back = egraph_.BackToRoot(from);
+    Route route;
+    if (const std::optional<LayoutId> direct = egraph_.analysis().Compose(back, target.layout)) {
+      if (direct != kIdentity) route.views = {*direct};
+    } else {
+      route.views = {back, target.layout};
+    }
+    for (const LayoutId& layout : route.views) route.price += PriceOfView(target.type, layout);
+    if (allowed_.view && !route.views.empty() && !allowed_.view(to)) route.price = kForbidden;
+    if (!origins_.IsSeam(to)) route.price += kSeamBreak;
+    if (const std::optional<Term> stored = families_.StoredForm(to); stored && PriceOfStoring(to) <= route.price) {
+      return {PriceOfStoring(to), {}, stored};
+    }
+    return route;
+  }
+
+ private:
+  double PriceOfStoring(Id id) const { return costs_.OfStoring(static_cast<double>(egraph_.data(id).bytes())); }
+
+  double PriceOfView(DataType type, LayoutId layout) const {
+    if (!CanRearrange(type, egraph_.opset())) return kForbidden;
+    const auto [found, is_new] = view_prices_.try_emplace({type, layout});
+    if (is_new) found->second = costs_.OfView(type, egraph_.tables().layouts[layout]);
+    return found->second;
+  }
+
+  double PriceOf(const Producer& producer) const {
+    if (producer.term.kind == Kind::kConstant) return PriceOfStoring(producer.eclass);
+    if (producer.term.kind == Kind::kView) {
+      if (allowed_.view && !allowed_.view(producer.eclass)) return kForbidden;
+      return PriceOfView(egraph_.data(producer.eclass).type, producer.term.index);
+    }
+    if (allowed_.operation && !allowed_.operation(producer.eclass, producer.term)) return kForbidden;
+    if (producer.term.kind != Kind::kOperation) return 0;
+    std::vector<bool> weights;
+    for (const Id child : producer.children) weights.push_back(egraph_.data(child).is_weight);
+    const auto [found, is_new] = operation_prices_.try_emplace({producer.term.index, weights});
+    if (is_new) found->second = costs_.OfOperation(egraph_.tables().operations[producer.term.index], weights);
+    return found->second;
+  }
+
+  void CountConstantUsers() {
+    for (const Family& family : families_.all()) {
+      absl::flat_hash_set<Id> read;
+      for (const Producer& producer : family.producers) {
+        for (const Id child : producer.children) {
+          if (families_.IsAlwaysStored(child) && read.insert(child).second) constant_users_[child] += family.slots;
+        }
+      }
+    }
+  }
+
+  // A tiny constant would tie all its users together. Each pays a share instead, and the shares make up no more than
+  // its price.
+  SupplyProblem::Option OptionOf(const Producer& producer) {
+    SupplyProblem::Option option = {PriceOf(producer) + (producer.is_original ? 0 : kTieBreak)};
+    absl::flat_hash_set<Id> read;
+    for (const Id child : producer.children) {
+      if (!read.insert(child).second) continue;
+      if (families_.IsAlwaysStored(child)) {
+        option.cost += std::floor(PriceOfStoring(child) / constant_users_.at(child));
+      } else {
+        option.needs.push_back(GoodOf(child));
+      }
+    }
+    return option;
+  }
+
+  void AddFamily(const Family& family) {
+    SupplyProblem::Maker maker = {{{}}};
+    for (const Producer& producer : family.producers) maker.options.push_back(OptionOf(producer));
+    first_maker_.push_back(static_cast<int>(problem_.makers.size()));
+    problem_.makers.insert(problem_.makers.end(), family.slots, maker);
+    if (family.is_needed) problem_.makers[first_maker_.back()].options[0].cost = kForbidden;
+    family_of_.insert(family_of_.end(), family.slots, &family);
+  }
+
+  int GoodOf(Id id) {
+    const auto [found, is_new] = goods_.try_emplace(id, problem_.goods.size());
+    if (!is_new) return found->second;
+    const int index = families_.IndexOf(id);
+    const Family& family = families_.all()[index];
+    std::vector<double> prices = {kForbidden};
+    Id last = egraph::kNoId;
+    for (const Producer& producer : family.producers) {
+      prices.push_back(std::exchange(last, producer.eclass) == producer.eclass ? prices.back()
+                                                                               : RouteBetween(last, id).price);
+    }
+    SupplyProblem::Good& good = problem_.goods.emplace_back();
+    for (int slot = 0; slot < family.slots; ++slot) good.offers.push_back({first_maker_[index] + slot, prices});
+    return found->second;
+  }
+
+  void StartFromInput() {
+    std::vector<bool> wanted(families_.all().size());
+    const auto want = [&](Id id) {
+      if (!families_.IsAlwaysStored(id)) wanted[families_.IndexOf(id)] = true;
+    };
+    std::ranges::for_each(families_.required(), want);
+    for (int index = static_cast<int>(wanted.size()) - 1; index >= 0; --index) {
+      const Family& family = families_.all()[index];
+      std::vector<Id> produced;
+      for (int i = 0; wanted[index] && i < std::ssize(family.producers) && std::ssize(produced) < family.slots; ++i) {
+        const Producer& producer = family.producers[i];
+        if (i > 0 && (!producer.is_original || std::ranges::find(produced, producer.eclass) != produced.end()))
+          continue;
+        problem_.makers[first_maker_[index] + produced.size()].start = i + 1;
+        produced.push_back(producer.eclass);
+        std::ranges::for_each(producer.children, want);
+      }
+    }
+  }
+
+  const Origins& origins_;
+  const TensorEGraph& egraph_;
+  const CostModel& costs_;
+  const Allowed& allowed_;
+  Families families_;
+  SupplyProblem problem_;
+  std::vector<int> first_maker_;          // By family.
+  std::vector<const Family*> family_of_;  // By maker.
+  absl::flat_hash_map<Id, int> goods_;
+  absl::flat_hash_map<Id, int> constant_users_;
+  mutable absl::flat_hash_map<std::pair<DataType, LayoutId>, double> view_prices_;
+  mutable absl::flat_hash_map<std::pair<uint32_t, std::vector<bool>>, double> operation_prices_;
+};
+
+// Turns a solution into steps, as near to the input's order as they can be.
+class Planner {
+ public:
+  Planner(const TensorEGraph& egraph, const LayoutProblem& layouts, const std::vector<int>& options)
+      : egraph_(egraph), layouts_(layouts), options_(options), made_(options.size()) {}
+
+  Plan MakePlan(size_t roots) && {
+    for (const int maker : NeededMakers()) Run(maker);
+    for (size_t i = 0; i < roots; ++i) plan_.roots.push_back(BufferOf(layouts_.families().required()[i]));
+    return std::move(plan_);
+  }
+
+ private:
+  const Producer& ProducerOf(int maker) const { return layouts_.ProducerOf(maker, options_[maker]); }
+
+  // Calls `visit` on the maker that the class comes from, unless it is stored.
+  template <typename Visit>
+  void WithSupplier(Id id, Visit visit) const {
+    if (layouts_.families().IsAlwaysStored(id)) return;
+    const int maker = layouts_.SupplierOf(id, options_);
+    if (!layouts_.RouteBetween(ProducerOf(maker).eclass, id).stored) visit(maker);
+  }
+
+  std::vector<int> NeededMakers() const {
+    std::vector<bool> needed(options_.size());
+    const auto need = [&](Id id) { WithSupplier(id, [&](int maker) { needed[maker] = true; }); };
+    std::ranges::for_each(layouts_.families().required(), need);
+    std::vector<int> makers;
+    for (int maker = static_cast<int>(needed.size()) - 1; maker >= 0; --maker) {
+      if (!needed[maker]) continue;
+      makers.push_back(maker);
+      std::ranges::for_each(ProducerOf(maker).children, need);
+    }
+    std::ranges::sort(makers, {}, [&](int maker) { return std::pair(layouts_.AgeOf(maker), maker); });
+    return makers;
+  }
+
+  // Adds the step of `first`, after those that it depends on.
+  void Run(int first) {
+    std::vector<int> stack = {first};
+    while (!stack.empty()) {
+      const int maker = stack.back();
+      const size_t depth = stack.size();
+      for (const Id child : ProducerOf(maker).children) {
+        WithSupplier(child, [&](int supplier) {
+          if (!made_[supplier]) stack.push_back(supplier);
+        });
+      }
+      if (stack.size() > depth) continue;
+      if (!made_[maker]) made_[maker] = Produce(ProducerOf(maker));
+      stack.pop_back();
+    }
+  }
+
+  // The buffer of the class of `producer`; of a tuple, that of its first result.
+  int Produce(const Producer& producer) {
+    Plan::Step step = {producer.term, {}, producer.children};
+    for (const Id child : producer.children) step.operands.push_back(BufferOf(child));
+    if (producer.term.kind == Kind::kResult) return step.operands[0] + static_cast<int>(producer.term.index);
+    if (producer.term.kind == Kind::kView) step.layout = egraph_.tables().layouts[producer.term.index];
+    const ClassData& data = egraph_.data(producer.eclass);
+    if (data.tuple == nullptr) return AddStep(std::move(step), data.type, producer.eclass);
+
+    const auto first = static_cast<int>(plan_.buffers.size());
+    for (uint32_t i = 0; i < data.tuple->results(); ++i) {
+      const Id result = *egraph_.Lookup({Kind::kResult, i}, {producer.eclass});
+      step.results.push_back(static_cast<int>(plan_.buffers.size()));
+      plan_.buffers.push_back({egraph_.data(result).type, result, static_cast<int>(plan_.steps.size())});
+    }
+    plan_.steps.push_back(std::move(step));
+    return first;
+  }
+
+  int AddStep(Plan::Step step, DataType type, Id eclass) {
+    step.results = {static_cast<int>(plan_.buffers.size())};
+    plan_.buffers.push_back({type, eclass, static_cast<int>(plan_.steps.size())});
+    plan_.steps.push_back(std::move(step));
+    return plan_.steps.back().results[0];
+  }
+
+  // The supplier of the class must have run.
+  int BufferOf(Id id) {
+    if (const auto found = buffers_.find(id); found != buffers_.end()) return found->second;
+    const DataType type = egraph_.data(id).type;
+    if (layouts_.families().IsAlwaysStored(id))
+      return buffers_[id] = AddStep({*layouts_.families().StoredForm(id)}, type, id);
+    const int maker = layouts_.SupplierOf(id, options_);
+    const Route route = layouts_.RouteBetween(ProducerOf(maker).eclass, id);
+    if (route.stored) return buffers_[id] = AddStep({*route.stored}, type, id);
+    int buffer = *made_[maker];
+    for (const LayoutId& layout : route.views) {
+      buffer = AddStep({{Kind::kView, 0}, egraph_.tables().layouts[layout], {}, {buffer}}, type,
+                       &layout == &route.views.back() ? id : egraph::kNoId);
+    }
+    return buffers_[id] = buffer;
+  }
+
+  const TensorEGraph& egraph_;
+  const LayoutProblem& layouts_;
+  const std::vector<int>& options_;
+  std::vector<std::optional<int>> made_;  // By maker.
+  absl::flat_hash_map<Id, int> buffers_;
+  Plan plan_;
+};
+
+bool ComputeConstants(const Plan& plan, const ConstantPool& constants) {
+  bool all = true;
+  for (const Plan::Step& step : plan.steps) {
+    if (step.term.kind == Kind::kConstant) all &= constants.Read(step.term.index).ok();
+  }
+  return all;
+}
+
+}  // namespace
+
+absl::StatusOr<LayoutChoice> ChooseLayouts(const Origins& origins, const CostModel& costs, const SupplySolver& solve,
+                                           const Allowed& allowed) {
+  // A constant that the evaluator declines is no choice in the next round.
+  while (true) {
+    const LayoutProblem layouts(origins, costs, allowed);
+    const Supply supply = solve(layouts.problem());
+    if (supply.cost == kForbidden) return Unsupported("no choice of layouts can be written");
+    Plan plan = Planner(origins.egraph(), layouts, supply.options).MakePlan(origins.source().roots.size());
+    if (!ComputeConstants(plan, origins.egraph().tables().constants)) continue;
+    const double tie_breaks = kTieBreak * static_cast<double>(supply.options.size()) +
+                              kSeamBreak * static_cast<double>(layouts.problem().goods.size());
+    const double lower_bound = std::max(0.0, std::ceil(supply.lower_bound - tie_breaks));
+    return LayoutChoice{std::move(plan), lower_bound, supply.is_optimal, supply.cost, supply.work};
+  }
+}
+
+}  // namespace untwist::internal

@@ -1,0 +1,128 @@
+// A variable for each layout of a much-used value would make the problem too wide. So users first pay shares, which
+// gives a lower bound, and only the goods that this gets too cheaply are then paid for exactly.
+#include "extract/choose/supply.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "extract/choose/supply_encoding.h"
+#include "extract/solver/work.h"
+
+namespace untwist::internal {
+namespace {
+
+using Good = SupplyProblem::Good;
+using Offer = SupplyProblem::Offer;
+
+// A maker with no more shared goods than this has them all paid for exactly from the start.
+constexpr int kFewGoods = 4;
+constexpr int kMostRounds = 6;
+
+class Refinement {
+ public:
+  explicit Refinement(const SupplyProblem& supply) : supply_(supply), payments_(supply.goods.size(), Payment::kOnce) {
+    for (const SupplyProblem::Maker& maker : supply.makers) best_.options.push_back(maker.start);
+    best_.cost = CostOf(best_.options);
+    RelaxCrowdedGoods();
+    PayExactlyFor(best_.options);
+  }
+
+  Supply Run() && {
+    for (int round = 0; round < kMostRounds; ++round) {
+      const solver::Solution relaxed = Solve();
+      best_.lower_bound = std::max(best_.lower_bound, relaxed.lower_bound);
+      if (relaxed.cost == kForbidden || !PayExactlyFor(relaxed.values)) return Finish(relaxed.optimal);
+      if (!relaxed.optimal) break;
+    }
+    std::ranges::replace(payments_, Payment::kEachAShare, Payment::kEachInFull);
+    Solve();
+    return Finish(best_.lower_bound >= best_.cost);
+  }
+
+ private:
+  void RelaxCrowdedGoods() {
+    std::vector<int> users(supply_.goods.size());
+    std::vector<const SupplyProblem::Maker*> last_user(users.size());
+    for (const SupplyProblem::Maker& maker : supply_.makers) {
+      for (const SupplyProblem::Option& option : maker.options) {
+        for (const int good : option.needs) users[good] += std::exchange(last_user[good], &maker) != &maker;
+      }
+    }
+    std::vector<std::vector<size_t>> shared(supply_.makers.size());
+    for (size_t i = 0; i < users.size(); ++i) {
+      const Good& good = supply_.goods[i];
+      if (good.offers.size() == 1 && IsShared(good, users[i])) shared[good.offers[0].maker].push_back(i);
+    }
+    for (const std::vector<size_t>& goods : shared) {
+      if (goods.size() <= kFewGoods) continue;
+      for (const size_t good : goods) payments_[good] = Payment::kEachAShare;
+    }
+  }
+
+  // What each good costs under `options`: 0 if it is not needed.
+  std::vector<double> Bills(const std::vector<int>& options) const {
+    std::vector<double> bills(supply_.goods.size());
+    const auto bill = [&](size_t good) {
+      const Offer& offer = BestOffer(supply_.goods[good], options);
+      bills[good] = offer.prices[options[offer.maker]];
+    };
+    for (size_t good = 0; good < bills.size(); ++good) {
+      if (supply_.goods[good].is_required) bill(good);
+    }
+    for (size_t maker = 0; maker < options.size(); ++maker) {
+      std::ranges::for_each(supply_.makers[maker].options[options[maker]].needs, bill);
+    }
+    return bills;
+  }
+
+  double CostOf(const std::vector<int>& options) const {
+    double cost = 0;
+    for (const double bill : Bills(options)) cost += bill;
+    for (size_t maker = 0; maker < options.size(); ++maker) cost += supply_.makers[maker].options[options[maker]].cost;
+    return cost;
+  }
+
+  // Returns whether any of the goods that `options` buy was paid for in shares.
+  bool PayExactlyFor(const std::vector<int>& options) {
+    const std::vector<double> bills = Bills(options);
+    bool any = false;
+    for (size_t good = 0; good < bills.size(); ++good) {
+      if (bills[good] > 0) any |= std::exchange(payments_[good], Payment::kOnce) != Payment::kOnce;
+    }
+    return any;
+  }
+
+  // Also keeps the options if they are the best so far.
+  solver::Solution Solve() {
+    const Encoding encoding = Encode(supply_, payments_, best_.options);
+    solver::Solution solution = solver::Solve(encoding.problem, encoding.start, solver::BudgetFor(encoding.problem));
+    best_.work += solution.work;
+    solution.values.resize(supply_.makers.size());
+    if (const double cost = CostOf(solution.values); cost < best_.cost) {
+      best_.options = solution.values;
+      best_.cost = cost;
+    }
+    return solution;
+  }
+
+  Supply Finish(bool is_optimal) {
+    best_.is_optimal = is_optimal;
+    best_.lower_bound = is_optimal ? best_.cost : std::min(best_.cost, best_.lower_bound);
+    return std::move(best_);
+  }
+
+  const SupplyProblem& supply_;
+  std::vector<Payment> payments_;
+  Supply best_ = {};
+};
+
+}  // namespace
+
+Supply SolveSupply(const SupplyProblem& problem) { return Refinement(problem).Run(); }
+
+const Offer& BestOffer(const Good& good, const std::vector<int>& options) {
+  return *std::ranges::min_element(good.offers, {},
+                                   [&](const Offer& offer) { return offer.prices[options[offer.maker]]; });
+}
+
+}  // namespace untwist::internal

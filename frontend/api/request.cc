@@ -1,0 +1,178 @@
+#include "frontend/api/request.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "absl/container/flat_hash_set.h"
+#include "frontend/api/interface_layouts.h"
+#include "frontend/api/rule_choice.h"
+#include "frontend/formats/cost_file.h"
+#include "frontend/formats/json/walk.h"
+#include "frontend/formats/rule_file.h"
+#include "ir/ops/support.h"
+#include "ir/status.h"
+
+namespace untwist::internal {
+namespace {
+
+constexpr int64_t kMostLayouts = 256;
+
+absl::Status CheckRange(absl::string_view what, std::optional<int64_t> value, int64_t least,
+                        int64_t most = std::numeric_limits<int64_t>::max()) {
+  if (!value || (*value >= least && *value <= most)) return absl::OkStatus();
+  return Invalid("the limit on ", what, " must be at ", *value < least ? "least " : "most ",
+                 *value < least ? least : most, ", not ", *value);
+}
+
+absl::StatusOr<Options> OptionsFor(const Request& request) {
+  RETURN_IF_ERROR(CheckRange("folded bytes", request.max_fold_bytes, 0));
+  RETURN_IF_ERROR(CheckRange("the rank", request.max_rank, 1, kMaxRank));
+  RETURN_IF_ERROR(CheckRange("layouts", request.max_layouts, 1, kMostLayouts));
+  RETURN_IF_ERROR(CheckRange("e-nodes", request.max_enodes, 1));
+  RETURN_IF_ERROR(CheckRange("iterations", request.max_iterations, 1));
+
+  Options options;
+  ASSIGN_OR_RETURN(options.time_limit, TimeLimitOf(request));
+  ASSIGN_OR_RETURN(options.costs, FindCostModel(request.cost));
+  RETURN_IF_ERROR(ChooseRules(request.exact, request.skip, request.max_fold_bytes, options));
+  options.max_rank = request.max_rank;
+  options.max_layouts = static_cast<int>(request.max_layouts.value_or(options.max_layouts));
+  options.max_enodes = request.max_enodes;
+  options.max_iterations = request.max_iterations;
+  return options;
+}
+
+std::vector<Declaration> InputsWithoutDefaults(const Graph& graph) {
+  absl::flat_hash_set<absl::string_view> defaults;
+  for (const Constant& constant : graph.constants) defaults.insert(constant.name);
+  std::vector<Declaration> inputs = graph.inputs;
+  std::erase_if(inputs, [&](const Declaration& input) { return defaults.contains(input.name); });
+  return inputs;
+}
+
+absl::Status NameOnlyInput(const Graph& graph, FixedSizes& sizes) {
+  for (auto& [name, shape] : sizes.shapes) {
+    if (!name.empty()) continue;
+    const std::vector<Declaration> inputs = InputsWithoutDefaults(graph);
+    if (inputs.size() != 1) return Invalid("the graph has ", inputs.size(), " inputs, so a shape needs a name");
+    name = inputs[0].name;
+  }
+  return absl::OkStatus();
+}
+
+// Opens the fixed sizes that `sizes` contradicts. What the graph declares of other values is then stale.
+void OpenSizes(const FixedSizes& sizes, Graph& graph) {
+  bool has_opened = false;
+  for (const auto& [name, shape] : sizes.shapes) {
+    const auto input = std::ranges::find(graph.inputs, name, &Declaration::name);
+    if (input == graph.inputs.end() || !input->shape || input->shape->size() != shape.size()) continue;
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      auto& size = (*input->shape)[axis].size;
+      if (!std::holds_alternative<int64_t>(size) || std::get<int64_t>(size) == shape[axis]) continue;
+      size = std::monostate();
+      has_opened = true;
+    }
+  }
+  if (!has_opened) return;
+  graph.value_info.clear();
+  for (Declaration& output : graph.outputs) {
+    if (output.shape) output.shape.emplace(output.shape->size());
+  }
+}
+
+absl::StatusOr<Model> WithInterface(Model model, const Request& request) {
+  // Before IR version 4, initializers must be inputs, and are constant nonetheless.
+  if (request.freeze_initializers && model.ir_version >= 4) model.graph.inputs = InputsWithoutDefaults(model.graph);
+  ASSIGN_OR_RETURN(const FixedSizes sizes, SizesFor(model.graph, request));
+  if (request.overwrites_shapes) OpenSizes(sizes, model.graph);
+  if (!sizes.empty()) {
+    ASSIGN_OR_RETURN(model, WithFixedSizes(std::move(model), sizes));
+  }
+  for (const auto& [name, layouts] : request.input_layouts) {
+    ASSIGN_OR_RETURN(model, WithInputLayout(std::move(model), name, layouts));
+  }
+  for (const auto& [name, layouts] : request.output_layouts) {
+    ASSIGN_OR_RETURN(model, WithOutputLayout(std::move(model), name, layouts));
+  }
+  return model;
+}
+
+absl::Status AddUsersRules(const std::string& path, int64_t opset, Job& job) {
+  ASSIGN_OR_RETURN(RuleFile file, ReadRuleFile(path, opset));
+  job.domains = std::move(file.domains);
+  job.options.has_users_rules = true;
+  job.options.rules = [own = std::move(job.options.rules), users = std::move(file.rules)](LayoutCap& cap) {
+    std::vector<Rule> rules = own(cap);
+    for (const UserRule& rule : users) rules.push_back(RuleOf(rule));
+    return rules;
+  };
+  return absl::OkStatus();
+}
+
+// Imports those of `domains` that the model now uses.
+void ImportDomains(std::vector<OpsetImport> domains, Model& model) {
+  std::erase_if(domains, [&](const OpsetImport& opset) {
+    bool is_used = false;
+    VisitGraphs(model, [&](const Graph& graph, Whereabouts /*where*/) {
+      is_used |= std::ranges::count(graph.nodes, opset.domain, &Node::domain) > 0;
+    });
+    return !is_used || std::ranges::count(model.opsets, opset.domain, &OpsetImport::domain) > 0;
+  });
+  model.opsets.insert(model.opsets.end(), domains.begin(), domains.end());
+}
+
+absl::Status InFileOf(const Model& model, const absl::Status& status) {
+  return model.source ? At(model.source->path, status) : status;
+}
+
+}  // namespace
+
+absl::StatusOr<std::optional<absl::Duration>> TimeLimitOf(const Request& request) {
+  if (!request.time_limit) return std::nullopt;
+  if (!(*request.time_limit > 0)) return Invalid("the time limit must be positive");
+  return absl::Seconds(*request.time_limit);
+}
+
+absl::StatusOr<FixedSizes> SizesFor(const Graph& graph, const Request& request) {
+  FixedSizes sizes = {{request.input_shapes.begin(), request.input_shapes.end()},
+                      {request.dims.begin(), request.dims.end()}};
+  RETURN_IF_ERROR(NameOnlyInput(graph, sizes));
+  return sizes;
+}
+
+absl::StatusOr<Job> Job::For(Model model, const Request& request) {
+  Job job = {.verifies = request.verify, .check = request.check};
+  ASSIGN_OR_RETURN(job.options, OptionsFor(request));
+  if (!request.rules.empty()) RETURN_IF_ERROR(AddUsersRules(request.rules, model.opset(), job));
+  job.check.first_name = model.source ? model.source->path : "the input";
+  job.check.second_name = "the optimized graph";
+  RETURN_IF_ERROR(InFileOf(model, NameOnlyInput(model.graph, job.check.sizes)));
+  job.input.source = model.source;
+  absl::StatusOr<Model> input = WithInterface(std::move(model), request);
+  RETURN_IF_ERROR(InFileOf(job.input, input.status()));
+  job.input = *std::move(input);
+  return job;
+}
+
+absl::Status Job::Check(const Model& result) const {
+  ASSIGN_OR_RETURN(const Verification verification, Verify(input, result, check));
+  return verification.difference ? absl::AbortedError(Summarize(verification)) : absl::OkStatus();
+}
+
+absl::StatusOr<Optimized> Job::Optimize() const {
+  absl::StatusOr<Optimized> optimized = internal::Optimize(input, options);
+  RETURN_IF_ERROR(InFileOf(input, optimized.status()));
+  ImportDomains(domains, optimized->model);
+  if (verifies) RETURN_IF_ERROR(Check(optimized->model));
+  return optimized;
+}
+
+absl::StatusOr<Explained> Job::Explain() const {
+  absl::StatusOr<Explained> explained = internal::Explain(input, options);
+  RETURN_IF_ERROR(InFileOf(input, explained.status()));
+  ImportDomains(domains, explained->optimized.model);
+  if (verifies) RETURN_IF_ERROR(Check(explained->optimized.model));
+  return explained;
+}
+
+}  // namespace untwist::internal

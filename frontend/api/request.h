@@ -1,0 +1,57 @@
+// What a user asks for, by whichever interface, and the work that follows from it.
+#pragma once
+
+#include <string>
+#include <utility>
+
+#include "absl/status/statusor.h"
+#include "frontend/driver/optimize.h"
+#include "frontend/explain/explain.h"
+#include "frontend/verify/verify.h"
+#include "untwist/untwist.h"
+
+namespace untwist::internal {
+
+struct Request : untwist::Options {
+  // Whether `input_shapes` may replace sizes that the model has fixed.
+  bool overwrites_shapes = false;
+
+  // How to verify. A shape without a name is that of the only input.
+  VerifyOptions check;
+};
+
+absl::StatusOr<std::optional<absl::Duration>> TimeLimitOf(const Request& request);
+
+// The sizes that `request` fixes, with every shape named.
+absl::StatusOr<FixedSizes> SizesFor(const Graph& graph, const Request& request);
+
+struct Job {
+  // An error names the option that is wrong, or that does not fit `model`.
+  static absl::StatusOr<Job> For(Model model, const Request& request);
+
+  // If verification was asked for, a result that fails it is an error.
+  absl::StatusOr<Optimized> Optimize() const;
+  absl::StatusOr<Explained> Explain() const;
+
+  // An error unless `result` is shown to compute what `input` does.
+  absl::Status Check(const Model& result) const;
+
+  Model input;  // With the interface that was asked for.
+  Options options;
+  bool verifies = false;
+  VerifyOptions check;
+  std::vector<OpsetImport> domains;  // Those that the user's rules may bring in.
+};
+
+// The public interfaces report bad input with exceptions.
+inline void OrThrow(const absl::Status& status) {
+  if (!status.ok()) throw Error(std::string(status.message()));
+}
+
+template <typename T>
+T OrThrow(absl::StatusOr<T> result) {
+  OrThrow(result.status());
+  return *std::move(result);
+}
+
+}  // namespace untwist::internal

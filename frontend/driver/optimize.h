@@ -1,0 +1,97 @@
+// The optimizer, from graph to graph.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "egraph/runner.h"
+#include "extract/choose/supply.h"
+#include "extract/target/cost_model.h"
+#include "frontend/driver/fixed_sizes.h"
+#include "ir/model.h"
+#include "rules/rules.h"
+
+namespace untwist::internal {
+
+struct Extraction;
+struct Loaded;
+
+// One search that has ended. Its result may yet be dropped for not being cheaper.
+struct Search {
+  const Model& model;
+  const Loaded& loaded;
+  const egraph::RunReport& run;
+  const CostModel& costs;
+  const Extraction& extraction;
+  bool is_body;  // Whether `model` is the body of an If, Loop or Scan.
+};
+
+struct Options {
+  CostModel costs = *CostModel::Named("cpu");
+
+  // The highest rank of a tensor that we introduce. By default 6, or the highest in the input.
+  std::optional<int> max_rank;
+
+  // The input counts as having these sizes, so the result has them even if nothing is cheaper.
+  FixedSizes sizes;
+
+  int max_layouts = LayoutCap().most;
+
+  // By default 100 for each node of the input, and 100,000 more.
+  std::optional<size_t> max_enodes;
+  std::optional<size_t> max_iterations;
+  std::optional<absl::Duration> time_limit;
+
+  // If given, the search stops once it is true, and the best graph so far is the result.
+  const std::atomic<bool>* interrupt = nullptr;
+
+  // If given, it sees each search: in each round, those of bodies first.
+  std::function<void(const Search&)> inspect;
+
+  bool has_users_rules = false;  // Among `rules`.
+
+  // Benchmarks and tests take the optimizer apart with these.
+  std::function<std::vector<Rule>(LayoutCap& cap)> rules = AllRules;
+  bool composes = true;
+  SupplySolver solve_layouts;
+};
+
+struct Report {
+  struct Side {
+    double cost = 0;
+    std::map<std::string, int> operators;  // Of the main graph.
+    double moved_bytes = 0;                // By its operators that only copy.
+  };
+
+  Side before;
+  Side after;
+  double lower_bound = 0;
+  bool is_optimal = false;
+  std::string kept_because;  // If the result is the input itself: why.
+
+  egraph::RunReport run;
+  size_t enodes = 0;
+  size_t eclasses = 0;
+  bool reached_layout_cap = false;
+
+  std::vector<std::pair<std::string, absl::Duration>> stages;
+  absl::Duration& TimeOf(const std::string& stage);  // Adds it if it is new.
+};
+
+struct Optimized {
+  Model model;
+  Report report;
+};
+
+// The cheapest equivalent of `model` that the rules reach, and `model` itself unless that is cheaper. An error means
+// that `model` cannot run, or cannot have the sizes asked for.
+absl::StatusOr<Optimized> Optimize(const Model& model, const Options& options = {});
+
+}  // namespace untwist::internal

@@ -1,0 +1,102 @@
+#include "frontend/formats/cost_file.h"
+
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "frontend/formats/json/fields.h"
+#include "frontend/formats/json/schema.h"
+#include "frontend/formats/json/syntax.h"
+#include "frontend/formats/storage/input.h"
+#include "ir/status.h"
+
+namespace untwist::internal {
+namespace {
+
+constexpr int64_t kCostVersion = 1;
+
+absl::StatusOr<double> ReadPrice(const Json& json) {
+  ASSIGN_OR_RETURN(const double price, ReadDouble(json));
+  if (price >= 0 && price <= 1e12) return price;
+  return Expected("a price from 0 to 1e12", json);
+}
+
+absl::StatusOr<int64_t> ReadAssumedSize(const Json& json) {
+  ASSIGN_OR_RETURN(const int64_t size, ReadInt(json));
+  if (size >= 1 && size <= Dim::kLargestSymbol) return size;
+  return Expected("a size of 1 or more", json);
+}
+
+absl::StatusOr<CostModel> ReadBase(const Json& json) {
+  ASSIGN_OR_RETURN(const std::string name, ReadText(json));
+  if (std::optional<CostModel> model = CostModel::Named(name)) return *std::move(model);
+  return Expected(R"("cpu" or "bytes")", json);
+}
+
+absl::StatusOr<CostModel::Surcharge> ReadSurcharge(const Json& json) {
+  CostModel::Surcharge surcharge;
+  Fields fields(json);
+  fields.Read("node", surcharge.node, ReadPrice);
+  fields.Read("written_byte", surcharge.written_byte, ReadPrice);
+  fields.Read("strided_byte", surcharge.strided_byte, ReadPrice);
+  return fields.Finish(surcharge);
+}
+
+template <typename T>
+auto MapOf(absl::StatusOr<T> (*read)(const Json&)) {
+  return [read](const Json& json) -> absl::StatusOr<absl::flat_hash_map<std::string, T>> {
+    ASSIGN_OR_RETURN(const auto pairs, ReadPairs(json));
+    absl::flat_hash_map<std::string, T> map;
+    for (const auto& [key, value] : pairs) {
+      const absl::StatusOr<T> item = read(*value);
+      RETURN_IF_ERROR(At(Quoted(key), item.status()));
+      if (!map.emplace(key, *item).second) return Invalid("key ", Quoted(key), " is given twice");
+    }
+    return map;
+  };
+}
+
+// A name without a domain that ONNX lacks would never be charged.
+absl::StatusOr<absl::flat_hash_map<std::string, CostModel::Surcharge>> ReadSurcharges(const Json& json) {
+  ASSIGN_OR_RETURN(const auto pairs, ReadPairs(json));
+  for (const auto& [op, surcharge] : pairs) {
+    if (absl::StrContains(op, '.') || AttributesOf(op, kNewestSchemas)) continue;
+    if (const auto meant = OperatorMisspeltAs(op))
+      return Invalid(Quoted(op), ": ONNX spells this operator ", Quoted(*meant));
+    return Invalid(Quoted(op), R"(: ONNX has no such operator; any other needs its domain, as in "com.example.Op")");
+  }
+  return MapOf(ReadSurcharge)(json);
+}
+
+absl::StatusOr<CostModel> WithPrices(CostModel model, const Json& json) {
+  Fields fields(json);
+  for (const auto& [name, price] : CostModel::kPrices) fields.Read(name, model.*price, ReadPrice);
+  return fields.Finish(std::move(model));
+}
+
+}  // namespace
+
+absl::StatusOr<CostModel> ParseCostModel(absl::string_view text) {
+  RETURN_IF_ERROR(CheckHasContents(text));
+  ASSIGN_OR_RETURN(const Json json, ParseJson(text));
+  RETURN_IF_ERROR(CheckVersion(json, kCostVersion));
+  CostModel model;
+  Fields fields(json);
+  fields.Require("version");
+  fields.Use("version");
+  fields.Read("base", model, ReadBase);
+  fields.Read("prices", model, [&](const Json& prices) { return WithPrices(model, prices); });
+  fields.Read("operators", model.surcharges, ReadSurcharges);
+  fields.Read("sizes", model.sizes, MapOf(ReadAssumedSize));
+  return fields.Finish(std::move(model));
+}
+
+absl::StatusOr<CostModel> FindCostModel(const std::string& name_or_path) {
+  if (std::optional<CostModel> model = CostModel::Named(name_or_path)) return *std::move(model);
+  const absl::StatusOr<MappedFile> file = MapFile(name_or_path);
+  if (!file.ok()) return Invalid(name_or_path, ": ", file.status().message(), " (--cost takes cpu, bytes or a file)");
+  absl::StatusOr<CostModel> model = ParseCostModel(file->bytes);
+  RETURN_IF_ERROR(At(name_or_path, model.status()));
+  return model;
+}
+
+}  // namespace untwist::internal

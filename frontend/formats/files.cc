@@ -1,0 +1,133 @@
+#include "frontend/formats/files.h"
+
+#include <iostream>
+#include <sstream>
+
+#include "absl/strings/match.h"
+#include "frontend/formats/json/json.h"
+#include "frontend/formats/onnx/onnx.h"
+#include "frontend/formats/storage/input.h"
+#include "frontend/formats/storage/npy.h"
+#include "frontend/formats/storage/output.h"
+#include "ir/status.h"
+
+namespace untwist::internal {
+namespace {
+
+enum class Format { kJson, kOnnx };
+
+absl::StatusOr<Format> FormatOf(const std::string& path) {
+  if (path == "-" || absl::EndsWithIgnoreCase(path, ".json")) return Format::kJson;
+  if (absl::EndsWithIgnoreCase(path, ".onnx")) return Format::kOnnx;
+  return Invalid("the name must end in .onnx or .json, which picks the format");
+}
+
+absl::StatusOr<Model> ReadStandardInput() {
+  std::ostringstream text;
+  text << std::cin.rdbuf();
+  RETURN_IF_ERROR(CheckHasContents(text.str()));
+  return ReadJson(text.str(), nullptr);
+}
+
+absl::StatusOr<Model> Read(const std::string& path) {
+  if (path == "-") return ReadStandardInput();
+  ASSIGN_OR_RETURN(const MappedFile file, MapFile(path));
+  ASSIGN_OR_RETURN(const Format format, FormatOf(path));
+  RETURN_IF_ERROR(CheckHasContents(file.bytes));
+  DataFiles data(path);
+  ASSIGN_OR_RETURN(Model model, format == Format::kJson ? ReadJson(file.bytes, &data) : ReadOnnx(file, data));
+  model.source = file;
+  model.data_files = data.files();
+  return model;
+}
+
+absl::Status Write(const Model& model, const std::string& path, int64_t* bytes) {
+  ASSIGN_OR_RETURN(const Format format, FormatOf(path));
+  return WriteFiles(path, model, [&](DataFile& data) -> absl::StatusOr<absl::Cord> {
+    ASSIGN_OR_RETURN(absl::Cord contents, format == Format::kOnnx
+                                              ? WriteOnnx(model, data)
+                                              : absl::Cord(WriteJson(model, path == "-" ? nullptr : &data)));
+    if (bytes != nullptr) *bytes = static_cast<int64_t>(contents.size() + data.contents().size());
+    return contents;
+  });
+}
+
+// Cuts the middle out of a message that deep nesting or a huge name has made too long to read.
+absl::Status Abridged(const absl::Status& status) {
+  constexpr size_t kEnd = 400;
+  const absl::string_view text = status.message();
+  if (text.size() <= 2 * kEnd) return status;
+  const auto start_of_character = [&](size_t at) {
+    while (at > 0 && (text[at] & 0xc0) == 0x80) --at;
+    return at;
+  };
+  return {status.code(), absl::StrCat(text.substr(0, start_of_character(kEnd)), " ... ",
+                                      text.substr(start_of_character(text.size() - kEnd)))};
+}
+
+}  // namespace
+
+absl::StatusOr<Model> ReadModel(const std::string& path) {
+  absl::StatusOr<Model> model = Read(path);
+  if (!model.ok()) return At(path, Abridged(model.status()));
+  return model;
+}
+
+absl::StatusOr<Tensor> ReadArray(const std::string& path) {
+  const absl::StatusOr<MappedFile> file = MapFile(path);
+  absl::StatusOr<Tensor> tensor = file.ok() ? ReadNpy(*file) : file.status();
+  return tensor.ok() ? tensor : At(path, Abridged(tensor.status()));
+}
+
+absl::Status CheckOutputs(const Model& input, const std::string& output, const std::vector<std::string>& others) {
+  std::vector<std::string> taken;
+  if (input.source.has_value()) taken.push_back(input.source->path);
+  if (!output.empty()) {
+    RETURN_IF_ERROR(At(output, FormatOf(output).status()));
+    RETURN_IF_ERROR(At(output, CheckWritable(output, input)));
+    taken.insert(taken.end(), {output, DataFile(input, output).path()});
+  }
+  for (const std::string& path : others) {
+    if (path.empty()) continue;
+    RETURN_IF_ERROR(At(path, CheckWritable(path, input)));
+    for (const std::string& other : taken) {
+      if (IsSamePlace(path, other)) return Invalid(path, ": this would overwrite ", other);
+    }
+    taken.push_back(path);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status WriteModel(const Model& model, const std::string& path, int64_t* bytes) {
+  return At(path, Write(model, path, bytes));
+}
+
+absl::StatusOr<Model> ModelFromOnnx(std::string bytes) {
+  if (bytes.empty()) return Invalid("the model is empty");
+  const auto owner = std::make_shared<const std::string>(std::move(bytes));
+  DataFiles none;
+  absl::StatusOr<Model> model = ReadOnnx({"", *owner, owner}, none);
+  return model.ok() ? std::move(model) : Abridged(model.status());
+}
+
+absl::StatusOr<Model> ModelFromJson(absl::string_view text) {
+  absl::StatusOr<Model> model = ReadJson(text, nullptr);
+  return model.ok() ? std::move(model) : Abridged(model.status());
+}
+
+absl::StatusOr<std::string> ModelToOnnx(Model model) {
+  model.has_external_data = false;
+  DataFile data(model, "");
+  ASSIGN_OR_RETURN(const absl::Cord contents, WriteOnnx(model, data));
+  if (!data.contents().empty())
+    return Unsupported("the model passes ONNX's 2 GiB, so it can only be written to a file");
+  return std::string(contents);
+}
+
+std::string ModelToJson(const Model& model) { return WriteJson(model, nullptr); }
+
+absl::Status WriteTextFile(const std::string& path, absl::string_view text) {
+  return At(path, WriteFile(path, absl::Cord(text)));
+}
+
+}  // namespace untwist::internal

@@ -1,0 +1,159 @@
+// Reshape and transpose motion. One rule both sinks and hoists: when the family on any port of a site has another
+// layout, the site gains the variant that reads or writes that layout. A plain reshape needs no rule, since a class has
+// no shape.
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <tuple>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "rules/layout/moves.h"
+#include "rules/rules.h"
+
+namespace untwist::internal {
+namespace {
+
+// A graph of this size can afford every place for the axes that a port lacks. In a transformer that takes up to twice
+// the time, and gains less than 0.2%.
+constexpr size_t kFewNodes = 128;
+
+bool IsProduct(const Site& site) { return site.operation->name() == "MatMul" || site.operation->name() == "Gemm"; }
+
+// A runtime fuses a quantized product only with its weight where it was.
+bool MovesQuantizedWeight(const TensorEGraph& egraph, const Site& site, const Move& move) {
+  if (!IsProduct(site)) return false;
+  return std::ranges::any_of(std::array{0, 1}, [&](int port) {
+    const ClassData& operand = egraph.data(site.ports[port]);
+    return operand.is_weight && !operand.constant && move.layouts()[port] != kIdentity;
+  });
+}
+
+// If so, the layout of the port decides those of all the others.
+bool HasAllAxes(const Axes& axes, int port) {
+  return std::ranges::none_of(axes, [&](const Axis& axis) { return axis.sizes[port] == 1; });
+}
+
+bool HasLayouts(const TensorEGraph& egraph, const Site& site, const Move& move) {
+  for (size_t port = 0; port < site.ports.size(); ++port) {
+    const Id id = site.ports[port];
+    if (!egraph.data(id).constant && !egraph.FindView(id, move.layouts()[port])) return false;
+  }
+  return true;
+}
+
+class Motion {
+ public:
+  Motion(LayoutCap& cap, bool may_reorder_sums) : cap_(cap), may_reorder_sums_(may_reorder_sums) {}
+
+  void Search(const TensorEGraph& egraph, absl::Span<const Id> classes, Actions& actions) {
+    if (!is_small_) is_small_ = egraph.node_count() <= kFewNodes;
+    absl::flat_hash_set<Id> roots;
+    std::vector<Id> members;
+    for (const Id id : classes) {
+      if (egraph.IsSmallConstant(id) || !roots.insert(egraph.data(id).root).second) continue;
+      for (const Id member : egraph.Family(id)) members.push_back(member);
+    }
+    for (const int index : egraph.SitesAt(members)) {
+      const Site& site = egraph.site(index);
+      if (egraph.IsSmallConstant(site.ports.back())) continue;
+      Visit visit = {index, moves_.try_emplace(site.operation, *site.operation, may_reorder_sums_).first->second};
+      const bool is_first = visited_.insert(index).second;
+      for (int port = 0; port < std::ssize(site.ports); ++port) {
+        const Id id = egraph.Find(site.ports[port]);
+        if (egraph.IsSmallConstant(id) || !(is_first || roots.contains(egraph.data(id).root))) continue;
+        for (const Id member : egraph.Family(id)) {
+          if (member != id && tried_.insert({index, port, member}).second)
+            Propose(egraph, port, member, visit, actions);
+        }
+      }
+    }
+  }
+
+ private:
+  // One search of a site.
+  struct Visit {
+    int site;
+    Moves& moves;
+    std::vector<const Move*> proposed;
+    absl::flat_hash_set<std::pair<int, LayoutId>> asked;  // Twin ports, so that a wide Concat takes linear time.
+  };
+
+  // The variants of the site that have `member` on `port`.
+  void Propose(const TensorEGraph& egraph, int port, Id member, Visit& visit, Actions& actions) {
+    const Site& site = egraph.site(visit.site);
+    const LayoutTable& layouts = egraph.tables().layouts;
+    const std::optional<LayoutId> layout =
+        layouts.Then(egraph.BackToRoot(site.ports[port]), egraph.data(member).layout);
+    if (!layout) return;
+    const auto covers = [&](const Move* move) { return move->layouts()[port] == layout; };
+    const bool is_covered =
+        std::ranges::any_of(visit.proposed, covers) || covered_.contains({visit.site, port, member});
+    const Axes& axes = site.operation->signature->axes;
+    if ((is_covered && HasAllAxes(axes, port)) || !visit.asked.insert({visit.moves.TwinOf(port), *layout}).second)
+      return;
+
+    // Where an axis that the port lacks goes is of no matter if it is free. If not, as when equal tensors are
+    // concatenated, it may belong to the axis on either side.
+    const auto lacks_whole = [&](const Axis& axis) { return axis.kind != Axis::Kind::kFree && axis.sizes[port] == 1; };
+    int wanted = is_covered ? 0 : std::ranges::any_of(axes, lacks_whole) ? 2 : 1;
+    if (*is_small_) wanted = std::numeric_limits<int>::max();
+    for (Move& move : visit.moves.With(port, *layout, layouts)) {
+      // Any further variant is worth having only if it adds no layout.
+      if (wanted <= 0 && !HasLayouts(egraph, site, move)) continue;
+      if (std::ranges::none_of(visit.proposed, [&](const Move* other) { return other->layouts() == move.layouts(); })) {
+        if (MovesQuantizedWeight(egraph, site, move)) continue;
+        const std::optional<uint32_t> operation = move.Spell(egraph);
+        if (!operation) continue;
+        visit.proposed.push_back(&move);
+        actions.push_back([this, index = visit.site, operation, &move](TensorEGraph& g) {
+          Apply(g, index, *operation, move.layouts());
+        });
+      }
+      --wanted;
+    }
+  }
+
+  bool Admits(const TensorEGraph& egraph, Id id, LayoutId layout) {
+    if (egraph.IsSmallConstant(id) || egraph.FindView(id, layout)) return true;
+    if (!egraph.analysis().Compose(egraph.data(id).layout, layout)) return false;
+    const bool has_room = std::ssize(egraph.Family(id)) < cap_.most;
+    cap_.was_reached |= !has_room;
+    return has_room;
+  }
+
+  void Apply(TensorEGraph& egraph, int index, uint32_t variant, const std::vector<LayoutId>& layouts) {
+    const Operation& operation = egraph.tables().operations[variant];
+    std::vector<Id> ports = egraph.site(index).ports;
+    for (int port = 0; port < operation.ports(); ++port) {
+      if (!Admits(egraph, ports[port], layouts[port])) return;
+    }
+    for (int port = 0; port < operation.ports(); ++port) {
+      ports[port] = egraph.AddView(ports[port], layouts[port]);
+      (HasAllAxes(operation.signature->axes, port) ? tried_ : covered_).insert({index, port, ports[port]});
+    }
+    const TensorEGraph::Added added = egraph.AddOperation(variant, absl::MakeSpan(ports).first(operation.operands));
+    for (int i = 0; i < operation.results(); ++i) egraph.Union(ports[operation.operands + i], added.results[i]);
+  }
+
+  LayoutCap& cap_;
+  bool may_reorder_sums_;
+  std::optional<bool> is_small_;
+  absl::flat_hash_map<const Operation*, Moves> moves_;
+  absl::flat_hash_set<int> visited_;  // Sites.
+  // By site, port and class: those whose variants have been listed, and those that some variant has.
+  absl::flat_hash_set<std::tuple<int, int, Id>> tried_;
+  absl::flat_hash_set<std::tuple<int, int, Id>> covered_;
+};
+
+}  // namespace
+
+Rule MoveViews(LayoutCap& cap, bool may_reorder_sums) {
+  return {"move-views", 0,
+          [motion = std::make_shared<Motion>(cap, may_reorder_sums)](const TensorEGraph& egraph,
+                                                                     absl::Span<const Id> classes, Actions& actions) {
+            motion->Search(egraph, classes, actions);
+          }};
+}
+
+}  // namespace untwist::internal
