@@ -9,6 +9,8 @@ namespace {
 
 bool SameBits(float a, float b) { return std::bit_cast<uint32_t>(a) == std::bit_cast<uint32_t>(b); }
 
+}  // namespace
+
 bool SameValue(const Attribute::Value& a, const Attribute::Value& b) {
   const auto same = [&]<typename T>(const T& x) {
     const T& y = std::get<T>(b);
@@ -24,8 +26,6 @@ bool SameValue(const Attribute::Value& a, const Attribute::Value& b) {
   };
   return a.index() == b.index() && std::visit(same, a);
 }
-
-}  // namespace
 
 bool SameAttributes(const Node& a, const Node& b) {
   return a.attributes.size() == b.attributes.size() &&

@@ -5,7 +5,10 @@
 
 namespace untwist::internal {
 
-// The same names with the same bits, in any order. A subgraph equals only itself.
+// The same kind and bits. A subgraph equals only itself.
+bool SameValue(const Attribute::Value& a, const Attribute::Value& b);
+
+// The same names with the same values, in any order.
 bool SameAttributes(const Node& a, const Node& b);
 
 // Whether the list of integers holds nothing but `value`, or is left out.

@@ -38,6 +38,8 @@ enum class DataType : int32_t {
   kFloat8E8M0,
   kUint2,
   kInt2,
+  kFloat6E2M3,  // These two are opaque, too.
+  kFloat6E3M2,
 };
 
 enum class Category { kOpaque, kFloat, kSigned, kUnsigned, kBool, kComplex, kString };

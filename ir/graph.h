@@ -84,6 +84,10 @@ struct Node {
   // holds it.
   GraphPtr meaning;
 
+  // Whether the model takes this vendor's operator from a local function, or from a version of its domain that we do
+  // not know. It is then unknown, whatever its name.
+  bool is_redefined = false;
+
   bool IsStandard() const { return IsStandardDomain(domain); }
   bool Is(absl::string_view standard_op) const { return op == standard_op && IsStandard(); }
 

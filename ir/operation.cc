@@ -6,6 +6,8 @@
 
 #include "absl/hash/hash.h"
 #include "ir/attributes.h"
+#include "ir/names.h"
+#include "ir/ops/schema.h"
 #include "ir/status.h"
 
 namespace untwist::internal {
@@ -20,6 +22,18 @@ Node Unnamed(const Node& node) {
   return unnamed;
 }
 
+// Whether `b` has each attribute of `a` that is not at its default.
+bool HasAttributesOf(const Node& a, const Node& b, int64_t opset) {
+  return std::ranges::all_of(a.attributes, [&](const Attribute& attribute) {
+    const Attribute* other = b.Find(attribute.name);
+    return (other != nullptr && SameValue(attribute.value, other->value)) || IsDefault(a, attribute, opset);
+  });
+}
+
+bool SameButForDefaults(const Node& a, const Node& b, int64_t opset) {
+  return HasAttributesOf(a, b, opset) && HasAttributesOf(b, a, opset);
+}
+
 }  // namespace
 
 const Shape& UnknownRank() {
@@ -32,7 +46,7 @@ std::optional<Operation> MakeOperation(const Op& op, Signature signature, std::v
   if (spellings.empty()) return std::nullopt;
   spellings[0].node.outputs.assign(signature.results, "y");
   const int operands = static_cast<int>(signature.operands.size());
-  return Operation{&op, std::move(types), operands, std::move(signature), std::move(spellings[0])};
+  return Operation{&op, std::move(types), operands, std::move(signature), std::move(spellings[0]), false, opset};
 }
 
 std::optional<Operation> Operation::Over(Axes axes, int64_t opset) const {
@@ -45,7 +59,7 @@ bool Operation::IsEvaluable() const {
     const auto* list = std::get_if<std::vector<Dim>>(&operand);
     return list == nullptr || constant(*list);
   };
-  return !distinct && op->evaluate != nullptr &&
+  return !distinct && op->evaluate != nullptr && spelling.node.IsStandard() &&
          std::all_of(spelling.shapes.begin(), spelling.shapes.end(), constant) &&
          std::all_of(spelling.operands.begin(), spelling.operands.end(), constant_list);
 }
@@ -74,19 +88,20 @@ bool operator==(const Operation& a, const Operation& b) {
   if (a.signature || b.signature) {
     return a.signature && b.signature && a.signature->axes == b.signature->axes &&
            a.signature->operands == b.signature->operands && a.signature->node.op == b.signature->node.op &&
-           SameAttributes(a.signature->node, b.signature->node);
+           SameButForDefaults(a.signature->node, b.signature->node, a.version);
   }
   const auto same_kind = [](const Spelling::Operand& x, const Spelling::Operand& y) { return x.index() == y.index(); };
   return a.name() == b.name() && (a.op != nullptr || a.spelling.node.domain == b.spelling.node.domain) &&
          a.spelling.shapes == b.spelling.shapes && a.spelling.node.outputs == b.spelling.node.outputs &&
          std::ranges::equal(a.spelling.operands, b.spelling.operands, same_kind) &&
-         SameAttributes(a.spelling.node, b.spelling.node);
+         SameButForDefaults(a.spelling.node, b.spelling.node, a.version);
 }
 
 // Enough to spread operations that differ only in an offset or a number.
 size_t Operation::HashDetails() const {
   size_t hash = signature ? absl::HashOf(signature->axes) : 0;
   for (const Attribute& attribute : spelling.node.attributes) {
+    if (IsDefault(spelling.node, attribute, version)) continue;
     if (const auto* number = std::get_if<int64_t>(&attribute.value)) hash += absl::HashOf(*number);
     if (const auto* number = std::get_if<float>(&attribute.value)) hash += absl::HashOf(*number);
     if (const auto* numbers = std::get_if<Ints>(&attribute.value)) hash += absl::HashOf(*numbers);
@@ -99,6 +114,8 @@ NodeUse::NodeUse(const Node& node, const Inference& inference, int64_t opset)
   inputs_.reserve(node.inputs.size());
   for (const std::string& name : node.inputs) inputs_.push_back(name.empty() ? nullptr : &inference.values.at(name));
   for (const std::string& name : node.outputs) outputs_.push_back(name.empty() ? Value{} : inference.values.at(name));
+  // Rules take a Gemm for a product of two matrices, which from opset 29 it need not be.
+  if (opset >= 29 && node.Is("Gemm") && !outputs_.empty() && ShapeOf(outputs_[0]).size() != 2) op_ = nullptr;
 }
 
 bool NodeUse::HasPlainTensors() const {
@@ -172,6 +189,8 @@ NodeUse::Bound NodeUse::Fixed() const {
   Bound bound;
   Operation& operation = bound.operation;
   operation.op = op_;
+  operation.version = opset_;
+  if (!node_.IsStandard()) operation.qualified_name = OperatorOf(node_);
   operation.spelling.node = Unnamed(node_);
   for (const std::string& name : node_.inputs) {
     operation.spelling.operands.emplace_back();

@@ -30,19 +30,26 @@ struct Operation {
   // Whether two uses on the same operands may differ. True of random and unknown operators, and of control flow.
   bool distinct = false;
 
+  int64_t version = 0;         // The opset, which gives the attributes their defaults.
+  std::string qualified_name;  // Of an operator outside the standard domain.
+
   int ports() const { return static_cast<int>(types.size()); }
   int results() const { return ports() - operands; }
-  const std::string& name() const { return spelling.node.op; }
+
+  // "Conv", or with the domain if that is not the standard one: "com.microsoft.Gelu".
+  const std::string& name() const { return qualified_name.empty() ? spelling.node.op : qualified_name; }
 
   // The same operator over other normalized axes, if it can be spelled.
   std::optional<Operation> Over(Axes axes, int64_t opset) const;
 
-  // Whether `Evaluate` may be tried: the operation is pure, has an evaluator, and all its sizes are constant.
+  // Whether `Evaluate` may be tried: the operation is standard and pure, has an evaluator, and all its sizes are
+  // constant.
   bool IsEvaluable() const;
 
   // The operands may have any shape with the right number of elements.
   absl::StatusOr<Tensors> Evaluate(const Tensors& operand_values, int64_t opset) const;
 
+  // An attribute that is written at its default equals one that is left out.
   friend bool operator==(const Operation& a, const Operation& b);
 
   template <typename H>

@@ -4,9 +4,9 @@
 
 #include "absl/strings/match.h"
 #include "frontend/formats/json/fields.h"
-#include "frontend/formats/json/schema.h"
 #include "frontend/formats/json/syntax.h"
 #include "frontend/formats/storage/input.h"
+#include "ir/ops/schema.h"
 #include "ir/status.h"
 
 namespace untwist::internal {
@@ -59,7 +59,7 @@ auto MapOf(absl::StatusOr<T> (*read)(const Json&)) {
 absl::StatusOr<absl::flat_hash_map<std::string, CostModel::Surcharge>> ReadSurcharges(const Json& json) {
   ASSIGN_OR_RETURN(const auto pairs, ReadPairs(json));
   for (const auto& [op, surcharge] : pairs) {
-    if (absl::StrContains(op, '.') || AttributesOf(op, kNewestSchemas)) continue;
+    if (absl::StrContains(op, '.') || StandardSchema(op) != nullptr) continue;
     if (const auto meant = OperatorMisspeltAs(op))
       return Invalid(Quoted(op), ": ONNX spells this operator ", Quoted(*meant));
     return Invalid(Quoted(op), R"(: ONNX has no such operator; any other needs its domain, as in "com.example.Op")");

@@ -7,9 +7,9 @@
 #include "absl/strings/ascii.h"
 #include "frontend/formats/expression_text.h"
 #include "frontend/formats/json/fields.h"
-#include "frontend/formats/json/schema.h"
 #include "frontend/formats/storage/input.h"
 #include "ir/ops/numeric.h"
+#include "ir/ops/schema.h"
 #include "ir/status.h"
 #include "rules/match/trial.h"
 
@@ -98,7 +98,7 @@ absl::StatusOr<std::optional<UserRule>> ReadRule(const Json& json, int64_t opset
   }
   RETURN_IF_ERROR(ReadSides(from, to, opset, domains, rule));
   const auto is_missing = [&](const Expression::Call& call) {
-    return call.node.IsStandard() && (FindOp(call.node, opset) == nullptr || !AttributesOf(call.node.op, opset));
+    return call.node.IsStandard() && (FindOp(call.node, opset) == nullptr || StandardSchema(call.node.op) == nullptr);
   };
   if (CountCalls(rule.left, is_missing) + CountCalls(rule.right, is_missing) > 0) return std::nullopt;
   RETURN_IF_ERROR(TryOnRandomInputs(rule, opset));

@@ -181,13 +181,15 @@ std::optional<Signature> DescribeMatMul(const Call& call, const Values& outputs)
 
 bool IsTransposed(const Node& node, int input) { return node.GetOr<int64_t>(input == 0 ? "transA" : "transB", 0) != 0; }
 
-// The sizes of a Gemm's product, with its flags applied.
+// The sizes of a Gemm's product, with its flags applied. From opset 29 the left factor may have any rank, which must be
+// known.
 absl::StatusOr<Factors> GemmFactors(const Call& call) {
-  ASSIGN_OR_RETURN(Shape a, ShapeOfRank(call, 0, 2));
+  const size_t rank = call.opset >= 29 ? std::max<size_t>(call.inputs[0]->shape->size(), 1) : 2;
+  ASSIGN_OR_RETURN(Shape a, ShapeOfRank(call, 0, rank));
   ASSIGN_OR_RETURN(Shape b, ShapeOfRank(call, 1, 2));
-  if (IsTransposed(call.node, 0)) std::swap(a[0], a[1]);
+  if (IsTransposed(call.node, 0) && rank > 1) std::swap(a.end()[-2], a.back());
   if (IsTransposed(call.node, 1)) std::swap(b[0], b[1]);
-  if (Differ(a[1], b[0])) return Invalid("cannot multiply shapes ", ToString(a), " and ", ToString(b));
+  if (Differ(a.back(), b[0])) return Invalid("cannot multiply shapes ", ToString(a), " and ", ToString(b));
   return FactorsOf(std::move(a), std::move(b));
 }
 
@@ -195,8 +197,11 @@ absl::StatusOr<Values> InferGemm(const Call& call) {
   RETURN_IF_ERROR(CheckForm(call, {2, 3, "alpha:float beta:float transA:int transB:int"}));
   if (call.opset < 11 && call.input(2) == nullptr) return Unsupported("input 2 is left out before opset 11");
   ASSIGN_OR_RETURN(const DataType type, CommonType(call.inputs));
+  if (call.opset >= 29 && !call.inputs[0]->shape) return Values{{type}};
   ASSIGN_OR_RETURN(const Factors factors, GemmFactors(call));
-  const Shape shape = {factors.rows, factors.columns};
+  Shape shape = factors.left_batch;
+  if (!call.inputs[0]->shape || call.inputs[0]->shape->size() > 1) shape.push_back(factors.rows);
+  shape.push_back(factors.columns);
   const Value* addend = call.input(2);
   if (addend != nullptr && addend->shape) RETURN_IF_ERROR(BroadcastShapes(*addend->shape, shape).status());
   return Values{{type, shape}};
@@ -213,7 +218,8 @@ absl::StatusOr<Tensors> EvaluateGemm(const Call& call, const Values& outputs) {
   if (TensorAt(call, 0).size() + TensorAt(call, 1).size() == 0 && call.node.GetOr("beta", 1.0F) != 1)
     return UndefinedResult();
   const auto factor = [&](int index) {
-    return ToLanes(TensorAt(call, index), {IsTransposed(call.node, index) ? 0 : 1});
+    const Tensor& tensor = TensorAt(call, index);
+    return ToLanes(tensor, {std::max(tensor.rank() - (IsTransposed(call.node, index) ? 2 : 1), 0)});
   };
   const Ints dims = StaticDims(outputs[0]);
   const auto multiply = outputs[0].type == DataType::kFloat64 ? MultiplyIn<double> : MultiplyIn<float>;
@@ -230,6 +236,7 @@ absl::StatusOr<Tensors> EvaluateGemm(const Call& call, const Values& outputs) {
 }
 
 std::optional<Signature> DescribeGemm(const Call& call, const Values& outputs) {
+  if (call.inputs[0]->shape->size() != 2) return std::nullopt;
   const bool first_transposed = IsTransposed(call.node, 0);
   const bool second_transposed = IsTransposed(call.node, 1);
   // No one order of axes has rows before columns, the contracted axis before rows, and columns before that.
@@ -277,9 +284,14 @@ std::optional<Spelling> SpellGemmFrom(Signature signature, int left) {
   return spelling;
 }
 
+std::vector<Spelling> SpellGemm(const Signature& signature, int64_t opset) {
+  if (opset < 11 && signature.operands.size() < 3) return {};
+  return SpellBothWays<SpellGemmFrom>(signature, opset);
+}
+
 constexpr Op kMatMulOps[] = {
     {"MatMul", InferMatMul, EvaluateMatMul, DescribeMatMul, SpellBothWays<SpellMatMulFrom>},
-    {"Gemm", InferGemm, EvaluateGemm, DescribeGemm, SpellBothWays<SpellGemmFrom>},
+    {"Gemm", InferGemm, EvaluateGemm, DescribeGemm, SpellGemm},
     {"MatMulInteger", InferMatMulInteger, EvaluateIntegerProduct},
     {"QLinearMatMul", InferQLinearMatMul, EvaluateQLinearProduct},
 };

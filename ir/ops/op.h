@@ -16,7 +16,7 @@ namespace untwist::internal {
 
 // The opsets whose operators we know. In any other, every operator is unknown.
 inline constexpr int kOldestOpset = 7;
-inline constexpr int kNewestOpset = 26;
+inline constexpr int kNewestOpset = 29;
 
 // One use of an operator.
 struct Call {
@@ -32,7 +32,7 @@ using Values = std::vector<Value>;
 using Tensors = std::vector<Tensor>;
 
 struct Op {
-  const char* name;
+  const char* name;  // With its domain if that is not the standard one: "Relu", "com.microsoft.Gelu".
 
   // The type and shape of each output, and the symbolic contents where they follow from those of the inputs. What
   // cannot be told stays unknown. An error is a proof that the node cannot run.
@@ -58,7 +58,7 @@ struct Op {
 };
 
 // The row for `node`, or null if it is unknown: by its name, domain or opset, or by fields or attribute values that we
-// do not read.
+// do not read. `opset` is always that of the standard domain.
 const Op* FindOp(const Node& node, int64_t opset);
 
 // Infers and evaluates `node`. A null input is left out.

@@ -68,7 +68,7 @@ TEST_F(JsonTest, CompletesAGraphAndWritesOneNodeALine) {
 }
 
 TEST_F(JsonTest, PicksTheLowestIrVersion) {
-  for (const auto& [opset, version] : {std::pair(7, 4), {11, 6}, {14, 7}, {18, 8}, {21, 10}, {26, 13}}) {
+  for (const auto& [opset, version] : {std::pair(7, 4), {11, 6}, {14, 7}, {18, 8}, {21, 10}, {27, 13}, {28, 14}}) {
     EXPECT_EQ(Parse(GraphText("2", NodeText("Relu", ""), absl::StrCat("'opset': ", opset, ","))).ir_version, version);
   }
   EXPECT_EQ(Parse(WithConstant("'type': 'int4', 'shape': [], 'values': -8")).ir_version, 10);

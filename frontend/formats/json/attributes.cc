@@ -7,17 +7,13 @@
 #include "frontend/formats/json/fields.h"
 #include "frontend/formats/json/spell.h"
 #include "frontend/formats/json/tensors.h"
+#include "ir/ops/op.h"
 
 namespace untwist::internal {
 namespace {
 
 using Kind = AttributeKind;
 using AttributeValue = Attribute::Value;
-
-// In the order of the alternatives of Attribute::Value.
-constexpr Kind kKinds[] = {Kind::kUndefined, Kind::kInt,  Kind::kFloat,  Kind::kString,  Kind::kTensor,
-                           Kind::kGraph,     Kind::kInts, Kind::kFloats, Kind::kStrings, Kind::kGraphs};
-static_assert(std::size(kKinds) == std::variant_size_v<AttributeValue>);
 
 std::optional<Kind> KnownKind(const AttributeRules& rules, absl::string_view name) {
   for (const AttributeSchema& schema : rules.known) {
@@ -115,7 +111,8 @@ class AttributeReader {
   absl::Status ReadTyped(const Json& json, Attribute& attribute) const {
     Fields fields(json);
     int values = 0;
-    for (const Kind kind : absl::MakeSpan(kKinds).subspan(1)) {
+    for (const Kind kind : {Kind::kInt, Kind::kFloat, Kind::kString, Kind::kTensor, Kind::kGraph, Kind::kInts,
+                            Kind::kFloats, Kind::kStrings, Kind::kGraphs}) {
       fields.Read(NameOf(kind), attribute.value, [&](const Json& value) {
         ++values;
         return ReadAs(kind, value);
@@ -168,7 +165,7 @@ bool ShowsItsKind(const AttributeValue& value) {
 std::string SpellAttribute(const Attribute& attribute, const AttributeRules& rules, DataFile* data,
                            GraphSpeller spell_graph) {
   const Extras& extras = attribute.extras;
-  const Kind kind = kKinds[attribute.value.index()];
+  const Kind kind = KindOf(attribute.value);
   const std::optional<Kind> known = KnownKind(rules, attribute.name);
   const bool implied = (extras.quirks & Extras::kImpliedValue) != 0;
   const bool plain = known.has_value() ? known == kind : rules.open && ShowsItsKind(attribute.value);
@@ -189,9 +186,14 @@ std::string SpellAttribute(const Attribute& attribute, const AttributeRules& rul
 }  // namespace
 
 AttributeRules AttributeRules::For(const Node& node, int64_t opset) {
-  auto known = node.IsStandard() && node.overload.empty() ? AttributesOf(node.op, opset) : std::nullopt;
-  if (!known.has_value()) return {};
-  return {*std::move(known), opset > kNewestSchemas, opset};
+  const Schema* schema = node.IsStandard() && node.overload.empty() ? StandardSchema(node.op) : nullptr;
+  if (schema == nullptr) return {};
+  // Later opsets may add attributes that we do not know.
+  AttributeRules rules{{}, opset > kNewestOpset, opset};
+  for (const AttributeSchema& attribute : schema->attributes) {
+    if (attribute.first <= opset && opset <= attribute.last) rules.known.push_back({attribute.name, attribute.kind});
+  }
+  return rules;
 }
 
 absl::StatusOr<std::vector<Attribute>> ReadAttributes(const Json& json, const AttributeRules& rules, DataFiles* data,

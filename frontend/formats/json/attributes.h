@@ -8,11 +8,11 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "frontend/formats/json/schema.h"
 #include "frontend/formats/json/syntax.h"
 #include "frontend/formats/storage/input.h"
 #include "frontend/formats/storage/output.h"
 #include "ir/graph.h"
+#include "ir/ops/schema.h"
 
 namespace untwist::internal {
 

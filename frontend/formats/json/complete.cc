@@ -5,9 +5,9 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "frontend/formats/json/lower.h"
-#include "frontend/formats/json/schema.h"
 #include "frontend/formats/json/walk.h"
 #include "ir/infer.h"
+#include "ir/ops/schema.h"
 #include "ir/schedule.h"
 #include "ir/status.h"
 
@@ -18,7 +18,7 @@ constexpr int64_t kOldestIr = 4;
 
 int64_t IrVersionOf(const OpsetImport& opset) {
   // The first opset of each IR version after the oldest.
-  static constexpr int64_t kStandard[] = {10, 11, 12, 15, 19, 21, 23, 24, 25};
+  static constexpr int64_t kStandard[] = {10, 11, 12, 15, 19, 21, 23, 24, 25, 28};
   static constexpr int64_t kMachineLearning[] = {2, 2, 3, 3, 4, 5};
   absl::Span<const int64_t> firsts;
   if (IsStandardDomain(opset.domain)) firsts = kStandard;
@@ -28,7 +28,7 @@ int64_t IrVersionOf(const OpsetImport& opset) {
 
 int64_t IrVersionOf(DataType type) {
   static constexpr DataType kFirsts[] = {DataType::kFloat8E4M3FN, DataType::kUint4, DataType::kFloat4E2M1,
-                                         DataType::kFloat8E8M0, DataType::kUint2};
+                                         DataType::kFloat8E8M0,   DataType::kUint2, DataType::kFloat6E2M3};
   const int64_t newer = std::upper_bound(std::begin(kFirsts), std::end(kFirsts), type) - std::begin(kFirsts);
   return newer == 0 ? kOldestIr : 8 + newer;
 }

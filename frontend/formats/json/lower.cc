@@ -8,73 +8,31 @@
 #include "frontend/formats/json/tensors.h"
 #include "frontend/formats/json/walk.h"
 #include "ir/infer.h"
+#include "ir/ops/schema.h"
 #include "ir/status.h"
 
 namespace untwist::internal {
 namespace {
 
-// How an attribute becomes a tensor.
-enum class OperandForm {
-  kInts,
-  kFloats,
-  kScalar,     // An integer, of rank 0.
-  kSingleton,  // An integer, of rank 1.
-  kElement,    // A scalar of the type of the node's first input.
-};
+using InputForm = OperandSchema::Form;
 
-// An input that may be given as an attribute.
-struct Operand {
-  absl::string_view op;
-  absl::string_view attribute;
-  int64_t since;  // The first opset in which it is this input.
-  size_t position;
-  OperandForm form = OperandForm::kInts;
-};
-
-constexpr Operand kOperands[] = {
-    {"Clip", "min", 11, 1, OperandForm::kElement},
-    {"Clip", "max", 11, 2, OperandForm::kElement},
-    {"ConstantOfShape", "shape", 9, 0},
-    {"CumSum", "axis", 11, 1, OperandForm::kScalar},
-    {"Expand", "shape", 8, 1},
-    {"Pad", "pads", 11, 1},
-    {"Pad", "value", 11, 2, OperandForm::kElement},
-    {"Pad", "constant_value", 11, 2, OperandForm::kElement},
-    {"Pad", "axes", 18, 3},
-    {"ReduceL1", "axes", 18, 1},
-    {"ReduceL2", "axes", 18, 1},
-    {"ReduceLogSum", "axes", 18, 1},
-    {"ReduceLogSumExp", "axes", 18, 1},
-    {"ReduceMax", "axes", 18, 1},
-    {"ReduceMean", "axes", 18, 1},
-    {"ReduceMin", "axes", 18, 1},
-    {"ReduceProd", "axes", 18, 1},
-    {"ReduceSum", "axes", 13, 1},
-    {"ReduceSumSquare", "axes", 18, 1},
-    {"Reshape", "shape", 5, 1},
-    {"Resize", "scales", 13, 2, OperandForm::kFloats},
-    {"Resize", "sizes", 13, 3},
-    {"Slice", "starts", 10, 1},
-    {"Slice", "ends", 10, 2},
-    {"Slice", "axes", 10, 3},
-    {"Slice", "steps", 10, 4},
-    {"Split", "split", 13, 1},
-    {"Squeeze", "axes", 13, 1},
-    {"Tile", "repeats", 6, 1},
-    {"TopK", "k", 10, 1, OperandForm::kSingleton},
-    {"Trilu", "k", 14, 1, OperandForm::kScalar},
-    {"Unsqueeze", "axes", 13, 1},
-};
-
-AttributeKind KindOf(OperandForm form) {
-  if (form == OperandForm::kElement) return AttributeKind::kUndefined;
-  return form == OperandForm::kInts     ? AttributeKind::kInts
-         : form == OperandForm::kFloats ? AttributeKind::kFloats
-                                        : AttributeKind::kInt;
+AttributeKind KindFor(InputForm form) {
+  if (form == InputForm::kElement) return AttributeKind::kUndefined;
+  return form == InputForm::kInts     ? AttributeKind::kInts
+         : form == InputForm::kFloats ? AttributeKind::kFloats
+         : form == InputForm::kFloat  ? AttributeKind::kFloat
+                                      : AttributeKind::kInt;
 }
 
-bool Applies(const Operand& operand, const Node& node, int64_t opset) {
-  return node.Is(operand.op) && opset >= operand.since;
+// The inputs of `node` that may be given as attributes.
+std::vector<OperandSchema> ConvenientInputs(const Node& node, int64_t opset) {
+  const Schema* schema = node.IsStandard() ? StandardSchema(node.op) : nullptr;
+  std::vector<OperandSchema> operands = schema != nullptr ? schema->operands : std::vector<OperandSchema>();
+  // Before opset 13, a Resize also needs inputs that no attribute stands for.
+  std::erase_if(operands, [&](const OperandSchema& operand) {
+    return opset < operand.first || (node.op == "Resize" && opset < 13);
+  });
+  return operands;
 }
 
 bool HasNegativePerm(const Node& node) {
@@ -83,11 +41,9 @@ bool HasNegativePerm(const Node& node) {
 }
 
 bool UsesConvenience(const Node& node, int64_t opset) {
-  const auto is_used = [&](const Operand& operand) {
-    return Applies(operand, node, opset) && node.Find(operand.attribute) != nullptr;
-  };
+  const auto is_used = [&](const OperandSchema& operand) { return node.Find(operand.name) != nullptr; };
   return node.Is("LayoutTransform") || HasNegativePerm(node) ||
-         std::any_of(std::begin(kOperands), std::end(kOperands), is_used);
+         std::ranges::any_of(ConvenientInputs(node, opset), is_used);
 }
 
 absl::Status LowerPerm(Node& node) {
@@ -109,18 +65,12 @@ absl::StatusOr<Tensor> ConvertedScalar(const Tensor& scalar, DataType type) {
   return ReadValues({scalar.To<double>()[0]}, type, {});
 }
 
-absl::StatusOr<Tensor> TensorOf(const Attribute::Value& value, OperandForm form, DataType element) {
-  const auto* ints = std::get_if<Ints>(&value);
-  const auto* floats = std::get_if<std::vector<float>>(&value);
-  const auto* integer = std::get_if<int64_t>(&value);
+absl::StatusOr<Tensor> InputFor(const Attribute::Value& value, const OperandSchema& operand, DataType element) {
   const auto* scalar = std::get_if<Constant>(&value);
-  if (form == OperandForm::kInts && ints != nullptr) return Tensor::FromInts(*ints);
-  if (form == OperandForm::kFloats && floats != nullptr)
-    return Tensor::From(DataType::kFloat32, {std::ssize(*floats)}, *floats);
-  if (form == OperandForm::kSingleton && integer != nullptr) return Tensor::FromInts({*integer});
-  if (form == OperandForm::kScalar && integer != nullptr) return Tensor::FromInts({*integer}).Reshaped({});
-  if (form == OperandForm::kElement && scalar != nullptr && scalar->tensor.rank() == 0 &&
-      (IsFloat(scalar->tensor.type()) || IsInteger(scalar->tensor.type()))) {
+  if (operand.form != InputForm::kElement) {
+    if (std::optional<Tensor> tensor = operand.TensorOf(value, element)) return *std::move(tensor);
+  } else if (scalar != nullptr && scalar->tensor.rank() == 0 &&
+             (IsFloat(scalar->tensor.type()) || IsInteger(scalar->tensor.type()))) {
     return ConvertedScalar(scalar->tensor, element);
   }
   return Invalid("it stands for an input, so its value must be plain");
@@ -172,12 +122,12 @@ class Lowerer {
   absl::Status Lower(Node& node, Graph& graph) {
     if (node.Is("LayoutTransform")) RETURN_IF_ERROR(LowerLayoutTransform(node, graph));
     if (HasNegativePerm(node)) RETURN_IF_ERROR(LowerPerm(node));
-    for (const Operand& operand : kOperands) {
-      if (!Applies(operand, node, opset_) || node.Find(operand.attribute) == nullptr) continue;
-      if (operand.form != OperandForm::kElement || inference_ != nullptr) {
-        RETURN_IF_ERROR(At("attribute " + Quoted(operand.attribute), LowerOperand(operand, node, graph)));
+    for (const OperandSchema& operand : ConvenientInputs(node, opset_)) {
+      if (node.Find(operand.name) == nullptr) continue;
+      if (operand.form != InputForm::kElement || inference_ != nullptr) {
+        RETURN_IF_ERROR(At("attribute " + Quoted(operand.name), LowerOperand(operand, node, graph)));
       }
-      node.Erase(operand.attribute);
+      node.Erase(operand.name);
     }
     return absl::OkStatus();
   }
@@ -196,12 +146,12 @@ class Lowerer {
     return absl::OkStatus();
   }
 
-  absl::Status LowerOperand(const Operand& operand, Node& node, Graph& graph) {
-    ASSIGN_OR_RETURN(Tensor tensor, TensorOf(node.Find(operand.attribute)->value, operand.form, FirstInput(node).type));
-    node.inputs.resize(std::max(node.inputs.size(), operand.position + 1));
+  absl::Status LowerOperand(const OperandSchema& operand, Node& node, Graph& graph) {
+    ASSIGN_OR_RETURN(Tensor tensor, InputFor(node.Find(operand.name)->value, operand, FirstInput(node).type));
+    node.inputs.resize(std::max<size_t>(node.inputs.size(), operand.position + 1));
     std::string& name = node.inputs[operand.position];
     if (!name.empty()) return Invalid("it is also given as input ", operand.position, ", ", Quoted(name));
-    name = FreshName(absl::StrCat(node.outputs.empty() ? "" : node.outputs[0], "_", operand.attribute));
+    name = FreshName(absl::StrCat(node.outputs.empty() ? "" : node.outputs[0], "_", operand.name));
     // A function has no initializers, and before IR version 4 each would have to be an input.
     if (site_.function != nullptr || model_.ir_version < 4) {
       graph.nodes.push_back({"Constant", {}, {name}, {{"value", Constant{"", std::move(tensor)}}}});
@@ -230,8 +180,8 @@ void AllowConveniences(const Node& node, int64_t opset, AttributeRules& rules) {
   if (node.Is("LayoutTransform")) {
     rules = {{{"src_layout", AttributeKind::kString}, {"dst_layout", AttributeKind::kString}}, false, opset};
   }
-  for (const Operand& operand : kOperands) {
-    if (Applies(operand, node, opset)) rules.known.push_back({operand.attribute, KindOf(operand.form)});
+  for (const OperandSchema& operand : ConvenientInputs(node, opset)) {
+    rules.known.push_back({operand.name, KindFor(operand.form)});
   }
 }
 
