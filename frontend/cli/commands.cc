@@ -11,6 +11,7 @@
 #include <optional>
 #include <utility>
 
+#include "absl/functional/function_ref.h"
 #include "absl/time/clock.h"
 #include "frontend/api/report.h"
 #include "frontend/api/wording.h"
@@ -64,13 +65,8 @@ class SearchCommand {
     const absl::Duration reading = absl::Now() - start_;
     RETURN_IF_ERROR(Search());
     report().stages.emplace(report().stages.begin(), "read", reading);
-    if (arguments_.request.verify) RETURN_IF_ERROR(Timed("verify", &SearchCommand::Check));
-    if (explains()) {
-      RETURN_IF_ERROR(WriteTextFile("-", TextOf(result_.explanation)));
-    } else {
-      RETURN_IF_ERROR(Timed("write", &SearchCommand::Write));
-    }
-    RETURN_IF_ERROR(WriteOtherFiles());
+    if (arguments_.request.verify) RETURN_IF_ERROR(Timed("verify", [&] { return Check(); }));
+    RETURN_IF_ERROR(Write());
     if (!arguments_.quiet && !explains()) std::cerr << Summarize(report(), file_bytes_, WantsColor()) << notes_;
     return absl::OkStatus();
   }
@@ -79,9 +75,9 @@ class SearchCommand {
   bool explains() const { return arguments_.command == Command::kExplain; }
   Report& report() { return result_.optimized.report; }
 
-  absl::Status Timed(const char* stage, absl::Status (SearchCommand::*step)()) {
+  absl::Status Timed(const char* stage, absl::FunctionRef<absl::Status()> step) {
     const absl::Time start = absl::Now();
-    RETURN_IF_ERROR((this->*step)());
+    RETURN_IF_ERROR(step());
     report().stages.emplace_back(stage, absl::Now() - start);
     return absl::OkStatus();
   }
@@ -134,23 +130,29 @@ class SearchCommand {
   }
 
   absl::Status Write() {
-    const Progress progress("Writing", arguments_.quiet || arguments_.output == "-");
-    Model& model = result_.optimized.model;
-    model.has_external_data |= arguments_.external_data;
-    int64_t written = 0;
-    RETURN_IF_ERROR(WriteModel(model, arguments_.output, &written));
-    if (const std::optional<int64_t> read = FileBytesOf(job_.input)) file_bytes_ = {*read, written};
-    return absl::OkStatus();
+    std::string page;
+    if (!arguments_.html.empty()) {
+      const std::string title = fs::path(arguments_.input).filename().string();
+      ASSIGN_OR_RETURN(page, PageOf(title, job_.input, result_, job_.options.costs));
+    }
+    Transaction files;
+    RETURN_IF_ERROR(explains() ? AddText("-", TextOf(result_.explanation), files)
+                               : Timed("write", [&] { return AddResult(files); }));
+    if (!arguments_.report.empty()) RETURN_IF_ERROR(AddText(arguments_.report, ReportAsJson(report()), files));
+    if (!arguments_.dot.empty()) RETURN_IF_ERROR(AddText(arguments_.dot, dot_, files));
+    if (!arguments_.egraph.empty()) RETURN_IF_ERROR(AddText(arguments_.egraph, egraph_, files));
+    if (!arguments_.html.empty()) RETURN_IF_ERROR(AddText(arguments_.html, page, files));
+    return files.Commit();
   }
 
-  absl::Status WriteOtherFiles() {
-    if (!arguments_.report.empty()) RETURN_IF_ERROR(WriteTextFile(arguments_.report, ReportAsJson(report())));
-    if (!arguments_.dot.empty()) RETURN_IF_ERROR(WriteTextFile(arguments_.dot, dot_));
-    if (!arguments_.egraph.empty()) RETURN_IF_ERROR(WriteTextFile(arguments_.egraph, egraph_));
-    if (arguments_.html.empty()) return absl::OkStatus();
-    const std::string title = fs::path(arguments_.input).filename().string();
-    ASSIGN_OR_RETURN(const std::string page, PageOf(title, job_.input, result_, job_.options.costs));
-    return WriteTextFile(arguments_.html, page);
+  absl::Status AddResult(Transaction& files) {
+    const Progress progress("Writing", arguments_.quiet);
+    Model& model = result_.optimized.model;
+    model.has_external_data |= arguments_.external_data;
+    ASSIGN_OR_RETURN(const Written written, AddModel(model, arguments_.output, files));
+    if (const std::optional<int64_t> read = FileBytesOf(job_.input)) file_bytes_ = {*read, written.bytes};
+    if (!written.data_path.empty()) absl::StrAppend(&notes_, "The weights are in ", written.data_path, ".\n");
+    return absl::OkStatus();
   }
 
   const Arguments& arguments_;
@@ -236,6 +238,7 @@ absl::Status Run(const std::vector<std::string>& words) {
 }  // namespace
 
 int RunCommandLine(const std::vector<std::string>& words) {
+  std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size is then an error like a full disk.
   const absl::Status status = Run(words);
   if (status.ok()) return 0;
   const bool differs = status.code() == kDifference;

@@ -9,6 +9,7 @@
 #include "frontend/formats/storage/input.h"
 #include "frontend/formats/storage/npy.h"
 #include "frontend/formats/storage/output.h"
+#include "frontend/formats/storage/paths.h"
 #include "ir/status.h"
 
 namespace untwist::internal {
@@ -41,15 +42,16 @@ absl::StatusOr<Model> Read(const std::string& path) {
   return model;
 }
 
-absl::Status Write(const Model& model, const std::string& path, int64_t* bytes) {
-  ASSIGN_OR_RETURN(const Format format, FormatOf(path));
-  return WriteFiles(path, model, [&](DataFile& data) -> absl::StatusOr<absl::Cord> {
-    ASSIGN_OR_RETURN(absl::Cord contents, format == Format::kOnnx
-                                              ? WriteOnnx(model, data)
-                                              : absl::Cord(WriteJson(model, path == "-" ? nullptr : &data)));
-    if (bytes != nullptr) *bytes = static_cast<int64_t>(contents.size() + data.contents().size());
-    return contents;
-  });
+// A device or a pipe needs no extension.
+absl::StatusOr<Format> OutputFormatOf(const std::string& path) {
+  absl::StatusOr<Format> format = FormatOf(path);
+  return format.ok() || !IsStream(path) ? format : Format::kOnnx;
+}
+
+// The data files of the model at `path`. What cannot be read as a model has none.
+std::vector<MappedFile> DataFilesAt(const std::string& path) {
+  absl::StatusOr<Model> model = Read(path);
+  return model.ok() ? std::move(model->data_files) : std::vector<MappedFile>();
 }
 
 // Cuts the middle out of a message that deep nesting or a huge name has made too long to read.
@@ -80,26 +82,45 @@ absl::StatusOr<Tensor> ReadArray(const std::string& path) {
 }
 
 absl::Status CheckOutputs(const Model& input, const std::string& output, const std::vector<std::string>& others) {
-  std::vector<std::string> taken;
-  if (input.source.has_value()) taken.push_back(input.source->path);
-  if (!output.empty()) {
-    RETURN_IF_ERROR(At(output, FormatOf(output).status()));
-    RETURN_IF_ERROR(At(output, CheckWritable(output, input)));
-    taken.insert(taken.end(), {output, DataFile(input, output).path()});
-  }
+  const auto check = [&](const std::string& path) {
+    if (IsDataOf(input, path)) return Invalid(path, ": this would overwrite a data file of the input");
+    return At(path, CheckWritable(path));
+  };
+  RETURN_IF_ERROR(At(output, OutputFormatOf(output).status()));
+  RETURN_IF_ERROR(check(output));
+  std::vector<std::string> taken = {output};
+  if (input.source.has_value()) taken.insert(taken.begin(), input.source->path);
   for (const std::string& path : others) {
     if (path.empty()) continue;
-    RETURN_IF_ERROR(At(path, CheckWritable(path, input)));
+    RETURN_IF_ERROR(check(path));
     for (const std::string& other : taken) {
       if (IsSamePlace(path, other)) return Invalid(path, ": this would overwrite ", other);
     }
+    if (IsNamedAsDataOf(output, path)) return Invalid(path, ": this would overwrite a data file of ", output);
     taken.push_back(path);
   }
   return absl::OkStatus();
 }
 
-absl::Status WriteModel(const Model& model, const std::string& path, int64_t* bytes) {
-  return At(path, Write(model, path, bytes));
+absl::StatusOr<Written> AddModel(const Model& model, const std::string& path, Transaction& transaction) {
+  const absl::StatusOr<Format> format = OutputFormatOf(path);
+  RETURN_IF_ERROR(At(path, format.status()));
+  const auto encode = [&](DataFile& data) -> absl::StatusOr<absl::Cord> {
+    if (*format == Format::kOnnx) return WriteOnnx(model, data);
+    return absl::Cord(WriteJson(model, IsStream(path) ? nullptr : &data));
+  };
+  return AddModelFiles(
+      path, model, encode, [&] { return DataFilesAt(path); }, transaction);
+}
+
+absl::Status AddText(const std::string& path, absl::string_view text, Transaction& transaction) {
+  return transaction.Add(InPlaceOf(path, absl::Cord(text)));
+}
+
+absl::Status WriteModel(const Model& model, const std::string& path) {
+  Transaction transaction;
+  RETURN_IF_ERROR(AddModel(model, path, transaction).status());
+  return transaction.Commit();
 }
 
 absl::StatusOr<Model> ModelFromOnnx(std::string bytes) {
@@ -117,7 +138,7 @@ absl::StatusOr<Model> ModelFromJson(absl::string_view text) {
 
 absl::StatusOr<std::string> ModelToOnnx(Model model) {
   model.has_external_data = false;
-  DataFile data(model, "");
+  DataFile data("");
   ASSIGN_OR_RETURN(const absl::Cord contents, WriteOnnx(model, data));
   if (!data.contents().empty())
     return Unsupported("the model passes ONNX's 2 GiB, so it can only be written to a file");
@@ -127,7 +148,9 @@ absl::StatusOr<std::string> ModelToOnnx(Model model) {
 std::string ModelToJson(const Model& model) { return WriteJson(model, nullptr); }
 
 absl::Status WriteTextFile(const std::string& path, absl::string_view text) {
-  return At(path, WriteFile(path, absl::Cord(text)));
+  Transaction transaction;
+  RETURN_IF_ERROR(AddText(path, text, transaction));
+  return transaction.Commit();
 }
 
 }  // namespace untwist::internal

@@ -1,4 +1,5 @@
 // The program itself: exit codes, messages, and what it leaves on disk.
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -61,9 +62,10 @@ class CommandTest : public FormatsTest {
     return files;
   }
 
-  void ExpectNothingWritten(const std::string& arguments, int code, const std::string& cause) const {
+  void ExpectNothingWritten(const std::string& arguments, int code, const std::string& cause,
+                            const std::string& limits = "") const {
     const auto before = Snapshot();
-    EXPECT_THAT(Run(arguments), AllOf(StartsWith(absl::StrCat("exit ", code)), HasSubstr(cause))) << arguments;
+    EXPECT_THAT(Run(arguments, limits), AllOf(StartsWith(absl::StrCat("exit ", code)), HasSubstr(cause))) << arguments;
     EXPECT_TRUE(Snapshot() == before) << arguments;
   }
 
@@ -175,15 +177,63 @@ TEST_F(CommandTest, RefusesOutputsBeforeItWritesAny) {
   ExpectNothingWritten("optimize m.onnx -o m.onnx --report no/report.json", 2, "no/report.json: cannot write");
 }
 
-TEST_F(CommandTest, AFullDiskOrAKillWhileWritingLosesNothing) {
+TEST_F(CommandTest, ALimitOnFileSizeChangesNothing) {
+  PutHeavyGraph("m.onnx");
+  ExpectNothingWritten("optimize m.onnx -o m.onnx", 2, "cannot write the file", "ulimit -f 100;");
+}
+
+TEST_F(CommandTest, NothingIsWrittenUnlessEverythingCanBe) {
+  PutGraph("m.onnx", kTwisted);
+  for (const std::string option : {"--report", "--dot", "--egraph", "--html"}) {
+    ExpectNothingWritten("optimize m.onnx -o m.onnx " + option + " /dev/fd/9 9>&-", 2, "/dev/fd/9: cannot write");
+  }
+  ExpectNothingWritten("optimize m.onnx -o m.onnx --report r --html page", 2, "page: cannot write", "ulimit -f 8;");
+  ExpectNothingWritten("optimize m.onnx -o /dev/fd/9 --report r 9>&-", 2, "/dev/fd/9: cannot write");
+  EXPECT_THAT(Run("optimize m.onnx -o - --report /dev/fd/9 9>&-"), StartsWith("exit 2: /dev/fd/9"));
+}
+
+// The result is larger than a pipe holds.
+TEST_F(CommandTest, AReaderThatLeavesLeavesNoFile) {
   PutHeavyGraph("m.onnx");
   const auto before = Snapshot();
-  EXPECT_THAT(Run("optimize m.onnx -o m.onnx", "trap '' XFSZ; ulimit -f 100;"),
-              AllOf(StartsWith("exit 2: m.onnx: "), HasSubstr("cannot write the file")));
+  EXPECT_EQ(Run("optimize m.onnx -o - --report r | head -c 1"), "exit 0: {");
   EXPECT_TRUE(Snapshot() == before);
+}
 
-  EXPECT_EQ(Run("optimize m.onnx -o m.onnx", "ulimit -c 0; ulimit -f 100;"), absl::StrCat("signal ", SIGXFSZ));
-  for (const auto& [name, contents] : before) EXPECT_TRUE(Contents(name) == contents) << name;
+TEST_F(CommandTest, ADescriptorIsWrittenWhereItStands) {
+  PutGraph("m.onnx", kTwisted);
+  for (const char* report : {"/dev/stdout >>log", "/dev/fd/5 5>>log", "link 5>>log"}) {
+    Put("log", "before\n");
+    EXPECT_EQ(Run(absl::StrCat("optimize m.onnx -o out.onnx -q --report ", report), "ln -sf /dev/fd/5 link;"),
+              "exit 0: ");
+    EXPECT_THAT(Contents("log"), AllOf(StartsWith("before\n{"), HasSubstr("stop_reason"))) << report;
+  }
+  EXPECT_EQ(Run("optimize m.onnx -o out.onnx --report /dev/stderr 2>log"), "exit 0: ");
+  EXPECT_THAT(Contents("log"), AllOf(StartsWith("{"), HasSubstr("stop_reason"), HasSubstr("\nTranspose")));
+  std::filesystem::remove(Path("link"));
+  ExpectNothingWritten("optimize m.onnx -o out.onnx --report /dev/stdout >>m.onnx", 2, "would overwrite m.onnx");
+}
+
+TEST_F(CommandTest, AStreamWithoutAnExtensionGetsOnnx) {
+  PutGraph("m.json", kTwisted);
+  EXPECT_EQ(Run("optimize m.json -q -o /dev/stdout >out.onnx"), "exit 0: ");
+  EXPECT_EQ(PrintNodes(Read("out.onnx").graph), "y = Relu(x)");
+}
+
+// Root gets a null device of its own, since a fault in the program could otherwise replace the system's.
+TEST_F(CommandTest, TheNullDeviceTakesAModelWithItsDataFile) {
+  struct stat null {};
+  ASSERT_EQ(stat("/dev/null", &null), 0);
+  if (geteuid() != 0) {
+    std::filesystem::create_symlink("/dev/null", Path("null"));
+  } else if (mknod(Path("null").c_str(), null.st_mode, null.st_rdev) != 0) {
+    GTEST_SKIP() << "no device can be made here";
+  }
+  PutHeavyGraph("m.onnx");
+  EXPECT_THAT(Run("optimize m.onnx -o null --report r"), StartsWith("exit 0"));
+  EXPECT_THAT(Run("convert m.onnx -o null"), StartsWith("exit 0"));
+  EXPECT_TRUE(std::filesystem::is_character_file(Path("null")));
+  EXPECT_THAT(Files(), testing::ElementsAre("m.onnx", "m.onnx.data", "null", "r"));
 }
 
 TEST_F(CommandTest, SaysWhenMemoryRunsOut) {

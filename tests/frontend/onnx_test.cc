@@ -242,11 +242,15 @@ TEST_F(OnnxTest, AFailedWriteChangesNothing) {
   Put("weights", std::string(2000, 'w'));
   PutExternal("a.onnx", "weights");
   Put("b.onnx", "old");
-  std::filesystem::create_directory(Path("b.onnx.data"));
-  EXPECT_FALSE(WriteModel(Read("a.onnx"), Path("b.onnx")).ok());
-  EXPECT_FALSE(WriteTextFile(Path("no/report.json"), "text").ok());
+  std::filesystem::create_directory(Path("c.onnx"));
+  EXPECT_FALSE(WriteModel(Read("a.onnx"), Path("c.onnx")).ok());
+  {
+    Transaction files;
+    EXPECT_TRUE(AddModel(Read("a.onnx"), Path("b.onnx"), files).ok());
+    EXPECT_FALSE(AddText(Path("no/report.json"), "text", files).ok());
+  }
   EXPECT_EQ(Contents("b.onnx"), "old");
-  EXPECT_THAT(Files(), ElementsAre("a.onnx", "b.onnx", "b.onnx.data", "weights"));
+  EXPECT_THAT(Files(), ElementsAre("a.onnx", "b.onnx", "c.onnx", "weights"));
 }
 
 }  // namespace

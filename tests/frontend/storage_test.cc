@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <functional>
 
@@ -60,6 +61,93 @@ TEST_F(StorageTest, AModelNeverMeetsTheDataOfAnother) {
   EXPECT_THAT(Files(), ElementsAre("m.json", "m.json.data", "m.onnx", "m.onnx.data"));
 }
 
+TEST_F(StorageTest, ARenamedModelKeepsItsWeights) {
+  for (const std::string format : {".onnx", ".json"}) {
+    Write(ModelOf('a'), "m" + format);
+    fs::rename(Path("m" + format), Path("v1" + format));
+    Write(ModelOf('b'), "m" + format);
+    Write(ModelOf('c'), "m" + format);
+    fs::rename(Path("m" + format), Path("v2" + format));
+    Put("m" + format, "no model");
+    Write(ModelOf('d'), "m" + format);
+    EXPECT_EQ(Letters("v1" + format) + Letters("v2" + format) + Letters("m" + format), "aaccdd");
+  }
+  EXPECT_EQ(Files().size(), 12);
+}
+
+TEST_F(StorageTest, AModelThatLivesOnUnderAnotherNameKeepsItsWeights) {
+  Write(ModelOf('a'), "soft.onnx");
+  fs::rename(Path("soft.onnx"), Path("v1.onnx"));
+  fs::create_symlink("v1.onnx", Path("soft.onnx"));
+  Write(ModelOf('b'), "soft.onnx");
+  EXPECT_EQ(Letters("v1.onnx") + Letters("soft.onnx"), "aabb");
+
+  Write(ModelOf('a'), "hard.onnx");
+  fs::create_hard_link(Path("hard.onnx"), Path("v2.onnx"));
+  Write(ModelOf('b'), "hard.onnx");
+  EXPECT_EQ(Letters("v2.onnx") + Letters("hard.onnx"), "aabb");
+}
+
+TEST_F(StorageTest, AnInputThatIsACopyOfTheOldModelKeepsItsWeights) {
+  Write(ModelOf('a'), "m.onnx");
+  fs::copy_file(Path("m.onnx"), Path("copy.onnx"));
+  Model model = Read("copy.onnx");
+  model.graph = ModelOf('b').graph;
+  Write(model, "m.onnx");
+  EXPECT_EQ(Letters("copy.onnx") + Letters("m.onnx"), "aabb");
+}
+
+TEST_F(StorageTest, WeightsAreNeverMoreOpenThanTheirModel) {
+  constexpr fs::perms kPrivate = fs::perms::owner_read | fs::perms::owner_write;
+  const absl::Cleanup reset = [mask = umask(022)] {
+    umask(mask);
+    after_rename = nullptr;
+  };
+  fs::permissions(Put("m.onnx", "old"), kPrivate);
+  std::set<fs::perms> seen;
+  after_rename = [&] {
+    for (const std::string& name : Files()) seen.insert(fs::status(Path(name)).permissions());
+  };
+  Write(ModelOf('a'), "m.onnx");
+  Write(ModelOf('b'), "m.onnx");
+  EXPECT_THAT(seen, ElementsAre(kPrivate));
+
+  fs::permissions(Path("m.onnx.data"), fs::perms::all);
+  Write(ModelOf('b'), "m.onnx");
+  EXPECT_EQ(fs::status(Path("m.onnx.data")).permissions(), kPrivate);
+
+  fs::permissions(Path("m.onnx"), fs::perms::all);
+  Write(ModelOf('c'), "m.onnx");
+  EXPECT_EQ(fs::status(Path("m.onnx")).permissions(), fs::perms::all);
+  EXPECT_EQ(fs::status(Path("m.onnx.data")).permissions(), kPrivate);
+}
+
+TEST_F(StorageTest, ReadsFromACacheOfLinksAndNoFurther) {
+  fs::create_directories(Path("snapshots/main"));
+  fs::create_directory(Path("blobs"));
+  fs::create_directory(Path("blobs2"));
+  Write(ModelOf('a'), "m.onnx");
+  fs::rename(Path("m.onnx"), Path("blobs/1"));
+  for (const char* copy : {"blobs/2", "blobs2/2", "snapshots/main/2"}) fs::copy_file(Path("m.onnx.data"), Path(copy));
+  fs::create_symlink("../m.onnx.data", Path("blobs/3"));
+  fs::create_symlink("../../blobs/1", Path("snapshots/main/m.onnx"));
+  const auto link_data_to = [&](const char* target) {
+    fs::remove(Path("snapshots/main/m.onnx.data"));
+    fs::create_symlink(target, Path("snapshots/main/m.onnx.data"));
+  };
+  for (const char* target : {"../../m.onnx.data", "../../blobs/3", "../../blobs2/2", "2"}) {
+    link_data_to(target);
+    ExpectRefusal("snapshots/main/m.onnx", "a symbolic link leads out of the folder");
+  }
+  link_data_to("../../blobs/2");
+  EXPECT_EQ(Letters("snapshots/main/m.onnx"), "aa");
+
+  const std::string blobs = Contents("blobs/1") + Contents("blobs/2");
+  Write(ModelOf('b'), "snapshots/main/m.onnx");
+  EXPECT_EQ(Letters("snapshots/main/m.onnx"), "bb");
+  EXPECT_EQ(Contents("blobs/1") + Contents("blobs/2"), blobs);
+}
+
 TEST_F(StorageTest, WritingAgainGivesTheSameBytes) {
   Write(ModelOf('a'), "m.onnx");
   const std::string first = Contents("m.onnx") + Contents("m.onnx.data");
@@ -111,6 +199,7 @@ TEST_F(StorageTest, RefusesOutputsThatWouldLoseAFile) {
       {"out.onnx", "in.onnx.data", "would overwrite a data file"},
       {"out.onnx", "./out.onnx", "would overwrite"},
       {"out.onnx", "out.onnx.data", "would overwrite"},
+      {"out.onnx", "out.onnx.1.data", "would overwrite"},
   };
   for (const auto& [output, report, cause] : cases) {
     EXPECT_THAT(CheckOutputs(input, Path(output), {Path(report)}).ToString(), HasSubstr(cause)) << output << report;

@@ -13,6 +13,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
+#include "frontend/formats/storage/paths.h"
 #include "ir/mapping.h"
 #include "ir/ops/support.h"
 #include "ir/status.h"
@@ -24,17 +25,21 @@ namespace fs = std::filesystem;
 
 absl::Status CannotRead() { return Invalid("cannot read the file: ", std::strerror(errno)); }
 
-absl::StatusOr<std::string> PathInside(const std::string& folder, const std::string& location) {
+absl::StatusOr<std::string> PathInside(const fs::path& model_path, const std::string& location) {
   const fs::path relative = fs::path(location).lexically_normal();
   if (relative.empty() || absl::StrContains(location, '\0')) return Invalid("this is no file name");
   if (relative.is_absolute()) return Invalid("the path must be relative to the model's folder");
   if (*relative.begin() == "..") return Invalid("the path leaves the model's folder");
-  fs::path path = folder;
+  const fs::path path = model_path.parent_path() / relative;
   struct stat info {};
-  for (const fs::path& part : relative) {
-    path /= part;
-    if (lstat(path.c_str(), &info) != 0) return CannotRead();
-    if (S_ISLNK(info.st_mode)) return Invalid("the path must not pass through a symbolic link");
+  if (stat(path.c_str(), &info) != 0) return CannotRead();
+  std::error_code error;
+  const fs::path real = fs::canonical(path, error);
+  if (error) return Invalid("cannot read the file: ", error.message());
+  const bool has_link = real != Resolved(FolderOf(model_path)) / relative;
+  const fs::path inside = real.lexically_relative(Resolved(model_path).parent_path());
+  if (has_link && (inside.empty() || *inside.begin() == "..")) {
+    return Invalid("a symbolic link leads out of the folder that holds the model's own file");
   }
   if (S_ISREG(info.st_mode) && info.st_nlink > 1) return Invalid("the file must not have several hard links");
   return path.string();
@@ -65,12 +70,12 @@ absl::Status CheckHasContents(absl::string_view bytes) {
   return absl::OkStatus();
 }
 
-DataFiles::DataFiles(const std::string& model_path) : folder_(fs::path(model_path).parent_path().string()) {}
+DataFiles::DataFiles(const std::string& model_path) : model_path_(model_path) {}
 
 absl::StatusOr<MappedFile> DataFiles::Open(const std::string& location) {
   if (const auto known = indices_.find(location); known != indices_.end()) return files_[known->second];
-  if (!folder_) return Invalid("a model in memory must hold its weights; load them, or give its path");
-  ASSIGN_OR_RETURN(const std::string path, PathInside(*folder_, location));
+  if (!model_path_) return Invalid("a model in memory must hold its weights; load them, or give its path");
+  ASSIGN_OR_RETURN(const std::string path, PathInside(*model_path_, location));
   ASSIGN_OR_RETURN(MappedFile file, MapFile(path));
   indices_[location] = files_.size();
   return files_.emplace_back(std::move(file));

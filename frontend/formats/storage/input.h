@@ -36,8 +36,9 @@ struct DataRange {
   std::optional<int64_t> length;  // To the end of the file if absent.
 };
 
-// The data files that one model names. They must lie in its folder or below, and be no links, so that a model cannot
-// make us read anything else.
+// The data files that one model names. They must lie in its folder or below, so that a model cannot make us read
+// anything else. A symbolic link must lead into the folder of the model's own file, at the end of its links: in a
+// Hugging Face cache, both are links into one folder of blobs.
 class DataFiles {
  public:
   DataFiles() = default;  // Of a model in memory, which can have none.
@@ -52,7 +53,7 @@ class DataFiles {
  private:
   absl::StatusOr<MappedFile> Open(const std::string& location);
 
-  std::optional<std::string> folder_;
+  std::optional<std::string> model_path_;
   std::vector<MappedFile> files_;
   absl::flat_hash_map<std::string, size_t> indices_;
 };
