@@ -6,6 +6,7 @@
 #include "ir/declared.h"
 #include "ir/ops/op.h"
 #include "ir/ops/support.h"
+#include "ir/ops/table.h"
 #include "ir/schedule.h"
 #include "ir/twins.h"
 
@@ -59,7 +60,7 @@ absl::Status CheckSize(const Shape& shape) {
 }
 
 bool IsWorthEvaluating(const Op& op, const Call& call, const Values& outputs) {
-  if (op.evaluate == nullptr || call.node.Is("DequantizeLinear")) return false;
+  if (op.evaluate == nullptr || IsVendors(op) || call.node.Is("DequantizeLinear")) return false;
   int64_t bytes = 0;
   for (const Value* input : call.inputs) {
     if (input == nullptr) continue;

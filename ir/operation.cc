@@ -8,6 +8,7 @@
 #include "ir/attributes.h"
 #include "ir/names.h"
 #include "ir/ops/schema.h"
+#include "ir/ops/table.h"
 #include "ir/status.h"
 
 namespace untwist::internal {
@@ -59,7 +60,7 @@ bool Operation::IsEvaluable() const {
     const auto* list = std::get_if<std::vector<Dim>>(&operand);
     return list == nullptr || constant(*list);
   };
-  return !distinct && op->evaluate != nullptr && spelling.node.IsStandard() &&
+  return !distinct && op->evaluate != nullptr && !IsVendors(*op) &&
          std::all_of(spelling.shapes.begin(), spelling.shapes.end(), constant) &&
          std::all_of(spelling.operands.begin(), spelling.operands.end(), constant_list);
 }
@@ -191,6 +192,7 @@ NodeUse::Bound NodeUse::Fixed() const {
   operation.op = op_;
   operation.version = opset_;
   if (!node_.IsStandard()) operation.qualified_name = OperatorOf(node_);
+  if (op_ != nullptr && IsVendors(*op_)) operation.qualified_name = op_->name;
   operation.spelling.node = Unnamed(node_);
   for (const std::string& name : node_.inputs) {
     operation.spelling.operands.emplace_back();

@@ -41,7 +41,7 @@ std::optional<Spelling> WithoutTarget(const Shape& from, const Shape& to, int64_
   const bool grows = to.size() > from.size();
   if (std::optional<std::vector<Dim>> axes = grows ? ExtraOnes(from, to) : ExtraOnes(to, from)) {
     Spelling spelling = Unary(grows ? "Unsqueeze" : "Squeeze", from, to);
-    ListOperand{"axes", 1, 13}.Spell(*std::move(axes), opset, spelling);
+    ListOperand{"axes"}.Spell(*std::move(axes), opset, spelling);
     return spelling;
   }
   for (size_t axis = 0; to.size() == 2 && opset >= 9 && axis < from.size(); ++axis) {

@@ -9,7 +9,7 @@
 #include "frontend/formats/json/fields.h"
 #include "frontend/formats/storage/input.h"
 #include "ir/ops/numeric.h"
-#include "ir/ops/schema.h"
+#include "ir/ops/table.h"
 #include "ir/status.h"
 #include "rules/match/trial.h"
 
@@ -32,7 +32,7 @@ absl::Status CheckKnown(const Expression& expression) {
     const Node& node = part.call()->node;
     if (!node.IsStandard()) {
       status.Update(Invalid("an operator of another domain may only be the whole of \"to\""));
-    } else if (const Op* op = FindOp(node, kNewestOpset); op == nullptr) {
+    } else if (const Op* op = FindOp(node, kNewestOpset); op == nullptr || IsVendors(*op)) {
       status.Update(Invalid("untwist does not know the operator ", Quoted(node.op)));
     } else if (op->is_random != nullptr) {
       status.Update(Invalid(node.op, " may draw random numbers, so no rule holds of it"));
@@ -98,7 +98,8 @@ absl::StatusOr<std::optional<UserRule>> ReadRule(const Json& json, int64_t opset
   }
   RETURN_IF_ERROR(ReadSides(from, to, opset, domains, rule));
   const auto is_missing = [&](const Expression::Call& call) {
-    return call.node.IsStandard() && (FindOp(call.node, opset) == nullptr || StandardSchema(call.node.op) == nullptr);
+    const Op* op = FindOp(call.node, opset);
+    return call.node.IsStandard() && (op == nullptr || IsVendors(*op));
   };
   if (CountCalls(rule.left, is_missing) + CountCalls(rule.right, is_missing) > 0) return std::nullopt;
   RETURN_IF_ERROR(TryOnRandomInputs(rule, opset));

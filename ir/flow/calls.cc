@@ -26,7 +26,8 @@ bool IsElementwise(const Node& node, int64_t opset) {
   const Op* op = FindOp(node, opset);
   if (op == nullptr) return false;
   for (const absl::Span<const Op> family : {UnaryOps(), BinaryOps(), MixedOps(), CastOps()}) {
-    if (std::ranges::any_of(family, [&](const Op& row) { return &row == op; })) return true;
+    if (std::ranges::any_of(family, [&](const Op& row) { return absl::string_view(row.name) == op->name; }))
+      return true;
   }
   return node.Is("Constant") || node.Is("Identity");
 }

@@ -22,10 +22,6 @@ absl::StatusOr<Shape> ByHead(const Call& call, int index, absl::string_view head
 }
 
 absl::StatusOr<Values> InferAttention(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {3, call.opset < 24 ? 6 : 7,
-                                   "is_causal:int kv_num_heads:int q_num_heads:int qk_matmul_output_mode:int "
-                                   "scale:float softcap:float softmax_precision:int",
-                                   4, 23}));
   ASSIGN_OR_RETURN(const Shape q, ByHead(call, 0, "q_num_heads"));
   ASSIGN_OR_RETURN(const Shape k, ByHead(call, 1, "kv_num_heads"));
   ASSIGN_OR_RETURN(const Shape v, ByHead(call, 2, "kv_num_heads"));
@@ -38,11 +34,6 @@ absl::StatusOr<Values> InferAttention(const Call& call) {
                                    {query.type, Shape{k[0], k[1], total, k[3]}},
                                    {call.inputs[2]->type, Shape{v[0], v[1], total, v[3]}},
                                    {query.type, Shape{q[0], q[1], q[2], total}}});
-}
-
-absl::StatusOr<Values> InferRotaryEmbedding(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {3, 4, "interleaved:int num_heads:int rotary_embedding_dim:int", 1, 23}));
-  return Values{{call.inputs[0]->type, call.inputs[0]->shape}};
 }
 
 // Input `index` in the shape that ByHead gives.
@@ -96,6 +87,9 @@ absl::StatusOr<Tensors> EvaluateAttention(const Call& call, const Values& output
   const bool masks = call.input(3) != nullptr || node.GetOr<int64_t>("is_causal", 0) != 0;
   if ((cap != 0 && masks) || cap < 0 || call.input(6) != nullptr || (outputs.size() > 3 && !node.outputs[3].empty())) {
     return UndefinedResult();
+  }
+  if (node.GetOr<int64_t>("left_window_size", -1) != -1 || node.GetOr<int64_t>("right_window_size", -1) != -1) {
+    return Unsupported("cannot compute a sliding window");
   }
   ASSIGN_OR_RETURN(const Tensor q, TensorByHead(call, 0, "q_num_heads"));
   ASSIGN_OR_RETURN(const Tensor k, WithPast(call, 1));
@@ -160,7 +154,7 @@ absl::StatusOr<Tensors> EvaluateRotaryEmbedding(const Call& call, const Values& 
 
 constexpr Op kAttentionOps[] = {
     {"Attention", InferAttention, EvaluateAttention},
-    {"RotaryEmbedding", InferRotaryEmbedding, EvaluateRotaryEmbedding},
+    {"RotaryEmbedding", InferLikeInput, EvaluateRotaryEmbedding},
 };
 
 }  // namespace

@@ -38,12 +38,10 @@ enum class Family { kArithmetic, kComparison, kVariadic };
 // An operator, as a function of two elements of each kind that it takes.
 struct Binary {
   const char* name;
-  int since;
   Family family;
   BinaryFunction<double> real;
   BinaryFunction<Wide> integer;
   Dim (*symbolic)(const Dim& a, const Dim& b, const Use& use) = nullptr;
-  const char* attributes = "";
 };
 
 template <typename Operation, typename T>
@@ -115,29 +113,28 @@ Dim LesserDim(const Dim& a, const Dim& b, const Use& /*use*/) { return Min(a, b)
 Dim GreaterDim(const Dim& a, const Dim& b, const Use& /*use*/) { return Max(a, b); }
 
 constexpr Binary kBinaries[] = {
-    {"Add", 7, Family::kArithmetic, ApplyFunctor<std::plus<>>, ApplyFunctor<std::plus<>>, ApplyToDims<std::plus<>>},
-    {"Sub", 7, Family::kArithmetic, ApplyFunctor<std::minus<>>, ApplyFunctor<std::minus<>>, ApplyToDims<std::minus<>>},
-    {"Mul", 7, Family::kArithmetic, ApplyFunctor<std::multiplies<>>, Multiply, ApplyToDims<std::multiplies<>>},
-    {"Div", 7, Family::kArithmetic, ApplyFunctor<std::divides<>>, IntegerQuotient, DivideDims},
-    {"Mod", 10, Family::kArithmetic, RealRemainder, Remainder, RemainderOfDims, "fmod:int"},
-    {"And", 7, Family::kArithmetic, nullptr, ApplyFunctor<std::bit_and<>>, BothDims},
-    {"Or", 7, Family::kArithmetic, nullptr, ApplyFunctor<std::bit_or<>>, EitherDim},
-    {"Xor", 7, Family::kArithmetic, nullptr, ApplyFunctor<std::bit_xor<>>},
-    {"BitwiseAnd", 18, Family::kArithmetic, nullptr, ApplyFunctor<std::bit_and<>>},
-    {"BitwiseOr", 18, Family::kArithmetic, nullptr, ApplyFunctor<std::bit_or<>>},
-    {"BitwiseXor", 18, Family::kArithmetic, nullptr, ApplyFunctor<std::bit_xor<>>},
-    {"BitShift", 11, Family::kArithmetic, nullptr, Shift, nullptr, "direction:string"},
-    {"Equal", 7, Family::kComparison, ApplyFunctor<std::equal_to<>>, ApplyFunctor<std::equal_to<>>, DimsEqual},
-    {"Less", 7, Family::kComparison, ApplyFunctor<std::less<>>, ApplyFunctor<std::less<>>, DimsLess},
-    {"Greater", 7, Family::kComparison, ApplyFunctor<std::greater<>>, ApplyFunctor<std::greater<>>, DimsGreater},
-    {"LessOrEqual", 12, Family::kComparison, ApplyFunctor<std::less_equal<>>, ApplyFunctor<std::less_equal<>>,
-     DimsAtMost},
-    {"GreaterOrEqual", 12, Family::kComparison, ApplyFunctor<std::greater_equal<>>, ApplyFunctor<std::greater_equal<>>,
+    {"Add", Family::kArithmetic, ApplyFunctor<std::plus<>>, ApplyFunctor<std::plus<>>, ApplyToDims<std::plus<>>},
+    {"Sub", Family::kArithmetic, ApplyFunctor<std::minus<>>, ApplyFunctor<std::minus<>>, ApplyToDims<std::minus<>>},
+    {"Mul", Family::kArithmetic, ApplyFunctor<std::multiplies<>>, Multiply, ApplyToDims<std::multiplies<>>},
+    {"Div", Family::kArithmetic, ApplyFunctor<std::divides<>>, IntegerQuotient, DivideDims},
+    {"Mod", Family::kArithmetic, RealRemainder, Remainder, RemainderOfDims},
+    {"And", Family::kArithmetic, nullptr, ApplyFunctor<std::bit_and<>>, BothDims},
+    {"Or", Family::kArithmetic, nullptr, ApplyFunctor<std::bit_or<>>, EitherDim},
+    {"Xor", Family::kArithmetic, nullptr, ApplyFunctor<std::bit_xor<>>},
+    {"BitwiseAnd", Family::kArithmetic, nullptr, ApplyFunctor<std::bit_and<>>},
+    {"BitwiseOr", Family::kArithmetic, nullptr, ApplyFunctor<std::bit_or<>>},
+    {"BitwiseXor", Family::kArithmetic, nullptr, ApplyFunctor<std::bit_xor<>>},
+    {"BitShift", Family::kArithmetic, nullptr, Shift},
+    {"Equal", Family::kComparison, ApplyFunctor<std::equal_to<>>, ApplyFunctor<std::equal_to<>>, DimsEqual},
+    {"Less", Family::kComparison, ApplyFunctor<std::less<>>, ApplyFunctor<std::less<>>, DimsLess},
+    {"Greater", Family::kComparison, ApplyFunctor<std::greater<>>, ApplyFunctor<std::greater<>>, DimsGreater},
+    {"LessOrEqual", Family::kComparison, ApplyFunctor<std::less_equal<>>, ApplyFunctor<std::less_equal<>>, DimsAtMost},
+    {"GreaterOrEqual", Family::kComparison, ApplyFunctor<std::greater_equal<>>, ApplyFunctor<std::greater_equal<>>,
      DimsAtLeast},
-    {"Min", 7, Family::kVariadic, Extreme<std::less<>>, Extreme<std::less<>>, LesserDim},
-    {"Max", 7, Family::kVariadic, Extreme<std::greater<>>, Extreme<std::greater<>>, GreaterDim},
-    {"Sum", 7, Family::kVariadic, ApplyFunctor<std::plus<>>, nullptr},
-    {"Mean", 7, Family::kVariadic, ApplyFunctor<std::plus<>>, nullptr},
+    {"Min", Family::kVariadic, Extreme<std::less<>>, Extreme<std::less<>>, LesserDim},
+    {"Max", Family::kVariadic, Extreme<std::greater<>>, Extreme<std::greater<>>, GreaterDim},
+    {"Sum", Family::kVariadic, ApplyFunctor<std::plus<>>, nullptr},
+    {"Mean", Family::kVariadic, ApplyFunctor<std::plus<>>, nullptr},
 };
 
 const Binary& BinaryRowOf(const Node& node) {
@@ -147,8 +144,6 @@ const Binary& BinaryRowOf(const Node& node) {
 
 absl::StatusOr<Values> InferBinary(const Call& call) {
   const Binary& row = BinaryRowOf(call.node);
-  const bool variadic = row.family == Family::kVariadic;
-  RETURN_IF_ERROR(CheckForm(call, {variadic ? 1 : 2, variadic ? kVariadic : 2, row.attributes, 1, row.since}));
   const Use use = UseOf(call);
   if (call.node.op == "BitShift" && !use.shifts_left && call.node.GetOr<std::string>("direction", "") != "RIGHT") {
     return Invalid("direction must be LEFT or RIGHT");

@@ -13,11 +13,6 @@
 namespace untwist::internal {
 namespace {
 
-// Those of Cast in `opset`. CastLike lacks the first.
-absl::string_view CastAttributes(int64_t opset) {
-  return opset < 19 ? "to:int " : opset < 24 ? "to:int saturate:int" : "to:int saturate:int round_mode:string";
-}
-
 Values CastValue(const Value& x, DataType to) {
   Value output{to, x.shape};
   std::optional<std::vector<Dim>> contents = ContentsOf(x);
@@ -30,17 +25,12 @@ Values CastValue(const Value& x, DataType to) {
 }
 
 absl::StatusOr<Values> InferCast(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {.attributes = CastAttributes(call.opset)}));
   ASSIGN_OR_RETURN(const DataType to, TypeAttribute(call.node, "to", DataType::kUndefined));
   if (to == DataType::kUndefined) return Invalid("attribute \"to\" names no type");
   return CastValue(*call.inputs[0], to);
 }
 
-absl::StatusOr<Values> InferCastLike(const Call& call) {
-  const absl::string_view attributes = CastAttributes(call.opset);
-  RETURN_IF_ERROR(CheckForm(call, {2, 2, attributes.substr(attributes.find(' ')), 1, 15}));
-  return CastValue(*call.inputs[0], call.inputs[1]->type);
-}
+absl::StatusOr<Values> InferCastLike(const Call& call) { return CastValue(*call.inputs[0], call.inputs[1]->type); }
 
 absl::StatusOr<Tensor> FloatToInteger(const Tensor& x, DataType to) {
   const std::vector<double> values = x.To<double>();

@@ -8,7 +8,7 @@
 namespace untwist::internal {
 namespace {
 
-constexpr ListOperand kSplit = {"split", 1, 13};
+constexpr ListOperand kSplit = {"split"};
 
 // The axes of `ports`, which are joined or cut along `axis`, if they are proved to agree along the others.
 std::optional<Axes> AxesAround(const std::vector<const Value*>& ports, int64_t given) {
@@ -53,7 +53,6 @@ bool JoinShape(Shape& joined, const Shape& part, int axis) {
 }
 
 absl::StatusOr<Values> InferConcat(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {1, kVariadic, "axis:int"}));
   const int64_t* given = call.node.Get<int64_t>("axis");
   if (given == nullptr) return Invalid("axis is missing");
   Value result;
@@ -147,10 +146,6 @@ absl::StatusOr<Shape> SplitParts(const Call& call, const Dim& total, int64_t cou
 }
 
 absl::StatusOr<Values> InferSplit(const Call& call) {
-  const char* attributes = call.opset >= 18   ? "axis:int num_outputs:int"
-                           : call.opset >= 13 ? "axis:int"
-                                              : "axis:int split:ints";
-  RETURN_IF_ERROR(CheckForm(call, {1, call.opset >= 13 ? 2 : 1, attributes, kVariadic}));
   if (call.node.outputs.empty()) return Invalid("has no outputs");
   const Value& input = *call.inputs[0];
   Values outputs(call.node.outputs.size(), Value{input.type, input.shape});

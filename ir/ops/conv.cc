@@ -1,4 +1,4 @@
-// Conv, its quantized forms, and ConvTranspose.
+// Conv, its quantized and deformable forms, and ConvTranspose.
 #include <algorithm>
 #include <utility>
 
@@ -11,9 +11,6 @@
 
 namespace untwist::internal {
 namespace {
-
-constexpr absl::string_view kAttributes =
-    "auto_pad:string dilations:ints group:int kernel_shape:ints pads:ints strides:ints";
 
 constexpr int64_t kPositionsAtOnce = 1024;
 
@@ -50,20 +47,15 @@ absl::StatusOr<Values> InferForward(const Call& call, int weights, DataType type
 }
 
 absl::StatusOr<Values> InferConv(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {2, 3, kAttributes}));
   ASSIGN_OR_RETURN(const DataType type, CommonType(call.inputs));
   return InferForward(call, 1, type);
 }
 
-absl::StatusOr<Values> InferConvInteger(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {2, 4, kAttributes, 1, 10}));
-  return InferForward(call, 1, DataType::kInt32);
-}
+absl::StatusOr<Values> InferConvInteger(const Call& call) { return InferForward(call, 1, DataType::kInt32); }
 
-absl::StatusOr<Values> InferQLinearConv(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {8, 9, kAttributes, 1, 10}));
-  return InferForward(call, 3, call.inputs[7]->type);
-}
+absl::StatusOr<Values> InferQLinearConv(const Call& call) { return InferForward(call, 3, call.inputs[7]->type); }
+
+absl::StatusOr<Values> InferDeformConv(const Call& call) { return InferForward(call, 1, call.inputs[0]->type); }
 
 // The spatial sizes of a ConvTranspose's result, before the pads are taken off.
 absl::StatusOr<Shape> UnpaddedSizes(const Node& node, const Convolution& conv) {
@@ -76,7 +68,6 @@ absl::StatusOr<Shape> UnpaddedSizes(const Node& node, const Convolution& conv) {
 }
 
 absl::StatusOr<Values> InferConvTranspose(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {2, 3, absl::StrCat(kAttributes, " output_padding:ints output_shape:ints")}));
   ASSIGN_OR_RETURN(const DataType type, CommonType(call.inputs));
   ASSIGN_OR_RETURN(const std::optional<Convolution> conv, ReadConvolution(call, 1));
   if (!conv) return Values{{type}};
@@ -220,6 +211,7 @@ absl::StatusOr<Tensors> EvaluateConvTranspose(const Call& call, const Values& ou
 constexpr Op kConvOps[] = {
     {"Conv", InferConv, EvaluateConv},
     {"ConvTranspose", InferConvTranspose, EvaluateConvTranspose},
+    {"DeformConv", InferDeformConv},
     {"ConvInteger", InferConvInteger, EvaluateIntegerProduct},
     {"QLinearConv", InferQLinearConv, EvaluateQLinearProduct},
 };

@@ -83,7 +83,6 @@ Shape SizesOf(const Equation& equation, const Ints& labels) {
 }
 
 absl::StatusOr<Values> InferEinsum(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {1, kVariadic, "equation:string", 1, 12}));
   ASSIGN_OR_RETURN(const DataType type, CommonType(call.inputs));
   for (const Value* input : call.inputs) {
     if (!input->shape) return Values{{type}};

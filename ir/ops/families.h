@@ -11,6 +11,7 @@ absl::Span<const Op> ConvOps();
 absl::Span<const Op> PoolOps();
 absl::Span<const Op> EinsumOps();
 absl::Span<const Op> LayerOps();
+absl::Span<const Op> ImageOps();
 absl::Span<const Op> RecurrentOps();
 absl::Span<const Op> AttentionOps();
 absl::Span<const Op> FourierOps();
@@ -38,5 +39,13 @@ absl::Span<const Op> SelectOps();
 absl::Span<const Op> SliceOps();
 absl::Span<const Op> TransposeOps();
 absl::Span<const Op> TriangularOps();
+absl::Span<const Op> PackOps();
+absl::Span<const Op> TextOps();
+
+// ONNX Runtime's operators.
+absl::Span<const Op> VendorAttentionOps();
+absl::Span<const Op> VendorFusedOps();
+absl::Span<const Op> VendorNormalizationOps();
+absl::Span<const Op> VendorQuantizedOps();
 
 }  // namespace untwist::internal

@@ -14,12 +14,6 @@ namespace {
 
 using Complex = std::complex<double>;
 
-// The one integer in input `index`, which may be Unknown.
-Dim SizeIn(const Call& call, int index) {
-  const std::optional<std::vector<Dim>> contents = ContentsOf(*call.inputs[index]);
-  return contents && contents->size() == 1 ? contents->front() : Dim::Unknown();
-}
-
 Dim CountBins(const Node& node, const Dim& length) {
   return node.GetOr<int64_t>("onesided", node.op == "STFT" ? 1 : 0) != 0 ? FloorDiv(length, 2) + 1 : length;
 }
@@ -59,8 +53,8 @@ absl::StatusOr<std::vector<double>> Transform(const Tensor& signals, int64_t len
 // Nothing if the axis is not known. The rank must be.
 absl::StatusOr<std::optional<int>> DftAxis(const Call& call) {
   const size_t rank = call.inputs[0]->shape->size();
-  const Dim given =
-      call.input(2) != nullptr ? SizeIn(call, 2) : Dim(call.node.GetOr<int64_t>("axis", call.opset < 20 ? 1 : -2));
+  const Dim given = call.input(2) != nullptr ? SymbolicScalar(*call.inputs[2])
+                                             : Dim(call.node.GetOr<int64_t>("axis", call.opset < 20 ? 1 : -2));
   if (!given.is_constant()) return std::optional<int>();
   ASSIGN_OR_RETURN(const int axis, NormalizeAxis(given.constant(), rank));
   if (axis + 1 == rank) return Invalid("cannot transform along the last axis");
@@ -68,12 +62,20 @@ absl::StatusOr<std::optional<int>> DftAxis(const Call& call) {
 }
 
 Dim DftLength(const Call& call, int axis) {
-  return call.input(1) != nullptr ? SizeIn(call, 1) : (*call.inputs[0]->shape)[axis];
+  return call.input(1) != nullptr ? SymbolicScalar(*call.inputs[1]) : (*call.inputs[0]->shape)[axis];
+}
+
+absl::StatusOr<Values> InferWindowFunction(const Call& call) {
+  ASSIGN_OR_RETURN(const DataType type, TypeAttribute(call.node, "output_datatype", DataType::kFloat32));
+  return Values{{type, Shape{SymbolicScalar(*call.inputs[0])}}};
+}
+
+absl::StatusOr<Values> InferMelWeightMatrix(const Call& call) {
+  ASSIGN_OR_RETURN(const DataType type, TypeAttribute(call.node, "output_datatype", DataType::kFloat32));
+  return Values{{type, Shape{FloorDiv(SymbolicScalar(*call.inputs[1]), 2) + 1, SymbolicScalar(*call.inputs[0])}}};
 }
 
 absl::StatusOr<Values> InferDft(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, call.opset < 20 ? Form{1, 2, "axis:int inverse:int onesided:int", 1, 17}
-                                                  : Form{1, 3, "inverse:int onesided:int"}));
   if (call.node.GetOr<int64_t>("inverse", 0) != 0 && call.node.GetOr<int64_t>("onesided", 0) != 0) {
     return Unsupported("runtimes differ on a one-sided inverse");
   }
@@ -102,16 +104,15 @@ absl::StatusOr<Tensors> EvaluateDft(const Call& call, const Values& outputs) {
 
 absl::StatusOr<Dim> FrameLength(const Call& call) {
   ASSIGN_OR_RETURN(const Shape window, ShapeOfRank(call, 2, 1));
-  return call.input(2) == nullptr && call.input(3) != nullptr ? SizeIn(call, 3) : window[0];
+  return call.input(2) == nullptr && call.input(3) != nullptr ? SymbolicScalar(*call.inputs[3]) : window[0];
 }
 
 absl::StatusOr<Values> InferStft(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {2, 4, "onesided:int", 1, 17}));
   // Exporters leave out the last axis of a real signal.
   const std::optional<Shape>& signal = call.inputs[0]->shape;
   if (!signal || signal->size() < 2) return Moved(call, UnknownShape(4));
   ASSIGN_OR_RETURN(const Dim length, FrameLength(call));
-  const Dim step = SizeIn(call, 1);
+  const Dim step = SymbolicScalar(*call.inputs[1]);
   if (step.is_constant() && step.constant() < 1) return Invalid("the step is ", step.constant());
   const Dim room = (*signal)[1] - length;
   if (room.Highest() < 0) return Invalid("the signal is shorter than a frame of ", length.ToString());
@@ -123,9 +124,10 @@ absl::StatusOr<Tensors> EvaluateStft(const Call& call, const Values& outputs) {
   const Ints dims = StaticDims(outputs[0]);
   const int64_t length = FrameLength(call)->constant();
   const int64_t parts = x.rank() == 3 ? x.dims()[2] : 1;
-  if (x.rank() > 3 || parts != 1 || length < 1 || (call.input(3) != nullptr && SizeIn(call, 3) != length))
+  if (x.rank() > 3 || parts != 1 || length < 1 ||
+      (call.input(3) != nullptr && SymbolicScalar(*call.inputs[3]) != length))
     return UndefinedResult();
-  const int64_t step = dims[1] > 1 ? SizeIn(call, 1).constant() : 0;
+  const int64_t step = dims[1] > 1 ? SymbolicScalar(*call.inputs[1]).constant() : 0;
   Tensor frames = x.Strided({dims[0], dims[1], length}, {x.dims()[1], step, 1});
   if (call.input(2) != nullptr) {
     ASSIGN_OR_RETURN(frames, Apply("Mul", {frames, TensorAt(call, 2)}));
@@ -137,6 +139,10 @@ absl::StatusOr<Tensors> EvaluateStft(const Call& call, const Values& outputs) {
 
 constexpr Op kFourierOps[] = {
     {"DFT", InferDft, EvaluateDft},
+    {"BlackmanWindow", InferWindowFunction},
+    {"HammingWindow", InferWindowFunction},
+    {"HannWindow", InferWindowFunction},
+    {"MelWeightMatrix", InferMelWeightMatrix},
     {"STFT", InferStft, EvaluateStft},
 };
 

@@ -16,7 +16,6 @@ absl::StatusOr<int> GatheredAxis(const Call& call) {
 }
 
 absl::StatusOr<Values> InferGather(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {2, 2, "axis:int"}));
   std::optional<Shape> shape = call.inputs[kData]->shape;
   const std::optional<Shape>& indices = call.inputs[kIndices]->shape;
   if (!shape || !indices) return Moved(call, std::nullopt);

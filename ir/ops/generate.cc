@@ -31,10 +31,6 @@ Tensor TensorOf(const Attribute::Value& value) {
 }
 
 absl::StatusOr<Values> InferConstant(const Call& call) {
-  constexpr char kAllForms[] =
-      "value:tensor value_int:int value_ints:ints value_float:float value_floats:floats value_string:string "
-      "value_strings:strings";
-  RETURN_IF_ERROR(CheckForm(call, {0, 0, call.opset >= 12 ? kAllForms : "value:tensor"}));
   if (call.node.attributes.size() != 1) return Invalid("must have exactly one value");
   return Values{Value::Of(TensorOf(call.node.attributes[0].value))};
 }
@@ -46,7 +42,6 @@ Values Int64Result(Shape shape, std::vector<Dim> contents) {
 }
 
 absl::StatusOr<Values> InferShape(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {1, 1, call.opset >= 15 ? "start:int end:int" : ""}));
   const std::optional<Shape>& input = call.inputs[0]->shape;
   if (!input) return Values{{DataType::kInt64, UnknownShape(1)}};
   const int64_t rank = std::ssize(*input);
@@ -57,15 +52,8 @@ absl::StatusOr<Values> InferShape(const Call& call) {
 }
 
 absl::StatusOr<Values> InferSize(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {}));
   const std::optional<Shape>& input = call.inputs[0]->shape;
   return Int64Result({}, {input ? Product(*input) : Dim::Unknown()});
-}
-
-Dim SymbolicScalar(const Value& value) {
-  if (const std::optional<int64_t> constant = ScalarOf(value)) return *constant;
-  const std::optional<std::vector<Dim>> contents = ContentsOf(value);
-  return contents && contents->size() == 1 ? contents->front() : Dim::Unknown();
 }
 
 // `value` rounded to the float type `type`.
@@ -87,7 +75,6 @@ Dim FloatRangeLength(const Call& call) {
 }
 
 absl::StatusOr<Values> InferRange(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {.min_inputs = 3, .max_inputs = 3, .since = 11}));
   const DataType type = call.inputs[0]->type;
   if (type == DataType::kFloat32 || type == DataType::kFloat64) return Moved(call, Shape{FloatRangeLength(call)});
   const Dim start = SymbolicScalar(*call.inputs[0]);
@@ -128,7 +115,6 @@ absl::StatusOr<Tensors> EvaluateRange(const Call& call, const Values& outputs) {
 }
 
 absl::StatusOr<Values> InferEyeLike(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {.attributes = "dtype:int k:int", .since = 9}));
   Values outputs = Moved(call, call.inputs[0]->shape.value_or(UnknownShape(2)));
   if (outputs[0].shape->size() != 2) return Invalid("the input has rank ", outputs[0].shape->size(), ", not 2");
   if (const int64_t* type = call.node.Get<int64_t>("dtype")) {
@@ -152,7 +138,6 @@ absl::StatusOr<int> OneHotAxis(const Call& call) {
 }
 
 absl::StatusOr<Values> InferOneHot(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {3, 3, "axis:int", 1, 9}));
   Value result{call.inputs[2]->type, call.inputs[0]->shape};
   if (!result.shape) return Values{result};
   const Value& given = *call.inputs[1];

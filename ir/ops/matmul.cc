@@ -42,18 +42,15 @@ absl::StatusOr<Values> InferProduct(const Value& a, const Value& b, DataType typ
 }
 
 absl::StatusOr<Values> InferMatMul(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {2, 2}));
   ASSIGN_OR_RETURN(const DataType type, CommonType(call.inputs));
   return InferProduct(*call.inputs[0], *call.inputs[1], type);
 }
 
 absl::StatusOr<Values> InferMatMulInteger(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {.min_inputs = 2, .max_inputs = 4, .since = 10}));
   return InferProduct(*call.inputs[0], *call.inputs[1], DataType::kInt32);
 }
 
 absl::StatusOr<Values> InferQLinearMatMul(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {.min_inputs = 8, .max_inputs = 8, .since = 10}));
   return InferProduct(*call.inputs[0], *call.inputs[3], call.inputs[7]->type);
 }
 
@@ -194,8 +191,6 @@ absl::StatusOr<Factors> GemmFactors(const Call& call) {
 }
 
 absl::StatusOr<Values> InferGemm(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {2, 3, "alpha:float beta:float transA:int transB:int"}));
-  if (call.opset < 11 && call.input(2) == nullptr) return Unsupported("input 2 is left out before opset 11");
   ASSIGN_OR_RETURN(const DataType type, CommonType(call.inputs));
   if (call.opset >= 29 && !call.inputs[0]->shape) return Values{{type}};
   ASSIGN_OR_RETURN(const Factors factors, GemmFactors(call));

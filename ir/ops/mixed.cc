@@ -17,7 +17,6 @@ std::vector<double> BroadcastReals(const Call& call, int index, const Ints& dims
 }
 
 absl::StatusOr<Values> InferPow(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {2, 2}));
   ASSIGN_OR_RETURN(Value output, BroadcastInputs(call, call.inputs[0]->type));
   return Values{std::move(output)};
 }
@@ -41,7 +40,6 @@ absl::StatusOr<Tensors> EvaluatePow(const Call& call, const Values& outputs) {
 }
 
 absl::StatusOr<Values> InferPRelu(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {2, 2}));
   ASSIGN_OR_RETURN(const DataType type, CommonType(call.inputs));
   ASSIGN_OR_RETURN(Value output, BroadcastInputs(call, type));
   return Values{std::move(output)};
@@ -76,7 +74,6 @@ Dim ChooseDim(absl::Span<const Dim> operands) {
 }
 
 absl::StatusOr<Values> InferWhere(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {.min_inputs = 3, .max_inputs = 3, .since = 9}));
   const DataType condition = call.inputs[0]->type;
   if (condition != DataType::kBool && condition != DataType::kUndefined) {
     return Invalid("the condition is of ", NameOf(condition), ", not bool");
@@ -96,7 +93,6 @@ absl::StatusOr<Tensors> EvaluateWhere(const Call& call, const Values& outputs) {
 }
 
 absl::StatusOr<Values> InferClip(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, call.opset < 11 ? Form{1, 1, "min:float max:float"} : Form{1, 3}));
   ASSIGN_OR_RETURN(const DataType type, CommonType(call.inputs));
   return Values{{type, call.inputs[0]->shape}};
 }

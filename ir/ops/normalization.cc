@@ -50,18 +50,12 @@ Tensor Affine(const Tensor& x, const Tensor& scale, const Tensor& bias, DataType
   return Tensor::From(type, x.dims(), values);
 }
 
-absl::StatusOr<Values> InferLikeInput(const Call& call, const Form& form) {
-  RETURN_IF_ERROR(CheckForm(call, form));
-  return Values{{call.inputs[0]->type, call.inputs[0]->shape}};
-}
-
 // The rank of the input must be known.
 absl::StatusOr<int> AxisOf(const Call& call) {
   return NormalizeAxis(call.node.GetOr<int64_t>("axis", -1), call.inputs[0]->shape->size());
 }
 
 absl::StatusOr<Values> InferLayerNorm(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {2, 3, "axis:int epsilon:float stash_type:int", 3, 17}));
   ASSIGN_OR_RETURN(const DataType stash, TypeAttribute(call.node, "stash_type", DataType::kFloat32));
   const Value& x = *call.inputs[0];
   Value statistic{stash, x.shape};
@@ -73,7 +67,6 @@ absl::StatusOr<Values> InferLayerNorm(const Call& call) {
 }
 
 absl::StatusOr<Values> InferRmsNorm(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {2, 2, "axis:int epsilon:float stash_type:int", 1, 23}));
   if (call.inputs[0]->shape) RETURN_IF_ERROR(AxisOf(call).status());
   return Values{{call.inputs[1]->type, call.inputs[0]->shape}};
 }
@@ -133,10 +126,6 @@ std::vector<Spelling> SpellLayerNorm(const Signature& signature, int64_t /*opset
 }
 
 absl::StatusOr<Values> InferBatchNorm(const Call& call) {
-  const absl::string_view attributes = call.opset < 9    ? "epsilon:float momentum:float spatial:int"
-                                       : call.opset < 14 ? "epsilon:float momentum:float"
-                                                         : "epsilon:float momentum:float training_mode:int";
-  RETURN_IF_ERROR(CheckForm(call, {5, 5, attributes, call.opset < 14 ? 5 : 3}));
   Values outputs(5, {call.inputs[3]->type, call.inputs[3]->shape});
   outputs[0] = {call.inputs[0]->type, call.inputs[0]->shape};
   return Listed(call.node, std::move(outputs));
@@ -176,14 +165,6 @@ absl::StatusOr<Tensors> EvaluateBatchNorm(const Call& call, const Values& output
   return Tensors{Affine(x, column(scales), column(biases), x.type()).Reshaped(StaticDims(outputs[0]))};
 }
 
-absl::StatusOr<Values> InferInstanceNorm(const Call& call) { return InferLikeInput(call, {3, 3, "epsilon:float"}); }
-
-absl::StatusOr<Values> InferGroupNorm(const Call& call) {
-  return InferLikeInput(
-      call,
-      {3, 3, call.opset < 21 ? "epsilon:float num_groups:int" : "epsilon:float num_groups:int stash_type:int", 1, 18});
-}
-
 // InstanceNormalization has a group for each channel.
 absl::StatusOr<Tensors> EvaluateGroupNorm(const Call& call, const Values& outputs) {
   ASSIGN_OR_RETURN(const Tensor x, ByChannel(call));
@@ -201,8 +182,6 @@ absl::StatusOr<Tensors> EvaluateGroupNorm(const Call& call, const Values& output
   return Tensors{y.Reshaped(StaticDims(outputs[0]))};
 }
 
-absl::StatusOr<Values> InferLpNorm(const Call& call) { return InferLikeInput(call, {.attributes = "axis:int p:int"}); }
-
 absl::StatusOr<Tensors> EvaluateLpNorm(const Call& call, const Values& /*outputs*/) {
   RETURN_IF_ERROR(RequireFloats(call));
   ASSIGN_OR_RETURN(const int axis, AxisOf(call));
@@ -214,10 +193,6 @@ absl::StatusOr<Tensors> EvaluateLpNorm(const Call& call, const Values& /*outputs
     for (const double value : lane) sum += p == 1 ? std::abs(value) : value * value;
     if (sum != 0) DivideBy(lane, p == 1 ? sum : std::sqrt(sum));
   })};
-}
-
-absl::StatusOr<Values> InferLrn(const Call& call) {
-  return InferLikeInput(call, {.attributes = "alpha:float beta:float bias:float size:int"});
 }
 
 absl::StatusOr<Tensors> EvaluateLrn(const Call& call, const Values& outputs) {
@@ -238,20 +213,17 @@ absl::StatusOr<Tensors> EvaluateLrn(const Call& call, const Values& outputs) {
   return Tensors{y.Reshaped(StaticDims(outputs[0]))};
 }
 
-absl::StatusOr<Values> InferMeanVarianceNorm(const Call& call) {
-  return InferLikeInput(call, {.attributes = "axes:ints", .since = 9});
-}
-
 absl::StatusOr<Tensors> EvaluateMeanVarianceNorm(const Call& call, const Values& /*outputs*/) {
   RETURN_IF_ERROR(RequireFloats(call));
   const Tensor& x = TensorAt(call, 0);
   const absl::StatusOr<Ints> axes = NormalizeAxes(call.node.GetOr("axes", Ints{0, 2, 3}), x.rank());
   if (!axes.ok() || axes->empty()) return UndefinedResult();
-  // The specification adds a little to the deviation, and ONNX Runtime does not.
+  // Before opset 29 the specification adds a little to the deviation, and ONNX Runtime does not.
+  const double epsilon = call.opset >= 29 ? call.node.GetOr("epsilon", 1e-9F) : 0;
   bool defined = true;
   Tensor y = MapLanes(x, *axes, x.type(), [&](MutableLane lane) {
     Center(lane);
-    const double deviation = std::sqrt(MeanSquare(lane));
+    const double deviation = std::sqrt(MeanSquare(lane)) + epsilon;
     defined &= deviation > 1e-4;
     DivideBy(lane, deviation);
   });
@@ -263,11 +235,11 @@ constexpr Op kNormalizationOps[] = {
     {"LayerNormalization", InferLayerNorm, EvaluateLayerNorm, DescribeLayerNorm, SpellLayerNorm},
     {"RMSNormalization", InferRmsNorm, EvaluateLayerNorm, DescribeLayerNorm, SpellLayerNorm},
     {"BatchNormalization", InferBatchNorm, EvaluateBatchNorm},
-    {"InstanceNormalization", InferInstanceNorm, EvaluateGroupNorm},
-    {"GroupNormalization", InferGroupNorm, EvaluateGroupNorm},
-    {"LpNormalization", InferLpNorm, EvaluateLpNorm},
-    {"LRN", InferLrn, EvaluateLrn},
-    {"MeanVarianceNormalization", InferMeanVarianceNorm, EvaluateMeanVarianceNorm},
+    {"InstanceNormalization", InferLikeInput, EvaluateGroupNorm},
+    {"GroupNormalization", InferLikeInput, EvaluateGroupNorm},
+    {"LpNormalization", InferLikeInput, EvaluateLpNorm},
+    {"LRN", InferLikeInput, EvaluateLrn},
+    {"MeanVarianceNormalization", InferLikeInput, EvaluateMeanVarianceNorm},
 };
 
 }  // namespace

@@ -3,19 +3,103 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/strings/match.h"
+#include "ir/names.h"
 #include "ir/ops/families.h"
+#include "ir/ops/schema_rows.h"
 #include "ir/ops/support.h"
 #include "ir/ops/table.h"
 
 namespace untwist::internal {
 namespace {
 
-using Table = absl::flat_hash_map<absl::string_view, const Op*>;
+// A row, whose `infer` first checks the call against the schema.
+struct Entry {
+  Op op;
+  decltype(Op::infer) infer;  // The row's own.
+  const Schema* schema;
+};
 
-Table MakeTable() {
-  Table table;
-  for (const Op* op : AllOps()) UNTWIST_CHECK(table.emplace(op->name, op).second);
+using Table = absl::flat_hash_map<absl::string_view, Entry>;
+
+absl::StatusOr<Values> CheckAndInfer(const Call& call);
+
+const Table& Entries() {
+  static const Table& table = *[] {
+    // clang-format off
+    const std::vector<absl::Span<const Op>> families = {
+        // Operators that compute.
+        ConvOps(), PoolOps(), EinsumOps(), LayerOps(), ImageOps(), RecurrentOps(), AttentionOps(), FourierOps(),
+        UnaryOps(), BinaryOps(), MixedOps(), CastOps(), RandomOps(), QuantizeOps(), ReduceOps(), SoftmaxOps(),
+        NormalizationOps(), MatMulOps(),
+
+        // Operators that move data or describe it.
+        ConcatOps(), GatherOps(), GenerateOps(), PadOps(), RepeatOps(), ReshapeOps(), ResizeOps(), ScatterOps(),
+        SelectOps(), SliceOps(), TransposeOps(), TriangularOps(), PackOps(), TextOps(),
+
+        VendorAttentionOps(), VendorFusedOps(), VendorNormalizationOps(), VendorQuantizedOps(),
+    };
+    // clang-format on
+    auto* entries = new Table;
+    for (const absl::Span<const Op> family : families) {
+      for (const Op& op : family) {
+        Entry entry{op, op.infer, SchemaOfRow(op.name)};
+        entry.op.infer = CheckAndInfer;
+        UNTWIST_CHECK(entry.schema != nullptr && entries->emplace(op.name, entry).second);
+      }
+    }
+    return entries;
+  }();
   return table;
+}
+
+// The entry of that name, if `opset` has the operator.
+const Entry* EntryNamed(absl::string_view name, int64_t opset) {
+  const auto found = Entries().find(name);
+  return found != Entries().end() && found->second.schema->ArityIn(opset) != nullptr ? &found->second : nullptr;
+}
+
+const Entry* EntryOf(const Node& node, int64_t opset) {
+  if (!node.IsStandard()) return node.domain == kMicrosoftDomain ? EntryNamed(OperatorOf(node), opset) : nullptr;
+  const Entry* standard = EntryNamed(node.op, opset);
+  if (standard == nullptr) return EntryNamed(absl::StrCat("onnxruntime.", node.op), opset);
+  return IsVendors(standard->op) ? nullptr : standard;
+}
+
+// Invalid if an input is missing. Unimplemented if the call has anything that the schema lacks.
+absl::Status CheckForm(const Call& call, const Schema& schema) {
+  for (const Attribute& attribute : call.node.attributes) {
+    const AttributeSchema* known = schema.FindAttribute(attribute.name, call.opset);
+    if (known == nullptr || known->kind != KindOf(attribute.value) || call.node.Find(attribute.name) != &attribute) {
+      return Unsupported("attribute ", Quoted(attribute.name), " is unknown, repeated or of another type");
+    }
+  }
+  const Arity& arity = *schema.ArityIn(call.opset);
+  const auto fits = [](size_t count, absl::string_view pattern) {
+    return count <= pattern.size() || absl::EndsWith(pattern, "*");
+  };
+  if (!fits(call.inputs.size(), arity.inputs)) return Unsupported("more than ", arity.inputs.size(), " inputs");
+  if (!fits(call.node.outputs.size(), arity.outputs))
+    return Unsupported("more than ", arity.outputs.size(), " outputs");
+  const absl::string_view newest = schema.arities.back().inputs;
+  for (size_t i = 0; i < std::max(arity.inputs.size(), call.inputs.size()); ++i) {
+    const char role = arity.inputs[std::min(i, arity.inputs.size() - 1)];
+    if (call.input(i) != nullptr || role == '?' || (role == '*' && i >= call.inputs.size())) continue;
+    // Runtimes may let it be left out early, as with the bias of a Gemm.
+    if (i < newest.size() && newest[i] == '?') return Unsupported("input ", i, " is left out in opset ", call.opset);
+    return Invalid("input ", i, " is missing");
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Values> CheckAndInfer(const Call& call) {
+  const Entry* entry = EntryOf(call.node, call.opset);
+  if (entry == nullptr) return Unsupported("the operator is not in opset ", call.opset);
+  const absl::Status form = CheckForm(call, *entry->schema);
+  absl::StatusOr<Values> outputs = form.ok() ? entry->infer(call) : form;
+  // A vendor's operator takes more from one release to the next, so nothing proves that it cannot run.
+  if (!outputs.ok() && IsVendors(entry->op)) return Unsupported(outputs.status().message());
+  return outputs;
 }
 
 bool IsUnread(const Attribute& attribute) {
@@ -50,32 +134,19 @@ Tensor EmptyTensor(const Value& value) {
 }  // namespace
 
 std::vector<const Op*> AllOps() {
-  // clang-format off
-  const std::vector<absl::Span<const Op>> families = {
-      // Operators that compute.
-      ConvOps(), PoolOps(), EinsumOps(), LayerOps(), RecurrentOps(), AttentionOps(), FourierOps(), UnaryOps(),
-      BinaryOps(), MixedOps(), CastOps(), RandomOps(), QuantizeOps(), ReduceOps(), SoftmaxOps(), NormalizationOps(),
-      MatMulOps(),
-
-      // Operators that move data or describe it.
-      ConcatOps(), GatherOps(), GenerateOps(), PadOps(), RepeatOps(), ReshapeOps(), ResizeOps(), ScatterOps(),
-      SelectOps(), SliceOps(), TransposeOps(), TriangularOps(),
-  };
-  // clang-format on
   std::vector<const Op*> all;
-  for (const absl::Span<const Op> family : families) {
-    for (const Op& op : family) all.push_back(&op);
-  }
+  all.reserve(Entries().size());
+  for (const auto& [name, entry] : Entries()) all.push_back(&entry.op);
+  std::ranges::sort(all, {}, [](const Op* op) { return absl::string_view(op->name); });
   return all;
 }
 
 const Op* FindOp(const Node& node, int64_t opset) {
-  static const Table& table = *new Table(MakeTable());
-  if (opset < kOldestOpset || opset > kNewestOpset || !node.IsStandard()) return nullptr;
+  if (opset < kOldestOpset || opset > kNewestOpset || node.is_redefined || node.meaning != nullptr) return nullptr;
   if (!node.overload.empty() || !node.extras.unknown.empty()) return nullptr;
   if (std::any_of(node.attributes.begin(), node.attributes.end(), IsUnread)) return nullptr;
-  const auto found = table.find(node.op);
-  return found != table.end() && KnowsForm(*found->second, node, opset) ? found->second : nullptr;
+  const Entry* entry = EntryOf(node, opset);
+  return entry != nullptr && KnowsForm(entry->op, node, opset) ? &entry->op : nullptr;
 }
 
 absl::StatusOr<Tensors> Evaluate(const Node& node, int64_t opset, absl::Span<const Tensor* const> inputs) {

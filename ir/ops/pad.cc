@@ -8,8 +8,8 @@
 namespace untwist::internal {
 namespace {
 
-constexpr ListOperand kPads = {"pads", 1, 11};
-constexpr ListOperand kPadAxes = {"axes", 3, 18};
+constexpr ListOperand kPads = {"pads"};
+constexpr ListOperand kPadAxes = {"axes"};
 constexpr int kValueInput = 2;
 
 // What is added at the two ends of one axis. A negative amount crops.
@@ -33,8 +33,6 @@ absl::StatusOr<std::vector<Margins>> ReadMargins(const Call& call, size_t rank) 
 }
 
 absl::StatusOr<Values> InferPad(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, call.opset >= 11 ? Form{2, call.opset >= 18 ? 4 : 3, "mode:string"}
-                                                   : Form{1, 1, "mode:string pads:ints value:float"}));
   const std::string mode = PadMode(call.node);
   if (mode != "constant" && mode != "reflect" && mode != "edge" && (mode != "wrap" || call.opset < 19)) {
     return Unsupported("mode ", Quoted(mode));

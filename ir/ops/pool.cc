@@ -40,13 +40,7 @@ Dim PooledSize(const Call& call, const WindowAxis& axis, const Dim& size) {
   return call.opset >= 22 && last.Lowest() >= 0 && AtMost(size, last_start) ? last : Dim::Unknown();
 }
 
-// `own` are the attributes that only this pool has.
-absl::StatusOr<Values> InferPool(const Call& call, absl::string_view own, int ceil_since, int dilations_since,
-                                 int max_outputs) {
-  const std::string attributes = absl::StrCat(own, " auto_pad:string kernel_shape:ints pads:ints strides:ints",
-                                              call.opset >= ceil_since ? " ceil_mode:int" : "",
-                                              call.opset >= dilations_since ? " dilations:ints" : "");
-  RETURN_IF_ERROR(CheckForm(call, {.attributes = attributes, .max_outputs = max_outputs}));
+absl::StatusOr<Values> InferPool(const Call& call) {
   RETURN_IF_ERROR(CheckWindow(call.node));
   const auto ceil_mode = call.node.GetOr<int64_t>("ceil_mode", 0);
   if (ceil_mode != 0 && ceil_mode != 1) return Unsupported("ceil_mode is ", ceil_mode);
@@ -58,18 +52,7 @@ absl::StatusOr<Values> InferPool(const Call& call, absl::string_view own, int ce
   return Listed<Value>(call.node, {{call.inputs[0]->type, shape}, {DataType::kInt64, shape}});
 }
 
-absl::StatusOr<Values> InferMaxPool(const Call& call) {
-  return call.opset < 8 ? InferPool(call, "", 10, 10, 1) : InferPool(call, "storage_order:int", 10, 10, 2);
-}
-
-absl::StatusOr<Values> InferAveragePool(const Call& call) {
-  return InferPool(call, "count_include_pad:int", 10, 19, 1);
-}
-
-absl::StatusOr<Values> InferLpPool(const Call& call) { return InferPool(call, "p:int", 18, 18, 1); }
-
 absl::StatusOr<Values> InferGlobalPool(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {.attributes = call.node.op == "GlobalLpPool" ? "p:int" : ""}));
   Value output{call.inputs[0]->type, call.inputs[0]->shape};
   if (!output.shape) return Values{std::move(output)};
   if (output.shape->size() < 2) return Invalid("shape ", ToString(*output.shape), " has no channels");
@@ -147,9 +130,9 @@ absl::StatusOr<Tensors> EvaluatePool(const Call& call, const Values& outputs) {
 }
 
 constexpr Op kPoolOps[] = {
-    {"MaxPool", InferMaxPool, EvaluatePool<Maximum>},
-    {"AveragePool", InferAveragePool, EvaluatePool<Average>},
-    {"LpPool", InferLpPool, EvaluatePool<Norm>},
+    {"MaxPool", InferPool, EvaluatePool<Maximum>},
+    {"AveragePool", InferPool, EvaluatePool<Average>},
+    {"LpPool", InferPool, EvaluatePool<Norm>},
     {"GlobalMaxPool", InferGlobalPool, EvaluatePool<Maximum>},
     {"GlobalAveragePool", InferGlobalPool, EvaluatePool<Average>},
     {"GlobalLpPool", InferGlobalPool, EvaluatePool<Norm>},

@@ -16,20 +16,7 @@ namespace {
 constexpr int kPerIndex = 1;
 constexpr int kPerBlock = 2;
 
-absl::string_view QuantizeAttributes(int64_t opset) {
-  if (opset < 19) return opset < 13 ? "" : "axis:int";
-  if (opset < 21) return "axis:int saturate:int";
-  return opset < 23 ? "axis:int saturate:int block_size:int output_dtype:int"
-                    : "axis:int saturate:int block_size:int output_dtype:int precision:int";
-}
-
-absl::string_view DequantizeAttributes(int64_t opset) {
-  if (opset < 21) return opset < 13 ? "" : "axis:int";
-  return opset < 23 ? "axis:int block_size:int" : "axis:int block_size:int output_dtype:int";
-}
-
 absl::StatusOr<Values> InferQuantize(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {2, 3, QuantizeAttributes(call.opset), 1, 10}));
   const Value* zero = call.input(2);
   ASSIGN_OR_RETURN(const DataType type,
                    TypeAttribute(call.node, "output_dtype", zero != nullptr ? zero->type : DataType::kUint8));
@@ -39,7 +26,6 @@ absl::StatusOr<Values> InferQuantize(const Call& call) {
 }
 
 absl::StatusOr<Values> InferDequantize(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {2, 3, DequantizeAttributes(call.opset), 1, 10}));
   RETURN_IF_ERROR(CommonType({call.inputs[0], call.input(2)}).status());
   ASSIGN_OR_RETURN(const DataType type, TypeAttribute(call.node, "output_dtype",
                                                       call.opset < 19 ? DataType::kFloat32 : call.inputs[1]->type));
@@ -185,7 +171,6 @@ std::vector<Spelling> SpellQuantization(const Signature& signature, int64_t /*op
 }
 
 absl::StatusOr<Values> InferDynamicQuantize(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {.max_outputs = 3, .since = 11}));
   return Listed<Value>(
       call.node,
       {{DataType::kUint8, call.inputs[0]->shape}, {DataType::kFloat32, Shape{}}, {DataType::kUint8, Shape{}}});

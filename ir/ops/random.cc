@@ -12,10 +12,6 @@ namespace {
 bool Always(const Call& /*call*/) { return true; }
 
 absl::StatusOr<Values> InferDraw(const Call& call) {
-  RETURN_IF_ERROR(
-      CheckForm(call, {0, 0,
-                       call.node.op == "RandomNormal" ? "dtype:int mean:float scale:float seed:float shape:ints"
-                                                      : "dtype:int high:float low:float seed:float shape:ints"}));
   ASSIGN_OR_RETURN(const DataType type, TypeAttribute(call.node, "dtype", DataType::kFloat32));
   const Ints* dims = call.node.Get<Ints>("shape");
   if (dims == nullptr || !CountElements(*dims)) return Invalid("attribute \"shape\" is missing or is no shape");
@@ -36,26 +32,12 @@ std::vector<Spelling> SpellDraw(const Signature& signature, int64_t /*opset*/) {
   return Only(std::move(spelling));
 }
 
-absl::StatusOr<Values> InferDrawLike(const Call& call, const Form& form) {
-  RETURN_IF_ERROR(CheckForm(call, form));
+absl::StatusOr<Values> InferDrawLike(const Call& call) {
   ASSIGN_OR_RETURN(const DataType type, TypeAttribute(call.node, "dtype", call.inputs[0]->type));
   return Values{{type, call.inputs[0]->shape}};
 }
 
-absl::StatusOr<Values> InferNormalLike(const Call& call) {
-  return InferDrawLike(call, {.attributes = "dtype:int mean:float scale:float seed:float"});
-}
-
-absl::StatusOr<Values> InferUniformLike(const Call& call) {
-  return InferDrawLike(call, {.attributes = "dtype:int high:float low:float seed:float"});
-}
-
-absl::StatusOr<Values> InferBernoulli(const Call& call) {
-  return InferDrawLike(call, {.attributes = "dtype:int seed:float", .since = 15});
-}
-
 absl::StatusOr<Values> InferMultinomial(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {.attributes = "dtype:int sample_size:int seed:float"}));
   ASSIGN_OR_RETURN(const DataType type, TypeAttribute(call.node, "dtype", DataType::kInt32));
   ASSIGN_OR_RETURN(const Shape x, ShapeOfRank(call, 0, 2));
   const auto samples = call.node.GetOr<int64_t>("sample_size", 1);
@@ -64,7 +46,6 @@ absl::StatusOr<Values> InferMultinomial(const Call& call) {
 }
 
 absl::StatusOr<Values> InferDropout(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, call.opset < 12 ? Form{1, 1, "ratio:float", 2} : Form{1, 3, "seed:int", 2}));
   const Value& x = *call.inputs[0];
   return Listed<Value>(call.node, {{x.type, x.shape}, {call.opset < 10 ? x.type : DataType::kBool, x.shape}});
 }
@@ -88,9 +69,9 @@ std::optional<Signature> DescribeDropout(const Call& call, const Values& outputs
 constexpr Op kRandomOps[] = {
     {.name = "RandomNormal", .infer = InferDraw, .describe = DescribeDraw, .spell = SpellDraw, .is_random = Always},
     {.name = "RandomUniform", .infer = InferDraw, .describe = DescribeDraw, .spell = SpellDraw, .is_random = Always},
-    {.name = "RandomNormalLike", .infer = InferNormalLike, .is_random = Always},
-    {.name = "RandomUniformLike", .infer = InferUniformLike, .is_random = Always},
-    {.name = "Bernoulli", .infer = InferBernoulli, .is_random = Always},
+    {.name = "RandomNormalLike", .infer = InferDrawLike, .is_random = Always},
+    {.name = "RandomUniformLike", .infer = InferDrawLike, .is_random = Always},
+    {.name = "Bernoulli", .infer = InferDrawLike, .is_random = Always},
     {.name = "Multinomial", .infer = InferMultinomial, .is_random = Always},
     {"Dropout", InferDropout, EvaluateDropout, DescribeDropout, SpellPointwise, nullptr, MayBeTraining},
 };

@@ -13,12 +13,7 @@
 namespace untwist::internal {
 namespace {
 
-// `own` are the attributes that only this operator has.
-absl::StatusOr<Values> InferRecurrent(const Call& call, absl::string_view own, int max_inputs, int max_outputs) {
-  const std::string attributes = absl::StrCat(own, call.opset >= 14 ? " layout:int" : "",
-                                              " activation_alpha:floats activation_beta:floats activations:strings"
-                                              " clip:float direction:string hidden_size:int");
-  RETURN_IF_ERROR(CheckForm(call, {3, max_inputs, attributes, max_outputs}));
+absl::StatusOr<Values> InferRecurrent(const Call& call) {
   ASSIGN_OR_RETURN(const Shape x, ShapeOfRank(call, 0, 3));
   ASSIGN_OR_RETURN(const Shape recurrence, ShapeOfRank(call, 2, 3));
   const auto given = call.node.GetOr<int64_t>("hidden_size", 0);
@@ -30,10 +25,6 @@ absl::StatusOr<Values> InferRecurrent(const Call& call, absl::string_view own, i
   const Value last{type, batch_first ? Shape{x[0], directions, hidden} : Shape{directions, x[1], hidden}};
   return Listed<Value>(call.node, {all, last, last});
 }
-
-absl::StatusOr<Values> InferRnn(const Call& call) { return InferRecurrent(call, "", 6, 2); }
-absl::StatusOr<Values> InferGru(const Call& call) { return InferRecurrent(call, "linear_before_reset:int", 6, 2); }
-absl::StatusOr<Values> InferLstm(const Call& call) { return InferRecurrent(call, "input_forget:int", 8, 3); }
 
 enum Input { kX, kWeights, kRecurrence, kBias, kLengths, kHidden, kCell, kPeepholes };
 
@@ -208,9 +199,9 @@ absl::StatusOr<Tensors> EvaluateRecurrent(const Call& call, const Values& output
 }
 
 constexpr Op kRecurrentOps[] = {
-    {"RNN", InferRnn, EvaluateRecurrent},
-    {"GRU", InferGru, EvaluateRecurrent},
-    {"LSTM", InferLstm, EvaluateRecurrent},
+    {"RNN", InferRecurrent, EvaluateRecurrent},
+    {"GRU", InferRecurrent, EvaluateRecurrent},
+    {"LSTM", InferRecurrent, EvaluateRecurrent},
 };
 
 }  // namespace

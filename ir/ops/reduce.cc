@@ -74,17 +74,16 @@ const Reduction& ReductionRowOf(const Node& node) {
 
 bool IsArg(const Node& node) { return node.op == "ArgMax" || node.op == "ArgMin"; }
 bool KeepsDims(const Node& node) { return node.GetOr<int64_t>("keepdims", 1) != 0; }
-ListOperand AxesOperand(const Node& node) { return {"axes", 1, node.op == "ReduceSum" ? 13 : 18}; }
+constexpr ListOperand kReducedAxes = {"axes"};
 
 // The axes that the node reduces in an input of known rank. Nothing if they are not constant.
 absl::StatusOr<std::optional<Ints>> ReducedAxes(const Call& call) {
   const size_t rank = call.inputs[0]->shape->size();
   // ONNX Runtime reduces a scalar whatever the axes.
   if (rank == 0 && !IsArg(call.node)) return std::optional(Ints{});
-  const ListOperand operand = AxesOperand(call.node);
-  std::optional<Ints> axes = IsArg(call.node)        ? Ints{call.node.GetOr<int64_t>("axis", 0)}
-                             : operand.IsGiven(call) ? operand.Constants(call)
-                                                     : Ints{};
+  std::optional<Ints> axes = IsArg(call.node)             ? Ints{call.node.GetOr<int64_t>("axis", 0)}
+                             : kReducedAxes.IsGiven(call) ? kReducedAxes.Constants(call)
+                                                          : Ints{};
   if (!axes) return axes;
   if (axes->empty() && call.node.GetOr<int64_t>("noop_with_empty_axes", 0) == 0) return std::optional(Iota(rank));
   for (int64_t& axis : *axes) {
@@ -114,9 +113,6 @@ absl::StatusOr<Value> Reduced(const Call& call, DataType type) {
 }
 
 absl::StatusOr<Values> InferReduce(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, call.opset < AxesOperand(call.node).input_since
-                                      ? Form{1, 1, "axes:ints keepdims:int"}
-                                      : Form{1, 2, "keepdims:int noop_with_empty_axes:int"}));
   ASSIGN_OR_RETURN(Value output, Reduced(call, call.inputs[0]->type));
   const std::optional<std::vector<Dim>> contents = ContentsOf(*call.inputs[0]);
   // SetContents ignores these unless the result has one element.
@@ -128,8 +124,6 @@ absl::StatusOr<Values> InferReduce(const Call& call) {
 }
 
 absl::StatusOr<Values> InferArg(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(
-      call, {.attributes = call.opset < 12 ? "axis:int keepdims:int" : "axis:int keepdims:int select_last_index:int"}));
   ASSIGN_OR_RETURN(Value output, Reduced(call, DataType::kInt64));
   return Values{std::move(output)};
 }
@@ -219,7 +213,7 @@ std::vector<Spelling> SpellReduction(const Signature& signature, int64_t opset) 
     if (IsArg(signature.node)) {
       spelling.node.Set("axis", axes[0]);
     } else {
-      AxesOperand(signature.node).Spell(ToShape(axes), opset, spelling);
+      kReducedAxes.Spell(ToShape(axes), opset, spelling);
     }
     spelling.node.Set("keepdims", keep_dims);
     spelling.shapes[1] = ReducedShape(spelling.shapes[0], axes, keep_dims != 0);

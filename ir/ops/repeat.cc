@@ -9,21 +9,20 @@ namespace untwist::internal {
 namespace {
 
 // In every opset that we know, these are inputs.
-constexpr ListOperand kRepeats = {"repeats", 1, 0};
-constexpr ListOperand kExpandTarget = {"shape", 1, 0};
-constexpr ListOperand kFilledShape = {"shape", 0, 0};
+constexpr ListOperand kRepeats = {"repeats"};
+constexpr ListOperand kExpandTarget = {"shape"};
+constexpr ListOperand kFilledShape = {"shape"};
 
 // The elements of `list`, of which none may be negative.
 absl::StatusOr<std::optional<Shape>> ReadSizes(const Call& call, const ListOperand& list) {
   std::optional<Shape> sizes = list.Dims(call);
   if (sizes && std::any_of(sizes->begin(), sizes->end(), [](const Dim& size) { return size.Highest() < 0; })) {
-    return Invalid(list.attribute, " ", ToString(*sizes), " has a negative element");
+    return Invalid(list.name, " ", ToString(*sizes), " has a negative element");
   }
   return sizes;
 }
 
 absl::StatusOr<Values> InferTile(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {2, 2}));
   const std::optional<Shape>& input = call.inputs[0]->shape;
   ASSIGN_OR_RETURN(std::optional<Shape> shape, ReadSizes(call, kRepeats));
   if (!input && !shape) return Moved(call, std::nullopt);
@@ -72,7 +71,6 @@ std::vector<Spelling> SpellTile(const Signature& signature, int64_t opset) {
 }
 
 absl::StatusOr<Values> InferExpand(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {.min_inputs = 2, .max_inputs = 2, .since = 8}));
   const std::optional<Shape> target = kExpandTarget.Dims(call);
   if (!target || !call.inputs[0]->shape) return Moved(call, std::nullopt);
   // ONNX Runtime lets some negative sizes pass.
@@ -121,7 +119,6 @@ Tensor FillOf(const Node& node) {
 }
 
 absl::StatusOr<Values> InferConstantOfShape(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {.attributes = "value:tensor", .since = 9}));
   const Tensor fill = FillOf(call.node);
   if (fill.size() != 1) return Invalid("value has ", fill.size(), " elements, not 1");
   ASSIGN_OR_RETURN(std::optional<Shape> shape, ReadSizes(call, kFilledShape));

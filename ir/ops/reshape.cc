@@ -8,8 +8,8 @@
 namespace untwist::internal {
 namespace {
 
-constexpr ListOperand kTarget = {"shape", 1, 5};
-constexpr ListOperand kAxes = {"axes", 1, 13};
+constexpr ListOperand kTarget = {"shape"};
+constexpr ListOperand kAxes = {"axes"};
 
 absl::StatusOr<Tensors> EvaluateReshape(const Call& call, const Values& outputs) {
   const Tensor& input = *call.inputs[0]->tensor;
@@ -22,10 +22,7 @@ std::optional<Layout> RearrangeReshape(const Call& call, const Value& output) {
   return Same(Product(*call.inputs[0]->shape), Product(*output.shape)) ? std::optional(Layout()) : std::nullopt;
 }
 
-absl::StatusOr<Values> InferIdentity(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {}));
-  return Moved(call, call.inputs[0]->shape);
-}
+absl::StatusOr<Values> InferIdentity(const Call& call) { return Moved(call, call.inputs[0]->shape); }
 
 // Whether `multiple` is 0 wherever `dim` is.
 bool ZeroImpliesZero(const Call& call, const Dim& dim, const Dim& multiple) {
@@ -125,7 +122,6 @@ class TargetResolver {
 };
 
 absl::StatusOr<Values> InferReshape(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {2, 2, call.opset >= 14 ? "allowzero:int" : ""}));
   std::optional<Shape> target = kTarget.Dims(call);
   if (!target) return Moved(call, std::nullopt);
   ASSIGN_OR_RETURN(Shape shape, TargetResolver(call, *std::move(target)).Resolve());
@@ -133,7 +129,6 @@ absl::StatusOr<Values> InferReshape(const Call& call) {
 }
 
 absl::StatusOr<Values> InferFlatten(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {1, 1, "axis:int"}));
   const std::optional<Shape>& input = call.inputs[0]->shape;
   if (!input) return Moved(call, UnknownShape(2));
   int64_t axis = call.node.GetOr<int64_t>("axis", 1);
@@ -152,7 +147,6 @@ std::optional<Shape> WithoutOnes(Shape shape) {
 }
 
 absl::StatusOr<Values> InferSqueeze(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, call.opset >= 13 ? Form{1, 2} : Form{1, 1, "axes:ints"}));
   const std::optional<Shape>& input = call.inputs[0]->shape;
   if (!input) return Moved(call, std::nullopt);
   if (!kAxes.IsGiven(call)) return Moved(call, WithoutOnes(*input));
@@ -174,7 +168,6 @@ absl::StatusOr<Values> InferSqueeze(const Call& call) {
 }
 
 absl::StatusOr<Values> InferUnsqueeze(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, call.opset >= 13 ? Form{2, 2} : Form{1, 1, "axes:ints"}));
   if (!kAxes.IsGiven(call)) return Invalid("axes is missing");
   const std::optional<Shape>& input = call.inputs[0]->shape;
   const std::optional<Shape> given = kAxes.Dims(call);

@@ -10,7 +10,7 @@
 namespace untwist::internal {
 namespace {
 
-constexpr ListOperand kSizes = {"sizes", 3, 0};
+constexpr ListOperand kSizes = {"sizes"};
 
 // What a node asks of each axis: a scale or a size.
 struct Request {
@@ -85,22 +85,6 @@ absl::StatusOr<Values> InferResized(const Call& call) {
   if (!call.inputs[0]->shape) return Moved(call, std::nullopt);
   ASSIGN_OR_RETURN(Request request, ReadRequest(call));
   return Moved(call, std::move(request.shape));
-}
-
-absl::StatusOr<Values> InferUpsample(const Call& call) {
-  if (call.opset >= 10) return Unsupported("Upsample is not in opset ", call.opset);
-  RETURN_IF_ERROR(
-      CheckForm(call, call.opset == 9 ? Form{2, 2, "mode:string"} : Form{1, 1, "mode:string scales:floats"}));
-  return InferResized(call);
-}
-
-absl::StatusOr<Values> InferResize(const Call& call) {
-  const std::string attributes = absl::StrCat(
-      "mode:string coordinate_transformation_mode:string cubic_coeff_a:float exclude_outside:int "
-      "extrapolation_value:float nearest_mode:string",
-      call.opset >= 18 ? " antialias:int axes:ints keep_aspect_ratio_policy:string" : "");
-  RETURN_IF_ERROR(CheckForm(call, call.opset >= 11 ? Form{1, 4, attributes} : Form{2, 2, "mode:string", 1, 10}));
-  return InferResized(call);
 }
 
 // For each of `count` indices of the result, where it lies on the input's axis of `size`, computed in T. A `scale` of 0
@@ -284,8 +268,8 @@ std::vector<Spelling> SpellResize(const Signature& signature, int64_t opset) {
 
 absl::Span<const Op> ResizeOps() {
   static constexpr Op kOps[] = {
-      {"Resize", InferResize, EvaluateResize, DescribeResize, SpellResize},
-      {"Upsample", InferUpsample, EvaluateResize},
+      {"Resize", InferResized, EvaluateResize, DescribeResize, SpellResize},
+      {"Upsample", InferResized, EvaluateResize},
   };
   return kOps;
 }

@@ -1,4 +1,4 @@
-// Operators that address single elements or slices: GatherElements, GatherND, ScatterElements and ScatterND.
+// Operators that address single elements or slices: GatherElements, GatherND and the scatters.
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -76,13 +76,9 @@ absl::StatusOr<Ints> SlicePositions(const Call& call) {
   return positions;
 }
 
-absl::StatusOr<Values> InferGatherElements(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {2, 2, "axis:int", 1, 11}));
-  return Moved(call, call.inputs[1]->shape);
-}
+absl::StatusOr<Values> InferGatherElements(const Call& call) { return Moved(call, call.inputs[1]->shape); }
 
 absl::StatusOr<Values> InferGatherND(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {2, 2, call.opset >= 12 ? "batch_dims:int" : "", 1, 11}));
   ASSIGN_OR_RETURN(std::optional<Shape> shape, SlicesShape(call));
   return Moved(call, std::move(shape));
 }
@@ -95,22 +91,14 @@ absl::StatusOr<Tensors> EvaluateIndexedRead(const Call& call, const Values& outp
 
 std::string ReductionOf(const Call& call) { return call.node.GetOr<std::string>("reduction", "none"); }
 
-absl::StatusOr<Values> InferScatter(const Call& call, absl::string_view attributes) {
-  RETURN_IF_ERROR(CheckForm(call, {3, 3, attributes, 1, 11}));
+absl::StatusOr<Values> InferScatter(const Call& call) {
   const std::string reduction = ReductionOf(call);
   const bool extreme = call.opset >= 18 && (reduction == "max" || reduction == "min");
-  if (reduction != "none" && reduction != "add" && reduction != "mul" && !extreme) {
+  const bool mean = call.opset >= 29 && reduction == "mean";
+  if (reduction != "none" && reduction != "add" && reduction != "mul" && !extreme && !mean) {
     return Unsupported("reduction ", Quoted(reduction));
   }
   return Moved(call, call.inputs[0]->shape);
-}
-
-absl::StatusOr<Values> InferScatterElements(const Call& call) {
-  return InferScatter(call, call.opset >= 16 ? "axis:int reduction:string" : "axis:int");
-}
-
-absl::StatusOr<Values> InferScatterND(const Call& call) {
-  return InferScatter(call, call.opset >= 16 ? "reduction:string" : "");
 }
 
 absl::StatusOr<Tensors> Overwrite(const Tensor& data, const Ints& positions, const Tensor& updates) {
@@ -148,6 +136,7 @@ absl::StatusOr<Tensors> Scatter(const Call& call, const Ints& positions) {
   if (updates.type() != data.type()) return Invalid("data and updates differ in type");
   const std::string reduction = ReductionOf(call);
   if (reduction == "none") return Overwrite(data, positions, updates);
+  if (reduction == "mean") return Unsupported("cannot compute the mean of updates");
   if (data.type() == DataType::kFloat32) return ReduceUpdates<float>(data, positions, updates, reduction);
   if (data.type() == DataType::kFloat64) return ReduceUpdates<double>(data, positions, updates, reduction);
   if (!IsInteger(data.type()) || data.type() == DataType::kUint64) {
@@ -175,8 +164,10 @@ absl::Span<const Op> ScatterOps() {
   static constexpr Op kOps[] = {
       {"GatherElements", InferGatherElements, EvaluateIndexedRead<ElementPositions>},
       {"GatherND", InferGatherND, EvaluateIndexedRead<SlicePositions>},
-      {"ScatterElements", InferScatterElements, EvaluateScatterElements},
-      {"ScatterND", InferScatterND, EvaluateScatterND},
+      {"ScatterElements", InferScatter, EvaluateScatterElements},
+      {"Scatter", InferScatter, EvaluateScatterElements},
+      {"TensorScatter", InferLikeInput},
+      {"ScatterND", InferScatter, EvaluateScatterND},
   };
   return kOps;
 }

@@ -11,7 +11,9 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "ir/attributes.h"
+#include "ir/names.h"
 #include "ir/ops/schema_rows.h"
+#include "ir/ops/table.h"
 #include "ir/status.h"
 
 namespace untwist::internal {
@@ -137,7 +139,19 @@ const OperandSchema* Schema::FindOperand(absl::string_view name) const {
 }
 
 const Schema* SchemaOf(const Node& node) {
-  return node.IsStandard() && node.overload.empty() ? StandardSchema(node.op) : nullptr;
+  if (!node.overload.empty() || node.is_redefined) return nullptr;
+  if (node.IsStandard()) return StandardSchema(node.op);
+  return node.domain == kMicrosoftDomain ? SchemaOfRow(OperatorOf(node)) : nullptr;
+}
+
+const Schema* SchemaOfRow(absl::string_view name) {
+  static const Schemas& microsoft = *new Schemas(ParseSchemas(MicrosoftSchemaRows()));
+  static const Schemas& unofficial = *new Schemas(ParseSchemas(UnofficialSchemaRows()));
+  const Schemas& schemas = absl::ConsumePrefix(&name, "com.microsoft.") ? microsoft
+                           : absl::ConsumePrefix(&name, "onnxruntime.") ? unofficial
+                                                                        : StandardSchemas();
+  const auto found = schemas.find(name);
+  return found != schemas.end() ? &found->second : nullptr;
 }
 
 const Schema* StandardSchema(absl::string_view op) {

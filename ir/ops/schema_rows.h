@@ -1,7 +1,9 @@
 // The text from which the schemas are read.
 #pragma once
 
+#include "absl/strings/string_view.h"
 #include "absl/types/span.h"
+#include "ir/ops/schema.h"
 
 namespace untwist::internal {
 
@@ -21,5 +23,12 @@ struct SchemaRow {
 };
 
 absl::Span<const SchemaRow> StandardSchemaRows();
+
+// Those of ONNX Runtime, in version 1 of com.microsoft, and the two that it adds to the standard domain.
+absl::Span<const SchemaRow> MicrosoftSchemaRows();
+absl::Span<const SchemaRow> UnofficialSchemaRows();
+
+// The schema of the row whose Op::name is `name`, or null.
+const Schema* SchemaOfRow(absl::string_view name);
 
 }  // namespace untwist::internal

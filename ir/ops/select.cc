@@ -25,7 +25,6 @@ Dim CountNonZero(const Value& value) {
 }
 
 absl::StatusOr<Values> InferNonZero(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {.since = 9}));
   const Value& input = *call.inputs[0];
   // For a scalar, the specification gives no rows and ONNX Runtime one.
   const Dim rows = input.shape && !input.shape->empty() ? Dim(std::ssize(*input.shape)) : Dim::Unknown();
@@ -44,7 +43,6 @@ absl::StatusOr<Tensors> EvaluateNonZero(const Call& call, const Values& outputs)
 }
 
 absl::StatusOr<Values> InferCompress(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {2, 2, "axis:int", 1, 9}));
   const int64_t* given = call.node.Get<int64_t>("axis");
   std::optional<Shape> shape = call.inputs[0]->shape;
   if (given == nullptr) shape = {shape ? Product(*shape) : Dim::Unknown()};
@@ -68,14 +66,24 @@ absl::StatusOr<Tensors> EvaluateCompress(const Call& call, const Values& outputs
   return Tensors{TakeAlongAxes(input, maps)};
 }
 
+absl::StatusOr<Values> InferUnique(const Call& call) {
+  const int64_t* given = call.node.Get<int64_t>("axis");
+  std::optional<Shape> shape = call.inputs[0]->shape;
+  if (given == nullptr) shape = {shape ? Product(*shape) : Dim::Unknown()};
+  const Value counts{DataType::kInt64, UnknownShape(1)};
+  Value inverse = counts;
+  if (shape) {
+    ASSIGN_OR_RETURN(const int axis, NormalizeAxis(given != nullptr ? *given : 0, shape->size()));
+    inverse.shape = {std::exchange((*shape)[axis], Dim::Unknown())};
+  }
+  return Listed<Value>(call.node, {{call.inputs[0]->type, shape}, counts, inverse, counts});
+}
+
 absl::StatusOr<int> TopKAxis(const Call& call) {
   return NormalizeAxis(call.node.GetOr<int64_t>("axis", -1), call.inputs[0]->shape->size());
 }
 
 absl::StatusOr<Values> InferTopK(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, call.opset >= 11   ? Form{2, 2, "axis:int largest:int sorted:int", 2}
-                                  : call.opset == 10 ? Form{2, 2, "axis:int", 2}
-                                                     : Form{1, 1, "axis:int k:int", 2}));
   std::optional<Shape> shape = call.inputs[0]->shape;
   if (shape) {
     ASSIGN_OR_RETURN(const int axis, TopKAxis(call));
@@ -122,10 +130,7 @@ absl::StatusOr<Tensors> EvaluateTopK(const Call& call, const Values& outputs) {
   return Tensors{input.Take(dims, positions), Tensor::From(DataType::kInt64, dims, indices)};
 }
 
-absl::StatusOr<Values> InferReverseSequence(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {2, 2, "batch_axis:int time_axis:int", 1, 10}));
-  return Moved(call, call.inputs[0]->shape);
-}
+absl::StatusOr<Values> InferReverseSequence(const Call& call) { return Moved(call, call.inputs[0]->shape); }
 
 absl::StatusOr<Tensors> EvaluateReverseSequence(const Call& call, const Values& /*outputs*/) {
   const Tensor& input = *call.inputs[0]->tensor;
@@ -156,6 +161,7 @@ absl::Span<const Op> SelectOps() {
   static constexpr Op kOps[] = {
       {"NonZero", InferNonZero, EvaluateNonZero},
       {"Compress", InferCompress, EvaluateCompress},
+      {"Unique", InferUnique},
       {"TopK", InferTopK, EvaluateTopK},
       {"ReverseSequence", InferReverseSequence, EvaluateReverseSequence},
   };

@@ -8,10 +8,10 @@
 namespace untwist::internal {
 namespace {
 
-constexpr ListOperand kStarts = {"starts", 1, 10};
-constexpr ListOperand kEnds = {"ends", 2, 10};
-constexpr ListOperand kSliceAxes = {"axes", 3, 10};
-constexpr ListOperand kSteps = {"steps", 4, 10};
+constexpr ListOperand kStarts = {"starts"};
+constexpr ListOperand kEnds = {"ends"};
+constexpr ListOperand kSliceAxes = {"axes"};
+constexpr ListOperand kSteps = {"steps"};
 
 constexpr int64_t kToTheEnd = std::numeric_limits<int64_t>::max();
 
@@ -79,7 +79,6 @@ SliceWindow SliceWindowOf(const Call& call, const Bounds& bounds, const Dim& siz
 }
 
 absl::StatusOr<Values> InferSlice(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, call.opset >= 10 ? Form{3, 5} : Form{1, 1, "starts:ints ends:ints axes:ints"}));
   if (!kStarts.IsGiven(call) || !kEnds.IsGiven(call)) return Invalid("needs starts and ends");
   std::optional<Shape> shape = call.inputs[0]->shape;
   if (!shape) return Moved(call, std::nullopt);

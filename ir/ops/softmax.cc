@@ -23,7 +23,6 @@ absl::StatusOr<Ints> ActedOn(const Call& call) {
 }
 
 absl::StatusOr<Values> InferSoftmax(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {.attributes = "axis:int"}));
   const Value& x = *call.inputs[0];
   // Before opset 11 the range of `axis` was not specified.
   if (x.shape && call.opset >= 11) RETURN_IF_ERROR(ActedOn(call).status());

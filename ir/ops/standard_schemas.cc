@@ -148,7 +148,7 @@ constexpr SchemaRow kStandardRows[] = {
     {"ReduceSum", "1:x:x 13:x?:x", "axes:ints::12 keepdims:int=1 noop_with_empty_axes:int:13=0", "axes:ints:1:13"},
     {"RegexFullMatch", "20:x:x", "pattern:string"},
     {"Reshape", "1:x:x 5:xx:x", "allowzero:int:14=0 consumed_inputs:ints::4 shape:ints::4", "shape:ints:1:5"},
-    {"Resize", "10:xx:x 11:xxx?:x 13:x???:x",
+    {"Resize", "10:xx:x 11:x???:x",
      "antialias:int:18=0 axes:ints:18 coordinate_transformation_mode:string:11=half_pixel cubic_coeff_a:float:11=-0.75 "
      "exclude_outside:int:11=0 extrapolation_value:float:11=0 keep_aspect_ratio_policy:string:18=stretch "
      "mode:string=nearest nearest_mode:string:11=round_prefer_floor",

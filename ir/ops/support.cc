@@ -1,23 +1,19 @@
 #include "ir/ops/support.h"
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
+#include "ir/ops/schema.h"
 
 namespace untwist::internal {
 namespace {
 
-bool IsAttributeListed(const Attribute& attribute, absl::string_view list) {
-  static constexpr std::array<const char*, std::variant_size_v<Attribute::Value>> kTypes = {
-      ":?", ":int", ":float", ":string", ":tensor", ":graph", ":ints", ":floats", ":strings", ":graphs"};
-  for (absl::string_view entry : absl::StrSplit(list, ' ')) {
-    if (absl::ConsumePrefix(&entry, attribute.name) && entry == kTypes[attribute.value.index()]) return true;
-  }
-  return false;
+// The position of the input `name` of `node`, if it is an input in `opset`.
+std::optional<int> InputPosition(const Node& node, absl::string_view name, int64_t opset) {
+  const Schema* schema = SchemaOf(node);
+  const OperandSchema* operand = schema != nullptr ? schema->FindOperand(name) : nullptr;
+  return operand != nullptr && opset >= operand->first ? std::optional(operand->position) : std::nullopt;
 }
 
 // The number of elements of a value that may have symbolic contents.
@@ -35,22 +31,6 @@ bool Fits(const Dim& dim, DataType type) {
 }
 
 }  // namespace
-
-absl::Status CheckForm(const Call& call, const Form& form) {
-  if (call.opset < form.since) return Unsupported("the operator is not in opset ", call.opset);
-  for (const Attribute& attribute : call.node.attributes) {
-    if (!IsAttributeListed(attribute, form.attributes) || call.node.Find(attribute.name) != &attribute) {
-      return Unsupported("attribute ", Quoted(attribute.name), " is unknown, repeated or of another type");
-    }
-  }
-  if (std::ssize(call.inputs) > form.max_inputs) return Unsupported("more than ", form.max_inputs, " inputs");
-  if (std::ssize(call.node.outputs) > form.max_outputs) return Unsupported("more than ", form.max_outputs, " outputs");
-  const size_t required = std::max<size_t>(form.min_inputs, form.max_inputs == kVariadic ? call.inputs.size() : 0);
-  for (size_t i = 0; i < required; ++i) {
-    if (call.input(i) == nullptr) return Invalid("input ", i, " is missing");
-  }
-  return absl::OkStatus();
-}
 
 absl::StatusOr<int> NormalizeAxis(int64_t axis, size_t rank) {
   const auto count = static_cast<int64_t>(rank);
@@ -132,15 +112,17 @@ void SetContents(Value& value, std::vector<Dim> contents) {
 }
 
 bool ListOperand::IsGiven(const Call& call) const {
-  return call.opset < input_since ? call.node.Find(attribute) != nullptr : call.input(input) != nullptr;
+  const std::optional<int> input = InputPosition(call.node, name, call.opset);
+  return input ? call.input(*input) != nullptr : call.node.Find(name) != nullptr;
 }
 
 std::optional<std::vector<Dim>> ListOperand::Dims(const Call& call) const {
-  if (call.opset < input_since) {
-    const Ints* values = call.node.Get<Ints>(attribute);
+  const std::optional<int> input = InputPosition(call.node, name, call.opset);
+  if (!input) {
+    const Ints* values = call.node.Get<Ints>(name);
     return values != nullptr ? std::optional(ToShape(*values)) : std::nullopt;
   }
-  const Value* value = call.input(input);
+  const Value* value = call.input(*input);
   if (value == nullptr || value->type == DataType::kBool || !value->shape || value->shape->size() > 1) return {};
   if (value->tensor && value->type == DataType::kInt64) return ToShape(value->tensor->To<int64_t>());
   return ContentsOf(*value);
@@ -152,15 +134,27 @@ std::optional<Ints> ListOperand::Constants(const Call& call) const {
 }
 
 bool ListOperand::Spell(std::vector<Dim> values, int64_t opset, Spelling& spelling) const {
-  if (opset >= input_since) {
-    if (std::ssize(spelling.operands) <= input) spelling.operands.resize(input + 1);
-    spelling.operands[input] = std::move(values);
+  if (const std::optional<int> input = InputPosition(spelling.node, name, opset)) {
+    if (std::ssize(spelling.operands) <= *input) spelling.operands.resize(*input + 1);
+    spelling.operands[*input] = std::move(values);
     return true;
   }
   std::optional<Ints> ints = ToInts(values);
   if (!ints) return false;
-  spelling.node.Set(attribute, *std::move(ints));
+  spelling.node.Set(name, *std::move(ints));
   return true;
+}
+
+absl::StatusOr<Values> InferLikeInput(const Call& call) {
+  return Values{{call.inputs[0]->type, call.inputs[0]->shape}};
+}
+
+Dim SymbolicScalar(const Value& value) {
+  if (value.tensor && value.tensor->size() == 1 && CategoryOf(value.type) == Category::kSigned) {
+    return value.tensor->To<int64_t>()[0];
+  }
+  const std::optional<std::vector<Dim>> contents = ContentsOf(value);
+  return contents && contents->size() == 1 ? contents->front() : Dim::Unknown();
 }
 
 Node Stripped(const Node& node, std::initializer_list<absl::string_view> dropped) {

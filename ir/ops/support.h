@@ -18,21 +18,6 @@ inline constexpr int kMaxRank = 64;
 inline constexpr int kMaxSymbolicElements = 64;
 inline constexpr int kVariadic = std::numeric_limits<int>::max();
 
-// What an operator takes in one opset.
-struct Form {
-  int min_inputs = 1;  // These may not be left out, and neither may any of a variadic operator.
-  int max_inputs = 1;
-  // Such as "axis:int mode:string". The types are int, float, string, tensor, graph, ints, floats and strings.
-  absl::string_view attributes;
-  int max_outputs = 1;
-  int since = kOldestOpset;
-};
-
-// Every `infer` starts with this. Invalid if an input is missing. Unimplemented if the use has anything that `form`
-// lacks. FindOp treats a node as unknown when `infer` says Unimplemented of it with nothing known of its inputs, so the
-// other functions of a row need no such check.
-absl::Status CheckForm(const Call& call, const Form& form);
-
 // `axis` in [0, rank), where a negative one counts from the end.
 absl::StatusOr<int> NormalizeAxis(int64_t axis, size_t rank);
 
@@ -65,11 +50,9 @@ std::optional<std::vector<Dim>> ContentsOf(const Value& value);
 // Does nothing where ContentsOf would give nothing. An element that may not fit the type becomes Unknown.
 void SetContents(Value& value, std::vector<Dim> contents);
 
-// A list of integers that is an attribute in older opsets and an input in newer ones.
+// A list of integers that may be an attribute in older opsets and an input in newer ones, as the node's schema says.
 struct ListOperand {
-  absl::string_view attribute;
-  int input;
-  int input_since;  // The first opset in which it is an input.
+  absl::string_view name;
 
   bool IsGiven(const Call& call) const;
 
@@ -82,6 +65,12 @@ struct ListOperand {
   // Adds the list to `spelling` in the form that `opset` wants. False if that is an attribute and a value is symbolic.
   bool Spell(std::vector<Dim> values, int64_t opset, Spelling& spelling) const;
 };
+
+// An `infer` for one result with the type and shape of input 0.
+absl::StatusOr<Values> InferLikeInput(const Call& call);
+
+// The one integer that `value` holds. Unknown if that cannot be told.
+Dim SymbolicScalar(const Value& value);
 
 // The operator and attributes of `node`, less those in `dropped`, for a Signature.
 Node Stripped(const Node& node, std::initializer_list<absl::string_view> dropped = {});

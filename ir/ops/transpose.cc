@@ -58,8 +58,9 @@ absl::StatusOr<BlockPlan> PlanSpaceToDepth(const Node& node, const Shape& input)
   ASSIGN_OR_RETURN(const Dim block, BlockSize(node, input));
   ASSIGN_OR_RETURN(const Dim height, DivideByBlock(input[2], block));
   ASSIGN_OR_RETURN(const Dim width, DivideByBlock(input[3], block));
+  const bool channels_first = node.GetOr<std::string>("mode", "DCR") == "CRD";
   return BlockPlan{{input[0], input[1], height, block, width, block},
-                   {0, 3, 5, 1, 2, 4},
+                   channels_first ? Ints{0, 1, 3, 5, 2, 4} : Ints{0, 3, 5, 1, 2, 4},
                    {input[0], input[1] * block * block, height, width}};
 }
 
@@ -70,22 +71,16 @@ absl::StatusOr<Values> InferPlanned(const Call& call, Planner planner, size_t ra
 }
 
 absl::StatusOr<Values> InferTranspose(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {1, 1, "perm:ints"}));
   const Ints* perm = call.node.Get<Ints>("perm");
   if (perm == nullptr && !call.inputs[0]->shape) return Moved(call, std::nullopt);
   return InferPlanned(call, PlanTranspose, perm != nullptr ? perm->size() : 0);
 }
 
-absl::StatusOr<Values> InferDepthToSpace(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {1, 1, call.opset >= 11 ? "blocksize:int mode:string" : "blocksize:int"}));
+template <Planner kPlanner>
+absl::StatusOr<Values> InferBlocks(const Call& call) {
   const auto mode = call.node.GetOr<std::string>("mode", "DCR");
   if (mode != "DCR" && mode != "CRD") return Unsupported("mode ", Quoted(mode));
-  return InferPlanned(call, PlanDepthToSpace, 4);
-}
-
-absl::StatusOr<Values> InferSpaceToDepth(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {1, 1, "blocksize:int"}));
-  return InferPlanned(call, PlanSpaceToDepth, 4);
+  return InferPlanned(call, kPlanner, 4);
 }
 
 template <Planner kPlanner>
@@ -117,8 +112,8 @@ constexpr Op Permuting(const char* name) {
 absl::Span<const Op> TransposeOps() {
   static constexpr Op kOps[] = {
       Permuting<InferTranspose, PlanTranspose>("Transpose"),
-      Permuting<InferDepthToSpace, PlanDepthToSpace>("DepthToSpace"),
-      Permuting<InferSpaceToDepth, PlanSpaceToDepth>("SpaceToDepth"),
+      Permuting<InferBlocks<PlanDepthToSpace>, PlanDepthToSpace>("DepthToSpace"),
+      Permuting<InferBlocks<PlanSpaceToDepth>, PlanSpaceToDepth>("SpaceToDepth"),
   };
   return kOps;
 }

@@ -1,4 +1,4 @@
-// Operators in which an element's position decides what it keeps: CumSum and Trilu.
+// Operators in which an element's position decides what it keeps: cumulative ones, and Trilu.
 #include <algorithm>
 #include <utility>
 
@@ -23,11 +23,6 @@ void MakeWhole(Axis& axis, TriangularRole role) {
 }
 
 Tensor Int64Scalar(int64_t value) { return Tensor::FromInts({value}).Reshaped({}); }
-
-absl::StatusOr<Values> InferCumSum(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {2, 2, "exclusive:int reverse:int", 1, 11}));
-  return Moved(call, call.inputs[0]->shape);
-}
 
 absl::StatusOr<int> SummedAxis(const Call& call) {
   const std::optional<int64_t> axis = ScalarOf(*call.inputs[1]);
@@ -77,7 +72,6 @@ std::vector<Spelling> SpellCumSum(const Signature& signature, int64_t /*opset*/)
 }
 
 absl::StatusOr<Values> InferTrilu(const Call& call) {
-  RETURN_IF_ERROR(CheckForm(call, {1, 2, "upper:int", 1, 14}));
   const std::optional<Shape>& shape = call.inputs[0]->shape;
   if (shape && shape->size() < 2) return Invalid("the input has rank ", shape->size(), ", not 2 or more");
   return Moved(call, shape);
@@ -132,7 +126,9 @@ std::vector<Spelling> SpellTrilu(const Signature& signature, int64_t /*opset*/) 
 
 absl::Span<const Op> TriangularOps() {
   static constexpr Op kOps[] = {
-      {"CumSum", InferCumSum, EvaluateCumSum, DescribeCumSum, SpellCumSum},
+      {"CumSum", InferLikeInput, EvaluateCumSum, DescribeCumSum, SpellCumSum},
+      {"CumProd", InferLikeInput},
+      {"LogCumSumExp", InferLikeInput},
       {"Trilu", InferTrilu, EvaluateTrilu, DescribeTrilu, SpellTrilu},
   };
   return kOps;

@@ -17,8 +17,6 @@ namespace {
 // An operator, as a function of one element of each kind that it takes.
 struct Unary {
   const char* name;
-  int since;
-  const char* attributes;
   double (*real)(double x, const Node& node);
   Wide (*integer)(Wide x) = nullptr;
   Dim (*symbolic)(const Dim& x) = nullptr;
@@ -77,52 +75,50 @@ double IsInf(double x, const Node& node) {
 Dim AbsOfDim(const Dim& x) { return x.Lowest() >= 0 ? x : Max(x, 0 - x); }
 
 constexpr Unary kUnaries[] = {
-    {"Abs", 7, "", Plain<std::fabs>, [](Wide x) { return x < 0 ? -x : x; }, AbsOfDim},
-    {"Neg", 7, "", Plain<Negate>, [](Wide x) { return -x; }, [](const Dim& x) { return 0 - x; }},
-    {"Sign", 9, "", Plain<Sign>, [](Wide x) { return std::clamp<Wide>(x, -1, 1); }},
-    {"Relu", 7, "", Plain<Relu>, [](Wide x) { return std::max<Wide>(x, 0); }},
-    {"Not", 7, "", nullptr, [](Wide x) { return 1 - x; }, [](const Dim& x) { return 1 - x; }},
-    {"BitwiseNot", 18, "", nullptr, [](Wide x) { return ~x; }},
-    {"Ceil", 7, "", Plain<std::ceil>},
-    {"Floor", 7, "", Plain<std::floor>},
-    {"Round", 11, "", Plain<std::nearbyint>},
-    {"Reciprocal", 7, "", Plain<Reciprocal>},
-    {"Sqrt", 7, "", Plain<std::sqrt>},
-    {"Exp", 7, "", Plain<std::exp>},
-    {"Log", 7, "", Plain<std::log>},
-    {"Erf", 9, "", Plain<std::erf>},
-    {"Sin", 7, "", Plain<std::sin>},
-    {"Cos", 7, "", Plain<std::cos>},
-    {"Tan", 7, "", Plain<std::tan>},
-    {"Asin", 7, "", Plain<std::asin>},
-    {"Acos", 7, "", Plain<std::acos>},
-    {"Atan", 7, "", Plain<std::atan>},
-    {"Sinh", 9, "", Plain<std::sinh>},
-    {"Cosh", 9, "", Plain<std::cosh>},
-    {"Tanh", 7, "", Plain<std::tanh>},
-    {"Asinh", 9, "", Plain<std::asinh>},
-    {"Acosh", 9, "", Plain<std::acosh>},
-    {"Atanh", 9, "", Plain<std::atanh>},
-    {"Sigmoid", 7, "", Plain<Sigmoid>},
-    {"Softplus", 7, "", Plain<Softplus>},
-    {"Softsign", 7, "", Plain<Softsign>},
-    {"Mish", 18, "", Plain<Mish>},
-    {"HardSwish", 14, "", Plain<HardSwish>},
-    {"LeakyRelu", 7, "alpha:float", LeakyRelu},
-    {"Elu", 7, "alpha:float", Elu},
-    {"Selu", 7, "alpha:float gamma:float", Selu},
-    {"Celu", 12, "alpha:float", Celu},
-    {"ThresholdedRelu", 10, "alpha:float", ThresholdedRelu},
-    {"HardSigmoid", 7, "alpha:float beta:float", HardSigmoid},
-    {"Swish", 24, "alpha:float", Swish},
-    {"Gelu", 20, "approximate:string", Gelu},
-    {"Shrink", 9, "bias:float lambd:float", Shrink},
-    {.name = "IsNaN", .since = 9, .attributes = "", .real = Plain<IsNan>, .gives_bool = true},
-    {.name = "IsInf",
-     .since = 10,
-     .attributes = "detect_negative:int detect_positive:int",
-     .real = IsInf,
-     .gives_bool = true},
+    {"Abs", Plain<std::fabs>, [](Wide x) { return x < 0 ? -x : x; }, AbsOfDim},
+    {"Neg", Plain<Negate>, [](Wide x) { return -x; }, [](const Dim& x) { return 0 - x; }},
+    {"Sign", Plain<Sign>, [](Wide x) { return std::clamp<Wide>(x, -1, 1); }},
+    {"Relu", Plain<Relu>, [](Wide x) { return std::max<Wide>(x, 0); }},
+    {"Not", nullptr, [](Wide x) { return 1 - x; }, [](const Dim& x) { return 1 - x; }},
+    {"BitwiseNot", nullptr, [](Wide x) { return ~x; }},
+    {"Ceil", Plain<std::ceil>},
+    {"Floor", Plain<std::floor>},
+    {"Round", Plain<std::nearbyint>},
+    {"Reciprocal", Plain<Reciprocal>},
+    {"Sqrt", Plain<std::sqrt>},
+    {"Exp", Plain<std::exp>},
+    {"Log", Plain<std::log>},
+    {"Expm1", Plain<std::expm1>},
+    {"Log1p", Plain<std::log1p>},
+    {"Erf", Plain<std::erf>},
+    {"Sin", Plain<std::sin>},
+    {"Cos", Plain<std::cos>},
+    {"Tan", Plain<std::tan>},
+    {"Asin", Plain<std::asin>},
+    {"Acos", Plain<std::acos>},
+    {"Atan", Plain<std::atan>},
+    {"Sinh", Plain<std::sinh>},
+    {"Cosh", Plain<std::cosh>},
+    {"Tanh", Plain<std::tanh>},
+    {"Asinh", Plain<std::asinh>},
+    {"Acosh", Plain<std::acosh>},
+    {"Atanh", Plain<std::atanh>},
+    {"Sigmoid", Plain<Sigmoid>},
+    {"Softplus", Plain<Softplus>},
+    {"Softsign", Plain<Softsign>},
+    {"Mish", Plain<Mish>},
+    {"HardSwish", Plain<HardSwish>},
+    {"LeakyRelu", LeakyRelu},
+    {"Elu", Elu},
+    {"Selu", Selu},
+    {"Celu", Celu},
+    {"ThresholdedRelu", ThresholdedRelu},
+    {"HardSigmoid", HardSigmoid},
+    {"Swish", Swish},
+    {"Gelu", Gelu},
+    {"Shrink", Shrink},
+    {.name = "IsNaN", .real = Plain<IsNan>, .gives_bool = true},
+    {.name = "IsInf", .real = IsInf, .gives_bool = true},
 };
 
 const Unary& UnaryRowOf(const Node& node) {
@@ -131,7 +127,6 @@ const Unary& UnaryRowOf(const Node& node) {
 
 absl::StatusOr<Values> InferUnary(const Call& call) {
   const Unary& row = UnaryRowOf(call.node);
-  RETURN_IF_ERROR(CheckForm(call, {.attributes = row.attributes, .since = row.since}));
   const auto approximate = call.node.GetOr<std::string>("approximate", "none");
   if (approximate != "none" && approximate != "tanh") return Unsupported("approximate is ", Quoted(approximate));
   Value output{row.gives_bool ? DataType::kBool : call.inputs[0]->type, call.inputs[0]->shape};

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "ir/ops/table.h"
 
 namespace untwist::internal {
 namespace {
@@ -31,7 +32,8 @@ std::optional<Inference> InferAlone(const TensorEGraph& egraph, Node& node, cons
     inference.values[node.inputs[i] = absl::StrCat(i)] = values[i];
   }
   const Op* op = FindOp(node, egraph.opset());
-  if (op == nullptr) return std::nullopt;
+  // Before opset 17, a LayerNormalization would be ONNX Runtime's own.
+  if (op == nullptr || IsVendors(*op)) return std::nullopt;
   const absl::StatusOr<Values> outputs = op->infer({node, egraph.opset(), given});
   for (int i = 0; i < results; ++i) {
     if (!outputs.ok() || i >= std::ssize(*outputs) || Product(ShapeOf((*outputs)[i])).is_unknown()) return std::nullopt;

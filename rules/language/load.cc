@@ -10,8 +10,10 @@
 namespace untwist::internal {
 namespace {
 
-// Operators that ONNX does not define, or not yet, may do more than compute their results.
-bool MayHaveEffects(const Node& node, int64_t opset) { return !node.IsStandard() || opset > kNewestOpset; }
+// Vendors' operators that we do not know, and those of later opsets, may do more than compute their results.
+bool MayHaveEffects(const Node& node, int64_t opset) {
+  return (!node.IsStandard() && FindOp(node, opset) == nullptr) || opset > kNewestOpset;
+}
 
 class Loader {
  public:

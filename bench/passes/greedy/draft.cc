@@ -175,7 +175,8 @@ std::string Draft::NewName() {
 
 void Draft::Insert(Node node, bool is_stored) {
   const int index = static_cast<int>(entries_.size());
-  bool is_understood = !is_stored && !node.outputs.empty() && !node.outputs[0].empty() && FindOp(node, opset());
+  bool is_understood =
+      !is_stored && node.IsStandard() && !node.outputs.empty() && !node.outputs[0].empty() && FindOp(node, opset());
   for (const std::vector<std::string>* names : {&node.inputs, &node.outputs}) {
     for (const std::string& name : *names) {
       if (name.empty()) continue;

@@ -7,6 +7,7 @@
 #include "frontend/formats/json/json.h"
 #include "frontend/formats/json/lower.h"
 #include "frontend/formats/json/tensors.h"
+#include "ir/ops/table.h"
 
 namespace untwist::internal {
 namespace {
@@ -70,6 +71,7 @@ class JsonReader {
                     [&](const Json& item) { return ReadFunction(item, model.opset()); });
     RETURN_IF_ERROR(fields.Finish());
     model.ir_version = ir_version.has_value() ? *ir_version : LowestIrVersion(model);
+    MarkRedefined(model);
     if (!verbatim_) RETURN_IF_ERROR(Complete(model));
     return model;
   }

@@ -7,6 +7,7 @@
 #include "frontend/formats/onnx/onnx.h"
 #include "frontend/formats/onnx/tensors.h"
 #include "frontend/formats/onnx/wire.h"
+#include "ir/ops/table.h"
 
 namespace untwist::internal {
 namespace {
@@ -106,6 +107,7 @@ class OnnxReader {
     if (model.ir_version != 0) proto.clear_ir_version();
     model.opsets = TakeOpsets(proto.mutable_opset_import());
     if (model.opsets.empty() && model.ir_version >= 3) return Invalid("no opset is imported: is the file truncated?");
+    MarkRedefined(model);
     model.producer_name = Take(proto.release_producer_name());
     model.producer_version = Take(proto.release_producer_version());
     model.domain = Take(proto.release_domain());

@@ -304,5 +304,45 @@ TEST(Compute, RejectsWhatCannotRun) {
   }
 }
 
+TEST(Compute, FollowsTheNewestOpsets) {
+  ExpectValues({
+      {"opset 29; y = Expm1([0.0, 1.0])", "f32[2] = [0, 1.718282]"},
+      {"opset 29; y = Log1p([0.0, 1.0])", "f32[2] = [0, 0.693147]"},
+      {"opset 29; b: f32[2,1] = [1, 10]; y = Gemm([1.0, 2.0], b, transA=1)", "f32[1] = [21]"},
+      {"opset 29; a: f32[2,2,1] = [1, 2, 3, 4]; b: f32[2,1] = [1, 10]; y = Gemm(a, b, 0.5, transA=1)",
+       "f32[2,1,1] = [21.5, 43.5]"},
+      {"opset 29; y = MeanVarianceNormalization([0.0, 2.0], axes=[0], epsilon=1.0)", "f32[2] = [-0.5, 0.5]"},
+      {"opset 28; x: f32[1,2,2,2] = [0, 1, 2, 3, 4, 5, 6, 7]; y = SpaceToDepth(x, blocksize=2, mode=\"CRD\")",
+       "f32[1,8,1,1] = [0, 1, 2, 3, 4, 5, 6, 7]"},
+      {"opset 28; x: f32[1,2,2,2] = [0, 1, 2, 3, 4, 5, 6, 7]; y = SpaceToDepth(x, blocksize=2)",
+       "f32[1,8,1,1] = [0, 4, 1, 5, 2, 6, 3, 7]"},
+  });
+  EXPECT_EQ(Inferred("opset 27; x: f32[1,2,2,2]; y = SpaceToDepth(x, blocksize=2, mode=\"CRD\")"), "unknown");
+  EXPECT_FALSE(RunModel(ParseModel("opset 29; y = ScatterElements([1.0], [0], [3.0], reduction=\"mean\")"), {}).ok());
+}
+
+TEST(Compute, GivesTheShapesOfRareOperators) {
+  const Case cases[] = {
+      {"t: f32[N,2,3]; y = AffineGrid(t, [5,3,7,9])", "float32[5,7,9,2]"},
+      {"x: f32[N,3]; y = BitCast(x, to=6)", "int32[N,3]"},
+      {"x: f32[N,3,8]; y = CenterCropPad(x, [5], axes=[-1])", "float32[N,3,5]"},
+      {"x: f32[N,12,9]; y = Col2Im(x, [4,4], [2,2])", "float32[N,3,4,4]"},
+      {"x: f32[N,3,3]; y = Det(x)", "float32[N]"},
+      {"x: f32[M,4]; w: f32[3,5,4]; i: i64[M,2]; y = GroupedMatMul(x, w, i, transB=1)", "float32[M,2,5]"},
+      {"y = HannWindow(12, output_datatype=11)", "float64[12]"},
+      {"q: f32[B,T,8]; k: f32[B,T,4]; v: f32[B,T,6]; y, s = LinearAttention(q, k, v, q_num_heads=4, kv_num_heads=2)",
+       "float32[B,T,12]"},
+      {"x: f32[N,1,3]; i: i64[N,1,3]; y = MaxUnpool(x, i, kernel_shape=[2], strides=[2])", "float32[N,1,6]"},
+      {"y = MelWeightMatrix(8, 16, 8192, 0.0, 4096.0)", "float32[9,8]"},
+      {"x: u8[N,11]; y = Pack(x, radix=3, group_size=5)", "uint8[N,3]"},
+      {"x: u8[N,3]; y = Unpack(x, 8, bits=3)", "uint8[N,8]"},
+      {"x: f32[N,5]; t: i64[N]; y = SoftmaxCrossEntropyLoss(x, t, reduction=\"none\")", "float32[N]"},
+      {"x: i64[N,5]; y = TfIdfVectorizer(x, ngram_indexes=[0,6,2])", "float32[N,7]"},
+      {"x: f32[N,5]; y = Unique(x, axis=1)", "float32[N,?]"},
+  };
+  for (const Case& test : cases)
+    EXPECT_EQ(Inferred(absl::StrCat("opset 29; ", test.graph)), test.expected) << test.graph;
+}
+
 }  // namespace
 }  // namespace untwist::internal
