@@ -114,6 +114,9 @@ struct DeclaredDim {
   std::variant<std::monostate, int64_t, std::string> size;  // Unnamed, fixed or named.
   Extras extras;
   std::optional<std::string> denotation;
+
+  // Open sizes of inputs that share one other than 0 are proved equal, which a name never shows. No file holds it.
+  int identity = 0;
 };
 
 // A type built around a tensor, such as a sequence of maps from int64 to float32 tensors.

@@ -1,9 +1,16 @@
 #include "ir/infer.h"
 
 #include <algorithm>
+#include <memory>
 #include <utility>
 
+#include "ir/callees.h"
 #include "ir/declared.h"
+#include "ir/inference/bodies.h"
+#include "ir/inference/containers.h"
+#include "ir/inference/hints.h"
+#include "ir/inference/ties.h"
+#include "ir/names.h"
 #include "ir/ops/op.h"
 #include "ir/ops/support.h"
 #include "ir/ops/table.h"
@@ -13,8 +20,13 @@
 namespace untwist::internal {
 namespace {
 
-// Facts found late in a graph can settle sizes early in it, which can yield more facts.
-constexpr int kMaxPasses = 4;
+// Facts and ties found late in a graph can settle sizes early in it, which can yield more of both.
+constexpr int kMaxPasses = 5;
+
+// Calls within calls and loops within loops multiply, and a function may call itself. Past these limits on one pass,
+// nothing is known of the results of a body.
+constexpr int64_t kMaxInnerWork = 500'000;
+constexpr int kMaxScopeDepth = 2 * kDeepestSubgraph;
 
 // Limits on what is evaluated during inference.
 constexpr int64_t kMaxEagerElements = 1024;
@@ -22,31 +34,24 @@ constexpr int64_t kMaxEagerInputBytes = 1 << 16;
 
 // The values of one graph.
 struct Scope {
-  const Scope* outer = nullptr;
+  Hints hints;
+  int64_t opset;
+  bool always_runs = true;
+  int depth = 0;
+  Scope* outer = nullptr;  // Whose values it may read.
   absl::flat_hash_map<std::string, Value> values;
-  absl::flat_hash_map<absl::string_view, const Declaration*> declarations;
   std::optional<Twins> twins;  // In the main graph.
 
-  // Scheduling the main graph has shown that every name is defined.
-  const Value& Find(const std::string& name) const {
-    for (const Scope* scope = this;; scope = scope->outer) {
-      UNTWIST_CHECK(scope != nullptr);
-      if (const auto found = scope->values.find(name); found != scope->values.end()) return found->second;
+  bool is_main() const { return depth == 0; }
+
+  // Scheduling the outermost graph has shown that every name is defined, so this is null only for one that is left out.
+  Value* Find(const std::string& name) {
+    for (Scope* scope = this; scope != nullptr && !name.empty(); scope = scope->outer) {
+      if (const auto found = scope->values.find(name); found != scope->values.end()) return &found->second;
     }
+    return nullptr;
   }
 };
-
-// The type and the fixed sizes.
-Value Declared(const Declaration& declaration) {
-  Value value{declaration.type};
-  if (declaration.type == DataType::kUndefined || !declaration.shape) return value;
-  value.shape.emplace();
-  for (const DeclaredDim& dim : *declaration.shape) {
-    const std::optional<int64_t> size = FixedSizeOf(dim);
-    value.shape->push_back(size ? Dim(*size) : Dim::Unknown());
-  }
-  return value;
-}
 
 absl::Status CheckSize(const Shape& shape) {
   if (shape.size() > kMaxRank) return Invalid("rank ", shape.size(), " is above the limit of ", kMaxRank);
@@ -93,94 +98,76 @@ absl::StatusOr<Values> InferKnown(const Op& op, const Call& call) {
   return outputs;
 }
 
-Values InferUnknown(const Node& node, const Scope& scope) {
-  Values outputs;
-  for (const std::string& name : node.outputs) {
-    const auto found = scope.declarations.find(name);
-    outputs.push_back(found != scope.declarations.end() ? Declared(*found->second) : Value());
+// Makes Unknown each size that holds a symbol numbered `first` or higher.
+void ForgetSymbols(Value& value, int first) {
+  for (std::optional<std::vector<Dim>>* dims : {&value.shape, &value.symbolic}) {
+    if (!*dims) continue;
+    for (Dim& dim : **dims) {
+      bool found = false;
+      dim.ForEachSymbol([&](const Dim::Atom& symbol) { found |= symbol.id >= first; });
+      if (found) dim = Dim::Unknown();
+    }
   }
-  return outputs;
+  if (value.elements == nullptr) return;
+  Values elements = *value.elements;
+  for (Value& element : elements) ForgetSymbols(element, first);
+  value.elements = std::make_shared<const Values>(std::move(elements));
 }
 
-// The results of a Loop or Scan have the element types that its body declares.
-void TakeTypesFromBody(const Node& node, Values& outputs) {
-  const GraphPtr* body = node.Get<GraphPtr>("body");
-  const size_t skipped = node.Is("Loop") ? 1 : 0;
-  if (body == nullptr || (*body)->outputs.size() != outputs.size() + skipped) return;
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    if (outputs[i].type == DataType::kUndefined) outputs[i].type = (*body)->outputs[i + skipped].type;
-  }
-}
-
-// What holds of both.
-Value Either(const Value& a, const Value& b) {
-  if (a.type != b.type) return {};
-  Value value{a.type};
-  if (!a.shape || !b.shape || a.shape->size() != b.shape->size()) return value;
-  value.shape = a.shape;
-  for (size_t i = 0; i < a.shape->size(); ++i) {
-    if (!Same((*a.shape)[i], (*b.shape)[i])) (*value.shape)[i] = Dim::Unknown();
-  }
-  return value;
-}
-
-// Makes Unknown each of `dims` that holds a symbol numbered `first` or higher.
-void ForgetSymbols(std::optional<std::vector<Dim>>& dims, int first) {
-  if (!dims) return;
-  for (Dim& dim : *dims) {
-    bool found = false;
-    dim.ForEachSymbol([&](const Dim::Atom& symbol) { found |= symbol.id >= first; });
-    if (found) dim = Dim::Unknown();
-  }
-}
-
-bool IsPlainIf(const Node& node, int64_t opset) {
-  return node.Is("If") && opset >= kOldestOpset && opset <= kNewestOpset && node.overload.empty() &&
-         node.extras.unknown.empty() && node.inputs.size() == 1 && !node.inputs[0].empty() &&
-         node.attributes.size() == 2 && node.Get<GraphPtr>("then_branch") != nullptr &&
-         node.Get<GraphPtr>("else_branch") != nullptr;
+Values OperandsOf(const Call& call) {
+  Values operands;
+  for (const Value* input : call.inputs) operands.push_back(input != nullptr ? *input : Value());
+  return operands;
 }
 
 class Inferrer {
  public:
-  explicit Inferrer(const Model& model) : model_(model), opset_(model.opset()) {}
+  Inferrer(const Model& model, bool uses_declared_sizes)
+      : model_(model),
+        callees_(model),
+        uses_declared_sizes_(uses_declared_sizes),
+        ties_(model.graph.inputs),
+        next_symbol_(ties_.symbols()) {}
 
-  absl::StatusOr<Inference> Run() && {
+  absl::StatusOr<Inference> Run() {
     ASSIGN_OR_RETURN(Schedule schedule, ScheduleOf(model_.graph, /*nested=*/false));
-    for (int pass = 1;; ++pass) {
+    for (pass_ = 1;; ++pass_) {
       const size_t known = facts_.size();
-      Scope scope;
-      scope.twins.emplace(scope.values, opset_);
+      earlier_ties_ = ties_.count();
+      inner_work_ = 0;
+      Scope scope{Hints(model_.graph, uses_declared_sizes_), model_.opset()};
+      scope.twins.emplace(scope.values, scope.opset);
       RETURN_IF_ERROR(DefineInputs(scope));
-      RETURN_IF_ERROR(InferGraph(model_.graph, schedule, scope));
-      if (facts_.size() == known || pass == kMaxPasses) {
+      const absl::Status status = InferGraph(model_.graph, schedule, scope);
+      has_used_declared_sizes_ |= scope.hints.has_used_sizes();
+      RETURN_IF_ERROR(status);
+      if ((facts_.size() == known && ties_.count() == earlier_ties_) || pass_ == kMaxPasses) {
         return Inference{std::move(scope.values), std::move(schedule.order), std::move(schedule.live),
                          std::move(facts_)};
       }
     }
   }
 
+  bool has_used_declared_sizes() const { return has_used_declared_sizes_; }
+
  private:
-  // The symbol for dimension `axis` of the value `name`, or with no axis for the declared size `name`. In the main
-  // graph it is the same in every pass, so that facts about it stay true.
-  Dim SymbolFor(const std::string& name, std::optional<int> axis, bool from_input, const Scope& scope) {
+  // The symbol for dimension `axis` of the value `name`. In the main graph it is the same in every pass, so that facts
+  // about it stay true.
+  Dim SymbolFor(const std::string& name, int axis, Scope& scope) {
+    const std::string& first = scope.twins ? scope.twins->FirstLike(name) : name;
     int id = next_symbol_;
-    if (scope.outer == nullptr) id = symbols_.try_emplace({name, axis.value_or(-1)}, id).first->second;
+    if (scope.is_main()) id = symbols_.try_emplace({first, axis}, id).first->second;
     if (id == next_symbol_) ++next_symbol_;
-    return Dim::Symbol(id, axis ? absl::StrCat(name, ".", *axis) : name, from_input);
+    scope.hints.NoteSymbol(id, name, axis);
+    return Dim::Symbol(id, absl::StrCat(first, ".", axis), /*from_input=*/false);
   }
 
   absl::Status DefineInputs(Scope& scope) {
-    for (const Declaration& input : model_.graph.inputs) {
-      Value& value = scope.values[input.name] = Declared(input);
-      if (!value.shape) continue;
-      RETURN_IF_ERROR(At("input " + Quoted(input.name), CheckSize(*value.shape)));
-      for (int axis = 0; axis < value.shape->size(); ++axis) {
-        Dim& dim = (*value.shape)[axis];
-        if (!dim.is_unknown()) continue;
-        const std::string* name = NameOfSize((*input.shape)[axis]);
-        dim = name != nullptr ? SymbolFor(*name, std::nullopt, true, scope) : SymbolFor(input.name, axis, true, scope);
-      }
+    for (size_t i = 0; i < model_.graph.inputs.size(); ++i) {
+      const std::string& name = model_.graph.inputs[i].name;
+      Value& value = scope.values[name] = ties_.input(i);
+      ties_.Apply(value);
+      if (value.shape) RETURN_IF_ERROR(At("input " + Quoted(name), CheckSize(*value.shape)));
     }
     return absl::OkStatus();
   }
@@ -192,107 +179,161 @@ class Inferrer {
       if (added || model_.ir_version < 4) entry->second = Value::Of(constant.tensor);
     }
     for (const SparseConstant& constant : graph.sparse_constants) scope.values.try_emplace(constant.name);
-    for (const Declaration& declaration : graph.value_info) scope.declarations[declaration.name] = &declaration;
-    for (const Declaration& output : graph.outputs) {
-      const Declaration*& declaration = scope.declarations[output.name];
-      if (declaration == nullptr || output.shape) declaration = &output;
-    }
     for (const int index : schedule.order) {
       const Node& node = graph.nodes[index];
       const bool live = schedule.live[index];
-      absl::StatusOr<Values> outputs = InferNode(node, scope, live && scope.outer == nullptr ? &facts_ : nullptr);
+      absl::StatusOr<Values> outputs = InferNode(node, scope, live && scope.always_runs);
       if (!outputs.ok() && live) return At(DescribeNode(node, index), outputs.status());
       if (scope.twins && live) scope.twins->Add(node);
-      Define(node, outputs.ok() ? *std::move(outputs) : Values(), scope);
+      outputs = std::move(outputs).value_or(Values());
+      outputs->resize(node.outputs.size());
+      for (size_t i = 0; i < outputs->size(); ++i) Define(node.outputs[i], std::move((*outputs)[i]), scope);
     }
     return absl::OkStatus();
   }
 
-  absl::StatusOr<Values> InferNode(const Node& node, const Scope& scope, Facts* facts) {
-    Values outputs;
-    if (const Op* op = FindOp(node, opset_)) {
-      std::vector<const Value*> inputs;
-      inputs.reserve(node.inputs.size());
-      for (const std::string& name : node.inputs) inputs.push_back(name.empty() ? nullptr : &scope.Find(name));
-      ASSIGN_OR_RETURN(outputs, InferKnown(*op, {node, opset_, inputs, facts}));
-    } else if (node.meaning != nullptr) {
-      ASSIGN_OR_RETURN(outputs, InferMeaning(node, scope));
-    } else if (IsPlainIf(node, opset_)) {
-      outputs = InferIf(node, scope);
-    } else {
-      outputs = InferUnknown(node, scope);
-      if (node.Is("Loop") || node.Is("Scan")) TakeTypesFromBody(node, outputs);
+  void Define(const std::string& name, Value known, Scope& scope) {
+    if (name.empty()) return;
+    Value& value = scope.values[name] = std::move(known);
+    for (int axis = 0; value.shape && axis < value.shape->size(); ++axis) {
+      Dim& dim = (*value.shape)[axis];
+      dim = AsSize(dim);
+      if (dim.is_unknown()) dim = SymbolFor(name, axis, scope);
     }
+  }
+
+  absl::StatusOr<Values> InferNode(const Node& node, Scope& scope, bool always_runs) {
+    std::vector<const Value*> inputs;
+    inputs.reserve(node.inputs.size());
+    for (const std::string& name : node.inputs) inputs.push_back(scope.Find(name));
+    const Call call = {node, scope.opset, inputs, always_runs && scope.is_main() ? &facts_ : nullptr};
+    const Op* op = FindOp(node, scope.opset);
+    // A tie counts at once, so that one pass finds those of all layers. The last pass must leave none half applied.
+    const int ties = ties_.count();
+    if (ties > earlier_ties_) ApplyTies(node, scope);
+    if (op != nullptr && always_runs && pass_ < kMaxPasses) ties_.Learn(call);
+    if (ties_.count() > ties) ApplyTies(node, scope);
+    ASSIGN_OR_RETURN(Values outputs, InferResults(op, call, scope, always_runs));
     for (const Value& output : outputs) {
       if (output.shape) RETURN_IF_ERROR(CheckSize(*output.shape));
     }
     return outputs;
   }
 
-  void Define(const Node& node, Values outputs, Scope& scope) {
-    outputs.resize(node.outputs.size());
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      if (node.outputs[i].empty()) continue;
-      Value& value = scope.values[node.outputs[i]] = std::move(outputs[i]);
-      for (int axis = 0; value.shape && axis < value.shape->size(); ++axis) {
-        Dim& dim = (*value.shape)[axis];
-        dim = AsSize(dim);
-        if (!dim.is_unknown()) continue;
-        dim = SymbolFor(scope.twins ? scope.twins->FirstLike(node.outputs[i]) : node.outputs[i], axis, false, scope);
-      }
+  void ApplyTies(const Node& node, Scope& scope) {
+    for (const std::string& name : node.inputs) {
+      if (Value* operand = scope.Find(name)) ties_.Apply(*operand);
     }
   }
 
-  absl::StatusOr<Values> InferMeaning(const Node& node, const Scope& outer) {
-    const Graph& meaning = *node.meaning;
+  absl::StatusOr<Values> InferResults(const Op* op, const Call& call, Scope& scope, bool always_runs) {
+    const Node& node = call.node;
+    std::optional<Values> outputs;
+    if (std::optional<Value> result = InferSequenceOperator(call)) {
+      outputs = Values{*std::move(result)};
+    } else if (op != nullptr) {
+      return InferKnown(*op, call);
+    } else if (node.meaning != nullptr) {
+      ASSIGN_OR_RETURN(const Values results,
+                       InferInner(*node.meaning, OperandsOf(call), InnerScope(*node.meaning, scope)));
+      return Values{WithoutContents(results[0])};
+    } else if (const Function* function = callees_.Find(node)) {
+      outputs = InferCall(*function, call, scope, always_runs);
+    } else {
+      outputs = InferFlow(call, scope);
+    }
+    if (!outputs) return scope.hints.ResultsOf(call);
+    // The declaration of an If may be that of the one branch that was traced.
+    for (size_t i = 0; i < node.outputs.size() && !node.Is("If"); ++i) {
+      Value& output = (*outputs)[i];
+      if (output.type == DataType::kUndefined && output.elements == nullptr)
+        output = scope.hints.OutlineOf(node.outputs[i]);
+    }
+    return *std::move(outputs);
+  }
+
+  std::optional<Values> InferFlow(const Call& call, Scope& scope) {
+    const auto infer_body = [&](const Graph& body, const Values& inputs) {
+      return InferInner(body, inputs, InnerScope(body, scope)).value_or(Values(body.outputs.size()));
+    };
+    const auto tensor_of = [&](const std::string& name) {
+      const Value* value = scope.Find(name);
+      return value != nullptr ? value->tensor : std::nullopt;
+    };
+    return InferControlFlow(call, infer_body, tensor_of);
+  }
+
+  Values InferCall(const Function& function, const Call& call, Scope& caller, bool always_runs) {
+    if (inner_work_ > kMaxInnerWork) return Values(function.outputs.size());
+    Renaming left_out;
+    for (size_t i = 0; i < function.inputs.size(); ++i) {
+      if (call.input(i) == nullptr) left_out[function.inputs[i]] = "";
+    }
+    Graph body = BodyOfCall(function, call.node);
+    body.value_info = function.value_info;
+    if (!left_out.empty()) body = Renamed(std::move(body), left_out);
+    std::erase_if(body.inputs, [](const Declaration& input) { return input.name.empty(); });
+    Values inputs;
+    for (const Value* input : call.inputs) {
+      if (input != nullptr) inputs.push_back(*input);
+    }
+    const int64_t opset = StandardVersion(function.opsets);
+    Scope scope{Hints(body, /*uses_sizes=*/false), opset != 0 ? opset : caller.opset, always_runs, caller.depth + 1};
+    return InferInner(body, inputs, std::move(scope)).value_or(Values(function.outputs.size()));
+  }
+
+  // A body has one declaration for all its runs, so only types and ranks are taken from there.
+  static Scope InnerScope(const Graph& body, Scope& outer) {
+    return {Hints(body, /*uses_sizes=*/false), outer.opset, /*always_runs=*/false, outer.depth + 1, &outer};
+  }
+
+  // The outputs of `graph`, in the symbols of the graphs around it.
+  absl::StatusOr<Values> InferInner(const Graph& graph, const Values& inputs, Scope scope) {
+    inner_work_ += std::ssize(graph.nodes) + 1;
+    if (inner_work_ > kMaxInnerWork || scope.depth > kMaxScopeDepth || inputs.size() != graph.inputs.size()) {
+      return Values(graph.outputs.size());
+    }
+    ASSIGN_OR_RETURN(const Schedule schedule, ScheduleOf(graph, /*nested=*/scope.outer != nullptr));
     const int first_symbol = next_symbol_;
-    Scope scope{&outer};
-    for (size_t i = 0; i < node.inputs.size(); ++i) scope.values[meaning.inputs[i].name] = outer.Find(node.inputs[i]);
-    ASSIGN_OR_RETURN(const Schedule schedule, ScheduleOf(meaning, /*nested=*/true));
-    RETURN_IF_ERROR(InferGraph(meaning, schedule, scope));
-    const Value& result = scope.Find(meaning.outputs[0].name);
-    Values outputs = {{result.type, result.shape}};
-    ForgetSymbols(outputs[0].shape, first_symbol);
-    return outputs;
-  }
-
-  Values InferIf(const Node& node, const Scope& scope) {
-    const std::optional<Tensor>& condition = scope.Find(node.inputs[0]).tensor;
-    if (condition && condition->type() == DataType::kBool && condition->size() == 1) {
-      return InferBranch(node, condition->To<int64_t>()[0] != 0 ? "then_branch" : "else_branch", scope);
-    }
-    Values outputs = InferBranch(node, "then_branch", scope);
-    const Values others = InferBranch(node, "else_branch", scope);
-    for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = Either(outputs[i], others[i]);
-    return outputs;
-  }
-
-  // The results of an If that takes this branch. Nothing is known of one that cannot run.
-  Values InferBranch(const Node& node, absl::string_view attribute, const Scope& outer) {
-    const Graph& branch = **node.Get<GraphPtr>(attribute);
-    Values outputs(node.outputs.size());
-    if (!branch.inputs.empty() || branch.outputs.size() != outputs.size()) return outputs;
-    const int first_symbol = next_symbol_;
-    const absl::StatusOr<Schedule> schedule = ScheduleOf(branch, /*nested=*/true);
-    Scope scope{&outer};
-    if (!schedule.ok() || !InferGraph(branch, *schedule, scope).ok()) return outputs;
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      outputs[i] = scope.Find(branch.outputs[i].name);
-      ForgetSymbols(outputs[i].shape, first_symbol);
-      ForgetSymbols(outputs[i].symbolic, first_symbol);
-    }
+    for (size_t i = 0; i < inputs.size(); ++i) Define(graph.inputs[i].name, inputs[i], scope);
+    RETURN_IF_ERROR(InferGraph(graph, schedule, scope));
+    Values outputs;
+    for (const Declaration& output : graph.outputs)
+      ForgetSymbols(outputs.emplace_back(*scope.Find(output.name)), first_symbol);
     return outputs;
   }
 
   const Model& model_;
-  const int64_t opset_;
+  const Callees callees_;
+  const bool uses_declared_sizes_;
+  bool has_used_declared_sizes_ = false;
   Facts facts_;
+  Ties ties_;
   absl::flat_hash_map<std::pair<std::string, int>, int> symbols_;
-  int next_symbol_ = 0;
+  int next_symbol_;
+  int pass_ = 0;
+  int earlier_ties_ = 0;  // Those of earlier passes.
+  int64_t inner_work_ = 0;
 };
+
+bool HasFalseDeclaration(const Graph& graph, const Inference& inference) {
+  const auto is_false = [&](const Declaration& declaration) {
+    const auto found = inference.values.find(declaration.name);
+    return found != inference.values.end() && Contradicts(declaration, found->second);
+  };
+  return std::ranges::any_of(graph.outputs, is_false) || std::ranges::any_of(graph.value_info, is_false);
+}
 
 }  // namespace
 
-absl::StatusOr<Inference> Infer(const Model& model) { return Inferrer(model).Run(); }
+absl::StatusOr<Inference> Infer(const Model& model) {
+  Inferrer trusting(model, /*uses_declared_sizes=*/true);
+  absl::StatusOr<Inference> inference = trusting.Run();
+  // Where one declaration is caught out, the inputs have changed since all of them were written.
+  const bool is_misled =
+      trusting.has_used_declared_sizes() && (!inference.ok() || HasFalseDeclaration(model.graph, *inference));
+  if (is_misled) return Inferrer(model, /*uses_declared_sizes=*/false).Run();
+  return inference;
+}
 
 }  // namespace untwist::internal

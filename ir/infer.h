@@ -25,8 +25,9 @@ struct Inference {
   Facts facts;
 };
 
-// Derives shapes from the graph's inputs. Declarations count only for the results of unknown operators. An error names
-// the node and the cause: an undefined or doubly defined name, a cycle, or operands on which it cannot run.
+// Derives shapes from the graph's inputs, through functions, control flow and sequences. Two axes of inputs get one
+// symbol only as `Ties` says, and declarations count only as `Hints` says. An error names the node and the cause: an
+// undefined or doubly defined name, a cycle, or operands on which it cannot run.
 absl::StatusOr<Inference> Infer(const Model& model);
 
 // The form in which Infer gives a size. It equals `dim` wherever the graph runs, and shows that it is no Reshape's -1.

@@ -1,6 +1,7 @@
 // A graph, with what is needed to understand its operators.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -24,6 +25,13 @@ inline int64_t StandardVersion(const std::vector<OpsetImport>& opsets) {
     if (IsStandardDomain(entry.domain)) return entry.version;
   }
   return 0;
+}
+
+// Whether `opsets` give the standard operators two versions. Runtimes differ on which of them counts.
+inline bool HasTwoStandardVersions(const std::vector<OpsetImport>& opsets) {
+  return std::any_of(opsets.begin(), opsets.end(), [&](const OpsetImport& entry) {
+    return IsStandardDomain(entry.domain) && entry.version != StandardVersion(opsets);
+  });
 }
 
 // An operator that the model defines. Nodes call it by its domain, name and overload.
@@ -71,8 +79,8 @@ struct Model {
   std::optional<MappedFile> source;
   std::vector<MappedFile> data_files;
 
-  // The version of the standard operators, or 0 if the model imports none.
-  int64_t opset() const { return StandardVersion(opsets); }
+  // The version of the standard operators, or 0 if the model imports none, or two.
+  int64_t opset() const { return HasTwoStandardVersions(opsets) ? 0 : StandardVersion(opsets); }
 };
 
 }  // namespace untwist::internal

@@ -1,6 +1,7 @@
 // What is known of a value before the graph runs.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -19,6 +20,10 @@ struct Value {
   // The contents of a small int64, int32 or bool tensor that is computed from sizes, when `tensor` is absent. Some may
   // be Unknown.
   std::optional<std::vector<Dim>> symbolic;
+
+  // Of a sequence that inference has followed: one value that tells what holds of every element, or none if it is
+  // empty. Its sizes may be Unknown.
+  std::shared_ptr<const std::vector<Value>> elements;
 
   static Value Of(Tensor tensor) {
     Value value{tensor.type(), ToShape(tensor.dims())};

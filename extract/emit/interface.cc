@@ -1,9 +1,10 @@
 #include "extract/emit/interface.h"
 
-#include <algorithm>
 #include <utility>
 
-#include "absl/container/flat_hash_set.h"
+#include "absl/container/flat_hash_map.h"
+#include "ir/declared.h"
+#include "ir/ops/op.h"
 
 namespace untwist::internal {
 namespace {
@@ -17,13 +18,12 @@ Declaration Declare(const Constant& constant) {
   return declaration;
 }
 
-bool IsStale(const Declaration& declared, const Value& value) {
-  if (declared.type != value.type && value.type != DataType::kUndefined) return true;
-  if (!declared.shape || !value.shape) return false;
-  return !std::ranges::equal(*declared.shape, *value.shape, [](const DeclaredDim& claim, const Dim& dim) {
-    const auto* size = std::get_if<int64_t>(&claim.size);
-    return size == nullptr || dim == *size;
-  });
+// Whether `declared` is worth keeping. The type and rank of what we cannot derive are, even where its sizes are not.
+bool Refresh(Declaration& declared, const Value& value, const Node* producer, int64_t opset) {
+  if (Contradicts(declared, value) || (declared.type == DataType::kUndefined && value.type != declared.type))
+    return false;
+  if (!value.shape || !OpenUnprovedSizes(declared, value)) return true;
+  return producer != nullptr && FindOp(*producer, opset) == nullptr;
 }
 
 }  // namespace
@@ -37,14 +37,19 @@ Model WithBody(const Model& model, const Inference& inference, Graph body) {
     std::erase_if(graph.inputs, is_constant);
     for (const Constant& constant : body.constants) graph.inputs.push_back(Declare(constant));
   }
-  absl::flat_hash_set<std::string> defined;
-  for (const Declaration& input : graph.inputs) defined.insert(input.name);
-  for (const Constant& constant : body.constants) defined.insert(constant.name);
-  for (const Node& node : body.nodes) defined.insert(node.outputs.begin(), node.outputs.end());
-  std::erase_if(graph.value_info, [&](const Declaration& declared) {
+  absl::flat_hash_map<absl::string_view, const Node*> producers;
+  for (const Declaration& input : graph.inputs) producers[input.name] = nullptr;
+  for (const Constant& constant : body.constants) producers[constant.name] = nullptr;
+  for (const Node& node : body.nodes) {
+    for (const std::string& name : node.outputs) producers[name] = &node;
+  }
+  for (Declaration& declared : std::exchange(graph.value_info, {})) {
+    const auto producer = producers.find(declared.name);
     const auto value = inference.values.find(declared.name);
-    return !defined.contains(declared.name) || value == inference.values.end() || IsStale(declared, value->second);
-  });
+    if (producer == producers.end() || value == inference.values.end()) continue;
+    if (Refresh(declared, value->second, producer->second, model.opset()))
+      graph.value_info.push_back(std::move(declared));
+  }
   graph.constants.insert(graph.constants.end(), body.constants.begin(), body.constants.end());
   graph.nodes = std::move(body.nodes);
   return result;

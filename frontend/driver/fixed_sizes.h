@@ -22,8 +22,9 @@ struct FixedSizes {
 absl::StatusOr<FixedSizes> ParseFixedSizes(const std::vector<std::string>& shapes,
                                            const std::vector<std::string>& dims);
 
-// `model` with these sizes in its inputs, and those that follow in its other declarations. A shape that fixes a named
-// size fixes it in every input. An error names what is unknown or clashes, or the node that cannot run at these sizes.
+// `model` with these sizes in its inputs, and those that follow in its other declarations. A shape comes before a
+// name. It also fixes the sizes of other inputs that the graph ties to its own, and both fix a size whose name is an
+// expression of theirs. An error names what is unknown or clashes, or the node that cannot run at these sizes.
 absl::StatusOr<Model> WithFixedSizes(Model model, const FixedSizes& sizes);
 
 }  // namespace untwist::internal

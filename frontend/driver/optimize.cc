@@ -7,6 +7,7 @@
 #include "extract/extract.h"
 #include "extract/target/graph_cost.h"
 #include "frontend/driver/traffic.h"
+#include "frontend/driver/untouchable.h"
 #include "ir/flow/body.h"
 #include "ir/flow/flatten.h"
 #include "ir/flow/rewrite_bodies.h"
@@ -48,7 +49,7 @@ class Optimizer {
     if (priced_by != nullptr) *priced_by = costs_;
     report_.before = report_.after = Measure(input_, inference_, costs_);
     EndStage("infer");
-    if (input_.has_training) return Keep("it has training steps, which update its constants");
+    if (const std::optional<std::string> cause = WhyUntouchable(input_, inference_)) return Keep(*cause);
 
     FlattenKnownFlow();
     OptimizeBodies();

@@ -4,6 +4,8 @@
 #include <memory>
 #include <utility>
 
+#include "ir/control.h"
+#include "ir/declared.h"
 #include "ir/flow/splicer.h"
 #include "ir/status.h"
 
@@ -12,10 +14,7 @@ namespace {
 
 using NameSet = absl::flat_hash_set<std::string>;
 
-// After this many guesses at the shapes of carried values, none is assumed.
-constexpr int kMaxGuesses = 4;
-
-// Declares values of the enclosing graph, with one name for each size that is not constant.
+// Declares values of the enclosing graph, with one identity for each size that is not constant.
 class Declarer {
  public:
   Declaration Declare(const std::string& name, const Value& value) {
@@ -27,60 +26,27 @@ class Declarer {
       if (dim.is_constant()) {
         declared.size = dim.constant();
       } else {
-        declared.size = NameOf(dim);
+        declared = Open(dim);
       }
     }
     return declaration;
   }
 
  private:
-  std::string NameOf(const Dim& dim) {
-    const auto [entry, is_new] = names_.try_emplace(dim, dim.ToString());
-    while (is_new && !taken_.insert(entry->second).second) entry->second += "'";
-    return entry->second;
+  // The sizes of inputs keep their names, so that the body may yet tie them. No other two share one.
+  const DeclaredDim& Open(const Dim& dim) {
+    const auto [entry, is_new] = open_.try_emplace(dim);
+    if (!is_new) return entry->second;
+    std::string name = dim.ToString();
+    const Dim::AtomPtr& atom = dim.terms()[0].atoms[0];
+    const bool is_of_input = atom->from_input && dim == Dim::Of({1, {atom}});
+    while (!taken_.insert(name).second && !is_of_input) name += "'";
+    return entry->second = {.size = std::move(name), .identity = static_cast<int>(open_.size())};
   }
 
-  absl::flat_hash_map<Dim, std::string> names_;
+  absl::flat_hash_map<Dim, DeclaredDim> open_;
   NameSet taken_;
 };
-
-// What a node passes to its body on the first run.
-struct Arguments {
-  std::vector<Value> values;
-  size_t first_input = 0;  // `carried` inputs from this one on take the outputs from `first_output` on.
-  size_t first_output = 0;
-  size_t carried = 0;
-};
-
-std::optional<Arguments> ScanArguments(const Node& node, std::vector<Value> values) {
-  const int64_t scanned = node.GetOr<int64_t>("num_scan_inputs", 0);
-  if (scanned < 1 || scanned > std::ssize(values)) return std::nullopt;
-  const Ints axes = node.GetOr("scan_input_axes", Ints(scanned));
-  if (std::ssize(axes) != scanned) return std::nullopt;
-  const size_t carried = values.size() - scanned;
-  for (size_t i = 0; i < axes.size(); ++i) {
-    std::optional<Shape>& shape = values[carried + i].shape;
-    if (!shape) continue;
-    if (axes[i] < -std::ssize(*shape) || axes[i] >= std::ssize(*shape)) return std::nullopt;
-    shape->erase((axes[i] < 0 ? shape->end() : shape->begin()) + axes[i]);
-  }
-  return Arguments{std::move(values), 0, 0, carried};
-}
-
-std::optional<Arguments> ArgumentsOf(const Node& node, const Graph& body, const Inference& inference, int64_t opset) {
-  if (IsPlain(node, "If", opset)) return Arguments();
-  std::vector<Value> values;
-  values.reserve(node.inputs.size());
-  for (const std::string& name : node.inputs) values.push_back(name.empty() ? Value() : inference.values.at(name));
-  if (IsPlain(node, "Scan", opset) && opset >= 9) return ScanArguments(node, std::move(values));
-  if (!IsPlain(node, "Loop", opset) || values.size() < 2 || body.inputs.empty()) return std::nullopt;
-  // Runtimes give the iteration the rank that the body declares.
-  const bool is_scalar = body.inputs[0].shape && body.inputs[0].shape->empty();
-  values[0] = {DataType::kInt64, is_scalar ? std::optional(Shape()) : std::nullopt};
-  values[1] = {DataType::kBool};
-  const size_t carried = values.size() - 2;
-  return Arguments{std::move(values), 2, 1, carried};
-}
 
 // Takes from `input` each claim that the value for the next run is not shown to meet, and returns whether there was
 // one.
@@ -92,16 +58,16 @@ bool Weaken(Declaration& input, const Value& now, const Value& next) {
   }
   bool weakened = false;
   for (size_t axis = 0; axis < now.shape->size(); ++axis) {
-    auto& size = (*input.shape)[axis].size;
-    if (std::holds_alternative<std::monostate>(size) || (*now.shape)[axis] == (*next.shape)[axis]) continue;
-    size = std::monostate();
+    DeclaredDim& dim = (*input.shape)[axis];
+    if (std::holds_alternative<std::monostate>(dim.size) || (*now.shape)[axis] == (*next.shape)[axis]) continue;
+    dim = {};
     weakened = true;
   }
   return weakened;
 }
 
 // Keeps of the first run's shapes what follows for every run by induction.
-absl::StatusOr<Body> InferEveryRun(Model model, const Arguments& arguments) {
+absl::StatusOr<Body> InferEveryRun(Model model, const BodyArguments& arguments) {
   for (int guess = 1;; ++guess) {
     absl::StatusOr<Inference> inference = Infer(model);
     RETURN_IF_ERROR(inference.status());
@@ -112,8 +78,24 @@ absl::StatusOr<Body> InferEveryRun(Model model, const Arguments& arguments) {
       weakened |= Weaken(input, inference->values.at(input.name), inference->values.at(output.name));
     }
     if (!weakened) return Body{std::move(model), *std::move(inference)};
-    for (size_t i = 0; guess == kMaxGuesses && i < arguments.carried; ++i) {
+    for (size_t i = 0; guess == kMostCarriedGuesses && i < arguments.carried; ++i) {
       model.graph.inputs[arguments.first_input + i].shape.reset();
+    }
+  }
+}
+
+// What a Loop or Scan declares inside may hold of one run only. A branch's sizes for the results of unknown operators
+// may be stale for reasons that only the graph around it shows.
+void DoubtDeclarations(const Node& node, Model& body) {
+  NameSet unknown;
+  for (const Node& inner : body.graph.nodes) {
+    if (!SubgraphsOf(inner).empty() || FindOp(inner, body.opset()) != nullptr) continue;
+    unknown.insert(inner.outputs.begin(), inner.outputs.end());
+  }
+  for (std::vector<Declaration>* declarations : {&body.graph.outputs, &body.graph.value_info}) {
+    for (Declaration& declaration : *declarations) {
+      if (!node.Is("If")) declaration.shape.reset();
+      if (unknown.contains(declaration.name)) OpenUnprovedSizes(declaration);
     }
   }
 }
@@ -151,18 +133,15 @@ NameSet SetOf(const Names& names) { return {names.begin(), names.end()}; }
 
 absl::StatusOr<Body> Detach(const Model& outer, const Inference& inference, const Node& node, const GraphPtr& graph,
                             absl::FunctionRef<bool(const std::string& name, const Tensor& tensor)> is_lent) {
-  const std::optional<Arguments> arguments = ArgumentsOf(node, *graph, inference, outer.opset());
-  if (!arguments || arguments->values.size() != graph->inputs.size() ||
-      graph->outputs.size() < arguments->first_output + arguments->carried || !CanRename(*graph)) {
-    return Unsupported();
-  }
+  std::vector<const Value*> operands;
+  operands.reserve(node.inputs.size());
+  for (const std::string& name : node.inputs) operands.push_back(name.empty() ? nullptr : &inference.values.at(name));
+  const std::optional<BodyArguments> arguments = ArgumentsOf({node, outer.opset(), operands}, *graph);
+  if (!arguments || !CanRename(*graph)) return Unsupported();
   Model model = {*graph, outer.ir_version, outer.opsets};
   Declarer declarer;
   for (size_t i = 0; i < graph->inputs.size(); ++i) {
-    Declaration& input = model.graph.inputs[i];
-    if (std::ranges::count(graph->constants, input.name, &Constant::name) > 0) return Unsupported();
-    input = declarer.Declare(input.name, arguments->values[i]);
-    if (input.type == DataType::kUndefined) input.type = graph->inputs[i].type;
+    model.graph.inputs[i] = declarer.Declare(graph->inputs[i].name, arguments->values[i]);
   }
   for (const std::string& name : CapturesOf(graph)) {
     const Value& value = inference.values.at(name);
@@ -172,11 +151,7 @@ absl::StatusOr<Body> Detach(const Model& outer, const Inference& inference, cons
       model.graph.inputs.push_back(declarer.Declare(name, value));
     }
   }
-  for (std::vector<Declaration>* declarations : {&model.graph.outputs, &model.graph.value_info}) {
-    for (Declaration& declaration : *declarations) {
-      if (!node.Is("If")) declaration.shape.reset();
-    }
-  }
+  DoubtDeclarations(node, model);
   return InferEveryRun(std::move(model), *arguments);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "ir/control.h"
 #include "ir/flow/calls.h"
 #include "ir/flow/sequences.h"
 #include "ir/flow/splicer.h"
@@ -17,11 +18,6 @@ constexpr int kMaxSweeps = 64;
 // Limits on unrolling: the iterations of one Loop, and the values that all Loops add.
 constexpr int64_t kMaxTrips = 64;
 constexpr int64_t kMaxUnrolledValues = 10'000;
-
-std::optional<int64_t> OnlyElement(const std::optional<Tensor>& tensor, DataType type) {
-  if (!tensor || tensor->type() != type || tensor->size() != 1) return std::nullopt;
-  return tensor->To<int64_t>()[0];
-}
 
 bool IsFlow(const Node& node) {
   return node.IsStandard() && (node.op == "If" || node.op == "Loop" || node.op.find("Sequence") != std::string::npos);
@@ -77,20 +73,6 @@ class Sweep {
     return true;
   }
 
-  // Whether the condition that `body` returns is true whenever the one that it is given is.
-  bool NeverBreaks(const Graph& body) const {
-    std::string name = body.outputs[0].name;
-    for (auto node = body.nodes.rbegin(); node != body.nodes.rend(); ++node) {
-      if (std::ranges::count(node->outputs, name) == 0) continue;
-      const Constant* value = node->Is("Constant") ? node->Get<Constant>("value") : nullptr;
-      if (value != nullptr) return OnlyElement(value->tensor, DataType::kBool) == 1;
-      if (!node->Is("Identity") || node->inputs.size() != 1) return false;
-      name = node->inputs[0];
-    }
-    if (name == body.inputs[1].name) return true;
-    return std::ranges::count(DefinedNames(body), name) == 0 && OnlyElement(TensorOf(name), DataType::kBool) == 1;
-  }
-
   bool ReadsOnlyConstants(const Node& node) const {
     const auto is_tensor = [&](const std::string& name) { return TensorOf(name).has_value(); };
     const auto is_constant = [&](const std::string& name) {
@@ -117,7 +99,9 @@ class Sweep {
         !is_scalar(body.inputs[1])) {
       return std::nullopt;
     }
-    const bool folds = *trips == 1 || (NeverBreaks(body) && ReadsOnlyConstants(node) && IsPure(body, out_.opset()));
+    const auto tensor_of = [&](const std::string& name) { return TensorOf(name); };
+    const bool folds =
+        *trips == 1 || (NeverBreaks(body, tensor_of) && ReadsOnlyConstants(node) && IsPure(body, out_.opset()));
     return folds && out_.CanSplice(body) ? trips : std::nullopt;
   }
 

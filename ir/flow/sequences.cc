@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "ir/control.h"
+
 namespace untwist::internal {
 namespace {
 

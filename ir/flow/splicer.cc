@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "ir/ops/op.h"
+#include "ir/declared.h"
 #include "ir/schedule.h"
 
 namespace untwist::internal {
@@ -16,14 +16,6 @@ absl::flat_hash_set<std::string> ResultsOf(const Graph& graph) {
 }
 
 }  // namespace
-
-bool IsPlain(const Node& node, absl::string_view op, int64_t opset) {
-  const auto is_read = [](const Attribute& attribute) {
-    return !std::holds_alternative<std::monostate>(attribute.value) && attribute.extras.unknown.empty();
-  };
-  return node.Is(op) && opset >= kOldestOpset && opset <= kNewestOpset && node.overload.empty() &&
-         node.extras.unknown.empty() && std::ranges::all_of(node.attributes, is_read);
-}
 
 Splicer::Splicer(const Model& model) : model_(model), names_(model.graph) {
   for (const Node& node : model.graph.nodes) node_names_.insert(node.name);
@@ -97,8 +89,9 @@ Names Splicer::Splice(const GraphPtr& graph, const Names& inputs, const Names& o
     if (!node_names_.insert(node.name).second) node.name.clear();
     Add(std::move(node));
   }
-  // What a Loop's body declares may hold of one iteration only.
+  // What a Loop's body declares may hold of one iteration only, and inference uses no size that any body declares.
   for (Declaration& declared : copy.value_info) {
+    OpenUnprovedSizes(declared);
     if (inputs.empty() && added.contains(declared.name)) model_.graph.value_info.push_back(std::move(declared));
   }
   Names names;

@@ -12,9 +12,6 @@ namespace untwist::internal {
 
 using Names = std::vector<std::string>;
 
-// Whether `node` is the standard operator `op`, in an opset that we know and with no field that we do not read.
-bool IsPlain(const Node& node, absl::string_view op, int64_t opset);
-
 class Splicer {
  public:
   // Starts with all of `model` but its nodes.

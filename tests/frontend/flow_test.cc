@@ -168,6 +168,27 @@ TEST(Flow, LeavesSequencesThatAreNotKnown) {
   }
 }
 
+TEST(Flow, BodiesKeepWhatIsProvedOfSizesAndNoMore) {
+  const auto branch = [](absl::string_view captured, absl::string_view step) {
+    const Model model = WithIf(absl::StrCat("a: f32[N]; c: bool[]; y = If(c);", captured, "; return y"),
+                               absl::StrCat(step, "; s = Shape(b); o = Expand(p, s)"), "e = Neg(a)");
+    return PrintNodes(Inner(OptimizeChecked(model).model, "then_branch"));
+  };
+  EXPECT_THAT(branch("b = Relu(a)", "p = Neg(a)"), Not(HasSubstr("Expand")));
+  EXPECT_THAT(branch("b: f32[N]", "p = Add(a, b)"), Not(HasSubstr("Expand")));
+  EXPECT_THAT(branch("b: f32[N]", "p = Neg(a)"), HasSubstr("Expand"));
+}
+
+TEST(Flow, KeepsAModelWhoseFalseOutputInliningWouldExpose) {
+  for (Model model : {WithIf("x: f32[4,5]; c: bool[] = 1; y = If(c)", "a = Relu(x)", "b = Abs(x)"),
+                      WithLoop("x: f32[4,5]; y = Loop(1, _, x)", "v: f32[4,5]; w = Relu(v); return go, w")}) {
+    model.graph.outputs = ParseModel("y: f32[4,5]; return y").graph.inputs;
+    EXPECT_EQ(OptimizedOps(model), "Relu");
+    model.graph.outputs = ParseModel("y: f32[5,4]; return y").graph.inputs;
+    EXPECT_THAT(Optimize(model)->report.kept_because, HasSubstr(R"(output "y" is float32[4,5], not what)"));
+  }
+}
+
 Model WithFunction(absl::string_view text, absl::string_view body) {
   Model model = ParseModel(text);
   model.functions.push_back({.name = "F",
@@ -208,13 +229,55 @@ Ints SizesOf(const Declaration& declaration) {
 }
 
 TEST(FixedSizes, ReachDeclarationsEvenIfNothingIsCheaper) {
-  Model model = ParseModel("x: f32[N,?]; z: f32[N,M]; y = Concat(x, x, axis=0)");
+  Model model = ParseModel("x: f32[N,?]; z: f32[N,M]; w = Concat(x, z, axis=1); y = Concat(x, x, axis=0); return y, w");
   model.graph.outputs[0] = {"y", DataType::kFloat32, model.graph.inputs[0].shape};
   model.graph = Renamed(model.graph, {{"x", "x:0"}});
   const Graph graph = Sized(model, {"x:0:2,7"}, {})->model.graph;
   EXPECT_EQ(SizesOf(graph.inputs[0]), (Ints{2, 7}));
   EXPECT_EQ(SizesOf(graph.inputs[1]), (Ints{2, -1}));
   EXPECT_EQ(SizesOf(graph.outputs[0]), (Ints{4, 7}));
+}
+
+// The sizes of the last input, with -1 for one that stays open.
+Ints LastInput(const Model& model, const std::vector<std::string>& shapes, const std::vector<std::string>& dims) {
+  return SizesOf(Sized(model, shapes, dims).value().model.graph.inputs.back());
+}
+
+TEST(FixedSizes, NeverFailOnAName) {
+  const Model model = ParseModel("a: f32[N]; b: f32[N]; y = Concat(a, b, axis=0)");
+  EXPECT_EQ(LastInput(model, {"a:1", "b:5"}, {}), Ints{5});
+  EXPECT_EQ(LastInput(model, {"a:1"}, {"N=5"}), Ints{5});
+  EXPECT_EQ(LastInput(model, {"a:1"}, {}), Ints{-1});
+  EXPECT_EQ(LastInput(ParseModel("a: f32[N]; b: f32[N]; y = Add(a, b)"), {"a:1", "b:5"}, {}), Ints{5});
+  EXPECT_EQ(LastInput(ParseModel("a: f32[N]; b: f32[N]; b: f32[1] = [2]; y = Add(a, b)"), {}, {"N=5"}), Ints{-1});
+  EXPECT_EQ(LastInput(ParseModel("a: f32[None,None]; y = Neg(a)"), {"a:2,3"}, {}), (Ints{2, 3}));
+  EXPECT_EQ(LastInput(ParseModel("a: f32[None,3]; y = Neg(a)"), {}, {"None=2"}), (Ints{2, 3}));
+}
+
+TEST(FixedSizes, ReachANameThatIsAnExpressionIfTheModelRunsThere) {
+  Model model = ParseModel("a: f32[S]; b: f32[P]; mask: f32[T]; c = Concat(a, b, axis=0); y = Add(c, mask)");
+  const auto rename = [&](const std::string& name) { model.graph.inputs[2].shape->front().size = name; };
+  rename("P + S");
+  EXPECT_EQ(LastInput(model, {}, {"S=2", "P=5"}), Ints{7});
+  EXPECT_EQ(LastInput(model, {"a:2"}, {"P=5"}), Ints{7});
+  EXPECT_EQ(LastInput(model, {}, {"S=2"}), Ints{-1});
+  EXPECT_EQ(LastInput(model, {}, {"S=2", "P=5", "P + S=1"}), Ints{1});
+  rename("P * S");
+  EXPECT_EQ(LastInput(model, {}, {"S=2", "P=5"}), Ints{-1});
+}
+
+TEST(FixedSizes, DoNotMakeAStaleSizeCredible) {
+  Model model = ParseModel("x: f32[N,3]; u = custom.Op(x); y = Shape(u)");
+  model.graph.value_info = ParseModel("u: f32[2,3]; return u").graph.inputs;
+  EXPECT_EQ(PrintNodes(Sized(model, {}, {"N=5"})->model.graph), "u = custom.Op(x); y = Shape(u)");
+
+  Model branch = ParseModel("u = custom.Op(x); s = Shape(u)");
+  branch.graph.value_info = model.graph.value_info;
+  for (const char* outer : {"x: f32[N,3]; c: bool[]; y = If(c)", "x: f32[N,3]; c: bool[] = 1; y = If(c)"}) {
+    const Model result = Sized(WithIf(outer, branch, "e = Shape(x)"), {}, {"N=5"})->model;
+    const bool is_inlined = std::ranges::count(result.graph.nodes, "If", &Node::op) == 0;
+    EXPECT_THAT(PrintNodes(is_inlined ? result.graph : Inner(result, "then_branch")), HasSubstr("Shape(u")) << outer;
+  }
 }
 
 TEST(FixedSizes, FoldShapeArithmetic) {
@@ -230,7 +293,7 @@ TEST(FixedSizes, ErrorsNameTheCause) {
   EXPECT_EQ(error({"q:1"}, {}), R"(input "q": the graph has no such input)");
   EXPECT_EQ(error({"x:1"}, {}), R"(input "x": its rank is 2, not 1)");
   EXPECT_EQ(error({"x:1,4"}, {}), R"(input "x": axis 1 is fixed at 3, not 4)");
-  EXPECT_EQ(error({"x:1,3"}, {"N=2"}), R"(input "x": "N" cannot be both 2 and 1)");
+  EXPECT_EQ(error({}, {"N=2", "N=1"}), R"(dimension "N": "N" cannot be both 2 and 1)");
   EXPECT_EQ(error({}, {"M=2"}), R"(dimension "M": no input has a dimension of that name)");
   EXPECT_THAT(error({}, {"N=-1"}), HasSubstr("is not between 0 and"));
   EXPECT_THAT(error({"x:1,,3"}, {}), HasSubstr("is not of the form"));

@@ -47,7 +47,7 @@ TEST(Infer, RejectsBrokenGraphs) {
 }
 
 TEST(Infer, SharesOnlyNamedSymbols) {
-  const Model model = ParseModel("a: f32[N,?,-1]; b: f32[N,?,-1]; return a");
+  const Model model = ParseModel("a: f32[N,?,-1]; b: f32[N,?,-1]; y = Add(a, b)");
   const Shape a = *ValueOf(model, "a").shape;
   const Shape b = *ValueOf(model, "b").shape;
   EXPECT_EQ(a[0], b[0]);
@@ -89,7 +89,7 @@ TEST(Infer, NoSizeCanBeNegative) {
 
 TEST(Infer, TrustsDeclarationsOnlyForUnknownOperators) {
   Model model = ParseModel("x: f32[N,3]; u = custom.Op(x); y = Transpose(x); return u, y");
-  model.graph.value_info = ParseModel("u: i32[N,5]; y: f32[9,9]; return u").graph.inputs;
+  model.graph.value_info = ParseModel("u: i32[N,5]; y: f32[3,9]; return u").graph.inputs;
   EXPECT_EQ(ValueOf(model, "u").type, DataType::kInt32);
   EXPECT_EQ(ToString(*ValueOf(model, "u").shape), "[u.0,5]");
   EXPECT_EQ(ToString(*ValueOf(model, "y").shape), "[3,N]");

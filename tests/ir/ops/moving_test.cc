@@ -72,13 +72,13 @@ TEST(MovingOps, InferSymbolicShapes) {
 
 // A target of 0 copies the input's size, so a symbol stands for itself only where that makes no difference.
 TEST(MovingOps, ReshapeTrustsASymbolOnlyIfZeroIsHarmless) {
-  const std::string sizes = "z: f32[N,M]; s = Shape(z); n = Gather(s, [0]); m = Gather(s, [1]); ";
+  const std::string sizes = "s = Shape(x, end=2); n = Gather(s, [0]); m = Gather(s, [1]); ";
   const MovingCase cases[] = {
       {"x: f32[N,M,6]; t = Concat(s, [2,3], axis=0); y = Reshape(x, t)", "[N,M,2,3]"},
       {"x: f32[N,M]; t = Concat(m, n, axis=0); y = Reshape(x, t)", "[y.0,y.1]"},
       {"x: f32[N,M]; t = Concat(m, n, axis=0); y = Reshape(x, t, allowzero=1)", "[M,N]"},
-      {"x: f32[6,N]; t = Concat(n, [6], axis=0); y = Reshape(x, t)", "[N,6]"},
-      {"x: f32[6,N]; t = Concat(n, [-1], axis=0); y = Reshape(x, t)", "[y.0,y.1]"},
+      {"x: f32[6,N]; t = Concat(m, [6], axis=0); y = Reshape(x, t)", "[N,6]"},
+      {"x: f32[6,N]; t = Concat(m, [-1], axis=0); y = Reshape(x, t)", "[y.0,y.1]"},
       {"x: f32[N,M]; t = Concat(m, n, axis=0); y = Reshape(x, t); w = Reshape(x, [0,0,-1]); return y, w", "[M,N]"},
       {"x: f32[N,M]; t = Concat(m, n, axis=0); y = Reshape(x, t); w = Reshape(x, [0,0,-1]); return y", "[y.0,y.1]"},
   };
