@@ -84,7 +84,7 @@ bool IsWorthEvaluating(const Op& op, const Call& call, const Values& outputs) {
 // What the row says, with the contents if they are cheap to compute.
 absl::StatusOr<Values> InferKnown(const Op& op, const Call& call) {
   absl::StatusOr<Values> outputs = op.infer(call);
-  if (absl::IsUnimplemented(outputs.status())) return Values();
+  if (absl::IsUnimplemented(outputs.status())) return Values(call.node.outputs.size());
   if (!outputs.ok()) return outputs;
   outputs->resize(call.node.outputs.size());
   if (!IsWorthEvaluating(op, call, *outputs)) return outputs;
@@ -232,7 +232,8 @@ class Inferrer {
     if (std::optional<Value> result = InferSequenceOperator(call)) {
       outputs = Values{*std::move(result)};
     } else if (op != nullptr) {
-      return InferKnown(*op, call);
+      ASSIGN_OR_RETURN(outputs, InferKnown(*op, call));
+      if (!IsVendors(*op)) return *std::move(outputs);
     } else if (node.meaning != nullptr) {
       ASSIGN_OR_RETURN(const Values results,
                        InferInner(*node.meaning, OperandsOf(call), InnerScope(*node.meaning, scope)));

@@ -139,6 +139,12 @@ TEST(Hints, GiveSizesOnlyWhereTheyCannotBeStale) {
   }
 }
 
+TEST(Hints, GiveTheRankWhereAVendorsRowDeclines) {
+  Model model = Declaring("a: f32[2,3]; b: f32[4,5]; y = vendor.FusedMatMul(a, b)", "y: f32[2,5]");
+  model.graph.nodes[0].domain = "com.microsoft";
+  EXPECT_EQ(InferredShape(model), "[y.0,y.1]");
+}
+
 TEST(Hints, FollowNamesThroughUnknownOperators) {
   constexpr absl::string_view kText = "x: f32[N,3]; u = custom.Op(x); t = Transpose(u); y = custom.Op(t)";
   EXPECT_EQ(InferredShape(Declaring(kText, "u: f32[N,4]; y: f32[6,N]")), "[6,y.1]");
