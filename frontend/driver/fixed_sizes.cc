@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
 #include "absl/functional/function_ref.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
@@ -119,15 +118,6 @@ void BindFixedNames(const Graph& before, const Graph& now, Bindings& bindings) {
   });
 }
 
-absl::flat_hash_set<std::string> ValuesThatAreRead(const Graph& graph) {
-  absl::flat_hash_set<std::string> read;
-  for (const Node& node : graph.nodes) {
-    read.insert(node.inputs.begin(), node.inputs.end());
-    for (std::string& name : CapturesOf(node)) read.insert(std::move(name));
-  }
-  return read;
-}
-
 absl::Status CheckDefaults(const Graph& graph) {
   absl::flat_hash_map<absl::string_view, const Tensor*> defaults;
   for (const Constant& constant : graph.constants) defaults[constant.name] = &constant.tensor;
@@ -210,17 +200,13 @@ absl::StatusOr<Model> WithFixedSizes(Model model, const FixedSizes& sizes) {
   BindFixedNames(before, graph, bindings);
 
   // A declared size that could be stale among symbols would look sound among constants.
-  const absl::flat_hash_set<std::string> read = ValuesThatAreRead(graph);
-  for (std::vector<Declaration>* declarations : {&graph.outputs, &graph.value_info}) {
-    for (Declaration& declared : *declarations) {
-      if (read.contains(declared.name) && open.values.contains(declared.name))
-        OpenUnprovedSizes(declared, open.values.at(declared.name));
-    }
+  for (Declaration& declared : graph.value_info) {
+    const auto value = open.values.find(declared.name);
+    if (value != open.values.end()) OpenUnprovedSizes(declared, value->second);
   }
   ASSIGN_OR_RETURN(const Inference inference, InferWithExpressionsFixed(model, bindings));
 
-  // Exporters reuse an input's name for other sizes, so what is derived comes before what is named. Inference must not
-  // come to rely on what is only named.
+  // Exporters reuse an input's name for other sizes, so what is derived comes before what is named.
   const std::optional<Flattened> flat = Flatten(model, inference);
   TakeConstantSizes(flat ? flat->inference : inference, graph.outputs);
   TakeConstantSizes(flat ? flat->inference : inference, graph.value_info);
@@ -230,7 +216,7 @@ absl::StatusOr<Model> WithFixedSizes(Model model, const FixedSizes& sizes) {
     }
   }
   for (Declaration& output : graph.outputs) {
-    if (!output.shape || read.contains(output.name)) continue;
+    if (!output.shape) continue;
     for (DeclaredDim& dim : *output.shape) {
       if (const std::optional<int64_t> size = BoundTo(bindings, NameOfSize(dim))) dim.size = *size;
     }

@@ -20,11 +20,13 @@ bool MayHideSizes(const Value* operand) {
 
 }  // namespace
 
-Hints::Hints(const Graph& graph, bool uses_sizes) : uses_sizes_(uses_sizes) {
+Hints::Hints(const Graph& graph, bool uses_sizes) : graph_(graph), uses_sizes_(uses_sizes) {
   for (const Declaration& declaration : graph.value_info) declarations_[declaration.name] = &declaration;
   for (const Declaration& output : graph.outputs) {
     const Declaration*& declaration = declarations_[output.name];
-    if (declaration == nullptr || output.shape) declaration = &output;
+    if (declaration != nullptr && (declaration->shape || !output.shape)) continue;
+    declaration = &output;
+    outputs_.insert(output.name);
   }
 }
 
@@ -49,13 +51,26 @@ Values Hints::ResultsOf(const Call& call) {
   Values results;
   for (const std::string& name : call.node.outputs) {
     Value& result = results.emplace_back(OutlineOf(name));
-    if (!uses_sizes || !result.shape || !AllowsForOpenSizes(*Find(name), call)) continue;
+    if (!uses_sizes || !result.shape || !AllowsForOpenSizes(*Find(name), call) || IsOutputThatIsRead(name)) continue;
     result = Declared(*Find(name));
     has_used_sizes_ = true;
     // Tools that open the batch rename axis 0, and leave the traced 1 wherever else the batch has gone.
     if (!are_fixed) std::ranges::replace(*result.shape, Dim(1), Dim::Unknown());
   }
   return results;
+}
+
+// The interface stays as it is, so a stale size there would outlast whatever shows it to be stale.
+bool Hints::IsOutputThatIsRead(const std::string& name) {
+  if (!outputs_.contains(name)) return false;
+  if (!read_) {
+    read_.emplace();
+    for (const Node& node : graph_.nodes) {
+      read_->insert(node.inputs.begin(), node.inputs.end());
+      for (std::string& captured : CapturesOf(node)) read_->insert(std::move(captured));
+    }
+  }
+  return read_->contains(name);
 }
 
 // Whether `declaration` names every symbol that the operands have.

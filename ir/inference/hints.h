@@ -1,9 +1,11 @@
 // How far inference believes what a graph declares of the values that it cannot derive.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "ir/graph.h"
 #include "ir/ops/op.h"
 
@@ -29,12 +31,16 @@ class Hints {
 
  private:
   const Declaration* Find(const std::string& name) const;
+  bool IsOutputThatIsRead(const std::string& name);
   bool AllowsForOpenSizes(const Declaration& declaration, const Call& call) const;
 
+  const Graph& graph_;
   bool uses_sizes_;
   bool has_used_sizes_ = false;
   absl::flat_hash_map<absl::string_view, const Declaration*> declarations_;
-  absl::flat_hash_map<int, const std::string*> names_;  // What declarations call the symbols that no input has.
+  absl::flat_hash_set<absl::string_view> outputs_;        // Those whose declarations are not in `value_info`.
+  std::optional<absl::flat_hash_set<std::string>> read_;  // By nodes. It is found on first use.
+  absl::flat_hash_map<int, const std::string*> names_;    // What declarations call the symbols that no input has.
 };
 
 }  // namespace untwist::internal

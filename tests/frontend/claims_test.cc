@@ -3,6 +3,8 @@
 #include <gtest/gtest.h>
 
 #include <string>
+#include <variant>
+#include <vector>
 
 #include "bench/graphs/text_graph.h"
 #include "frontend/api/report.h"
@@ -59,6 +61,14 @@ TEST(Claims, LayoutsMoveBesideAnUnknownOperatorWhoseSizesAreStale) {
   ASSERT_EQ(result.value_info.size(), 1);
   EXPECT_EQ(result.value_info[0].shape->size(), 3);
   EXPECT_TRUE(std::holds_alternative<std::monostate>(result.value_info[0].shape->front().size));
+}
+
+TEST(Claims, AStaleOutputStaysInDoubtOnceTheEvidenceIsGone) {
+  Model model =
+      ParseModel("x: f32[4,3]; t = Transpose(x); r = Transpose(t); u = custom.Op(r); y = Shape(u); return u, y");
+  model.graph.value_info = ParseModel("r: f32[2,3]; return r").graph.inputs;
+  model.graph.outputs[0] = ParseModel("u: f32[2,3]; return u").graph.inputs[0];
+  EXPECT_THAT(PrintNodes(Optimize(model)->model.graph), AllOf(HasSubstr("custom.Op(x)"), HasSubstr("Shape(u)")));
 }
 
 std::string VerdictWith(const std::vector<OpsetImport>& opsets, const std::vector<OpsetImport>& of_function = {}) {
