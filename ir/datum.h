@@ -1,6 +1,7 @@
 // A value while a graph runs, and the operators on those that are no tensors.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -18,6 +19,18 @@ struct Datum {
 
   // Whether it depends on the elements of an input, and not only on constants and sizes.
   bool varies = false;
+
+  // The coarsest floats that it was computed in, and whether a quantizer lies on the way. A run only passes these on.
+  enum class Precision { kExact, kSingle, kHalf, kLow };
+  Precision precision = Precision::kExact;
+  bool is_quantized = false;
+
+  // Takes on those three of a value that it is computed from.
+  void Inherit(const Datum& source) {
+    varies |= source.varies;
+    precision = std::max(precision, source.precision);
+    is_quantized |= source.is_quantized;
+  }
 
   static Datum Of(Tensor tensor) { return {Kind::kTensor, {std::move(tensor)}}; }
 

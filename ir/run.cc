@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
+#include "absl/types/span.h"
 #include "ir/attributes.h"
 #include "ir/ops/op.h"
 #include "ir/schedule.h"
@@ -38,7 +39,16 @@ struct Frame {
   }
 };
 
-bool AnyVaries(const Data& data) { return std::ranges::any_of(data, &Datum::varies); }
+Datum Inheriting(Datum datum, absl::Span<const Datum> sources) {
+  for (const Datum& source : sources) datum.Inherit(source);
+  return datum;
+}
+
+int64_t BytesIn(const Datum& datum) {
+  int64_t bytes = 0;
+  for (const Tensor& tensor : datum.tensors) bytes += std::ssize(tensor.bytes());
+  return bytes;
+}
 
 Data Marked(Data data, bool varies) {
   for (Datum& datum : data) datum.varies |= varies;
@@ -56,7 +66,7 @@ class Steps {
       const Datum& result = results[results.size() - outputs_.size() + i];
       if (result.tensor() == nullptr) return Invalid("a result of the body is no tensor");
       outputs_[i].tensors.push_back(*result.tensor());
-      outputs_[i].varies |= result.varies;
+      outputs_[i].Inherit(result);
     }
     return absl::OkStatus();
   }
@@ -70,7 +80,7 @@ class Steps {
     for (size_t i = 0; i < outputs_.size(); ++i) {
       if (directions[i] != 0) std::ranges::reverse(outputs_[i].tensors);
       ASSIGN_OR_RETURN(Tensor whole, Concatenate(std::move(outputs_[i].tensors), axes[i], /*is_new=*/true));
-      state.push_back({Datum::Kind::kTensor, {std::move(whole)}, outputs_[i].varies});
+      state.push_back(Inheriting(Datum::Of(std::move(whole)), {&outputs_[i], 1}));
     }
     return state;
   }
@@ -104,6 +114,8 @@ class Runner {
     for (const int index : schedule.order) {
       for (const std::string& name : schedule.reads[index]) uses[name] += schedule.live[index] ? 1 : 0;
     }
+    const int64_t held_outside = held_bytes_;
+    absl::flat_hash_map<absl::string_view, int64_t> bytes;
     for (const int index : schedule.order) {
       if (!schedule.live[index]) continue;
       const Node& node = graph.nodes[index];
@@ -111,10 +123,16 @@ class Runner {
                                       ? RunNode(WithArguments(node, *frame.function, *frame.call), graph, frame)
                                       : RunNode(node, graph, frame);
       if (!status.ok()) return At(DescribeNode(node, index), status);
+      for (const std::string& name : node.outputs) {
+        if (!name.empty()) held_bytes_ += bytes[name] = BytesIn(frame.values.at(name));
+      }
       for (const std::string& name : schedule.reads[index]) {
-        if (--uses[name] == 0) frame.values.erase(name);
+        if (--uses[name] > 0) continue;
+        frame.values.erase(name);
+        held_bytes_ -= bytes[name];
       }
     }
+    held_bytes_ = held_outside;
     Data outputs;
     for (const Declaration& output : graph.outputs) outputs.push_back(frame.Find(output.name));
     return outputs;
@@ -137,7 +155,7 @@ class Runner {
   absl::Status RunNode(const Node& node, const Graph& graph, Frame& frame) {
     Data inputs;
     for (const std::string& name : node.inputs) inputs.push_back(frame.Find(name));
-    ASSIGN_OR_RETURN(Data outputs, Results({node, graph, frame.opset, inputs}, frame));
+    ASSIGN_OR_RETURN(Data outputs, Results({node, graph, frame.opset, inputs, held_bytes_}, frame));
     for (size_t i = 0; i < node.outputs.size(); ++i) {
       if (node.outputs[i].empty()) continue;
       if (i >= outputs.size()) return Unsupported("output ", i, " is not computed");
@@ -157,24 +175,28 @@ class Runner {
     if (!SubgraphsOf(node).empty()) return Unsupported("cannot tell how this operator runs its subgraph");
     if (std::optional<absl::StatusOr<Datum>> result = EvaluateContainer(node, running.inputs)) {
       RETURN_IF_ERROR(result->status());
-      return Marked({**std::move(result)}, AnyVaries(running.inputs));
+      return Data{Inheriting(**std::move(result), running.inputs)};
     }
     return RunOperator(running);
   }
 
   absl::StatusOr<Data> RunOperator(const RunningNode& running) const {
+    if (hooks_.before) RETURN_IF_ERROR(hooks_.before(running));
     std::vector<const Tensor*> inputs;
     for (const Datum& input : running.inputs) inputs.push_back(input.tensor());
     absl::StatusOr<Tensors> tensors = Evaluate(running.node, running.opset, inputs);
-    bool varies = AnyVaries(running.inputs) && !running.node.Is("Shape") && !running.node.Is("Size");
-    if (absl::IsUnimplemented(tensors.status()) && hooks_.stand_in) {
-      tensors = hooks_.stand_in(running);
-      varies = true;
-    }
+    const bool stands_in = absl::IsUnimplemented(tensors.status()) && hooks_.stand_in;
+    if (stands_in) tensors = hooks_.stand_in(running);
     RETURN_IF_ERROR(tensors.status());
+    // The operands whose elements are read.
+    absl::Span<const Datum> sources = running.inputs;
+    if (running.node.Is("Shape") || running.node.Is("Size")) sources = {};
+    if (running.node.Is("CastLike")) sources = sources.subspan(0, 1);
     Data outputs;
-    for (Tensor& tensor : *tensors) outputs.push_back(Datum::Of(std::move(tensor)));
-    return Marked(std::move(outputs), varies);
+    for (Tensor& tensor : *tensors) outputs.push_back(Inheriting(Datum::Of(std::move(tensor)), sources));
+    outputs = Marked(std::move(outputs), stands_in);
+    if (hooks_.after) hooks_.after(running, outputs);
+    return outputs;
   }
 
   const Function* FunctionOf(const Node& node) const {
@@ -273,7 +295,7 @@ class Runner {
       for (const Datum& input : inputs) {
         const bool is_sequence = input.kind == Datum::Kind::kSequence;
         if (is_sequence && input.tensors.size() != length) return Invalid("the inputs differ in length");
-        arguments.push_back(is_sequence ? Datum{Datum::Kind::kTensor, {input.tensors[step]}, input.varies} : input);
+        arguments.push_back(is_sequence ? Inheriting(Datum::Of(input.tensors[step]), {&input, 1}) : input);
       }
       ASSIGN_OR_RETURN(const Data results, RunSubgraph(node, "body", arguments, node.outputs.size(), frame));
       std::copy_n(results.begin(), carried.size(), carried.begin());
@@ -312,6 +334,7 @@ class Runner {
   const Model& model_;
   const RunHooks& hooks_;
   int64_t graph_runs_ = 0;
+  int64_t held_bytes_ = 0;
   std::map<const Graph*, Schedule> schedules_;
   std::map<const Function*, Graph> bodies_;
 };

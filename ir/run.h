@@ -24,6 +24,7 @@ struct RunningNode {
   const Graph& graph;
   int64_t opset;
   const Data& inputs;
+  int64_t held_bytes;  // Of the results so far that a node has yet to read.
 };
 
 struct RunHooks {
@@ -33,6 +34,10 @@ struct RunHooks {
   // Whether an If with this condition takes its first branch, or a Loop enters its body. A Loop that does so against
   // the condition runs once.
   std::function<bool(const RunningNode& running, bool condition)> branch;
+
+  // Called around each operator on tensors. An error ends the run, and `after` may change the results.
+  std::function<absl::Status(const RunningNode& running)> before;
+  std::function<void(const RunningNode& running, Data& results)> after;
 };
 
 // Likewise, for inputs and outputs of any kind.

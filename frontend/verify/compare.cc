@@ -3,20 +3,19 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
+#include <vector>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "frontend/verify/inputs.h"
 #include "ir/declared.h"
-#include "ir/names.h"
 #include "ir/ops/numeric.h"
 
 namespace untwist::internal {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr double kCoarseTolerance = 0.1;
 
 std::string Describe(const Tensor& tensor) { return NameOf(tensor.type()) + ToString(ToShape(tensor.dims())); }
 
@@ -25,48 +24,87 @@ std::string PlaceOf(int64_t index, Ints dims) {
   return ToString(ToShape(dims));
 }
 
-double LargestFinite(const std::vector<double>& values) {
-  double largest = 0;
-  for (const double value : values) largest = std::isfinite(value) ? std::max(largest, std::abs(value)) : largest;
-  return largest;
-}
+// The scales of the elements of one tensor. Elements share a scale, the largest among them, unless a wide gap in
+// magnitude parts them: in [0.5, -3, -1e9] the first two have the scale 3. No gap counts below 1.
+class Scales {
+ public:
+  explicit Scales(const std::vector<double>& values) : tops_(std::numeric_limits<double>::max_exponent) {
+    for (const double value : values) {
+      if (std::isfinite(value)) tops_[BinOf(value)] = std::max(tops_[BinOf(value)], std::abs(value));
+    }
+    constexpr int kGap = 8;  // In powers of two.
+    double top = 0;
+    int last = 0;
+    for (int bin = static_cast<int>(tops_.size()) - 1; bin >= 0; --bin) {
+      if (tops_[bin] > 0) {
+        if (top == 0) {
+          top = tops_[bin];
+        } else if (last - bin >= kGap) {
+          top = std::max(tops_[bin], 1.0);
+        }
+        last = bin;
+      }
+      tops_[bin] = top;
+    }
+  }
+
+  double Of(double value) const { return tops_[std::isfinite(value) ? BinOf(value) : 0]; }
+
+ private:
+  static int BinOf(double value) { return std::abs(value) < 2 ? 0 : std::ilogb(value); }
+
+  std::vector<double> tops_;  // By binary exponent.
+};
 
 double Distance(double a, double b) {
   if (a == b || (std::isnan(a) && std::isnan(b))) return 0;
   return std::isfinite(a) && std::isfinite(b) ? std::abs(a - b) : kInfinity;
 }
 
-Mismatch CompareTensors(const Tensor& want, const Tensor& got) {
+bool AreAlike(const Tensor& a, const Tensor& b) { return a.type() == b.type() && a.dims() == b.dims(); }
+
+// The error of each element of the real tensor `got`, which is like `want`.
+std::vector<double> ErrorsOf(const Tensor& want, const Tensor& got, bool is_quantized, const Leeway& leeway) {
+  const bool are_levels = is_quantized && IsInteger(want.type()) && BitsOf(want.type()) <= 16;
+  std::vector<double> errors = got.To<double>();
+  if (!IsFloat(want.type()) && !are_levels) {
+    std::ranges::transform(ToWide(want), ToWide(got), errors.begin(),
+                           [](Wide x, Wide y) { return x == y ? 0 : kInfinity; });
+    return errors;
+  }
+  const std::vector<double> wanted = want.To<double>();
+  Scales scales(wanted);
+  if (scales.Of(0) == 0) scales = Scales(errors);
+  // The level that stands for 0 is arbitrary, so levels are measured against half of their range.
+  const double least = are_levels ? std::ldexp(1, BitsOf(want.type()) - 1) : leeway.least_scale;
+  for (size_t i = 0; i < errors.size(); ++i) {
+    const double distance = leeway.ignores_non_finite && !std::isfinite(wanted[i]) ? 0 : Distance(wanted[i], errors[i]);
+    errors[i] = distance == 0 ? 0 : distance / std::max(scales.Of(wanted[i]), least);
+  }
+  return errors;
+}
+
+std::string ElementOf(const Tensor& tensor, int64_t index) {
+  const Tensor element = tensor.Take({}, {index});
+  if (IsFloat(tensor.type())) return absl::StrFormat("%.7g", element.To<double>()[0]);
+  return absl::StrFormat("%d", ToWide(element)[0]);
+}
+
+Mismatch CompareTensors(const Tensor& want, const Tensor& got, bool is_quantized, const Leeway& leeway) {
   if (want == got) return {};
-  if (want.type() != got.type() || want.dims() != got.dims()) {
-    return {kInfinity, absl::StrCat("is ", Describe(got), ", not ", Describe(want))};
-  }
+  if (!AreAlike(want, got)) return {kInfinity, absl::StrCat("is ", Describe(got), ", not ", Describe(want))};
   if (!IsReal(want.type())) return {kInfinity, "has other elements"};
-  const std::vector<double> a = want.To<double>();
-  const std::vector<double> b = got.To<double>();
-  std::vector<double> distances(a.size());
-  if (IsFloat(want.type())) {
-    std::ranges::transform(a, b, distances.begin(), Distance);
-  } else {
-    std::ranges::transform(ToWide(want), ToWide(got), distances.begin(),
-                           [](Wide x, Wide y) { return std::abs(static_cast<double>(x - y)); });
-  }
-  const int64_t worst = std::ranges::max_element(distances) - distances.begin();
-  if (distances[worst] == 0) return {};
-  const double largest = LargestFinite(a);
-  const double error = distances[worst] / (largest > 0 ? largest : LargestFinite(b));
-  return {error, absl::StrFormat("is off by %.3g of its largest value: element %s is %.7g, not %.7g", error,
-                                 PlaceOf(worst, want.dims()), b[worst], a[worst])};
+  const std::vector<double> errors = ErrorsOf(want, got, is_quantized, leeway);
+  const int64_t worst = std::ranges::max_element(errors) - errors.begin();
+  const double error = errors[worst];
+  if (error == 0) return {};
+  const std::string amount = std::isfinite(error) ? absl::StrFormat(" by %.3g of its largest value", error) : "";
+  return {error, absl::StrCat("is off", amount, ": element ", PlaceOf(worst, want.dims()), " is ",
+                              ElementOf(got, worst), ", not ", ElementOf(want, worst))};
 }
 
-double ToleranceOf(DataType type) {
-  if (!IsFloat(type)) return 0;
-  return BitsOf(type) >= 32 ? 1e-3 : type == DataType::kFloat16 ? 1e-2 : kCoarseTolerance;
-}
-
-// Where a value is rounded to a few levels, the smallest change can move it by a whole level.
-bool Quantizes(const Node& node) {
-  return absl::StartsWith(node.op, "QLinear") || node.op == "QuantizeLinear" || node.op == "DynamicQuantizeLinear";
+bool HaveOneForm(const Datum& a, const Datum& b) {
+  return a.kind == b.kind && std::ranges::equal(a.tensors, b.tensors, AreAlike);
 }
 
 std::string Listed(const std::vector<Declaration>& declarations) {
@@ -81,20 +119,50 @@ bool MayHaveOneShape(const ComposedType& a, const ComposedType& b) {
 
 }  // namespace
 
-Mismatch Compare(const Datum& want, const Datum& got) {
+Mismatch Compare(const Datum& want, const Datum& got, const Leeway& leeway) {
   if (want.kind != got.kind) return {kInfinity, "is another kind of value"};
   if (want.tensors.size() != got.tensors.size()) {
     return {kInfinity, absl::StrCat("holds ", got.tensors.size(), " tensors, not ", want.tensors.size())};
   }
   Mismatch worst;
   for (size_t i = 0; i < want.tensors.size(); ++i) {
-    Mismatch mismatch = CompareTensors(want.tensors[i], got.tensors[i]);
-    // Rounding does not reach an integer that follows from sizes and constants.
-    if (mismatch.error > 0 && !want.varies && !IsFloat(want.tensors[i].type())) mismatch.error = kInfinity;
+    Mismatch mismatch = CompareTensors(want.tensors[i], got.tensors[i], want.is_quantized, leeway);
     if (want.tensor() == nullptr) mismatch.text = absl::StrCat("at position ", i, " ", mismatch.text);
     if (mismatch.error > worst.error) worst = std::move(mismatch);
   }
   return worst;
+}
+
+double ScaleOf(const Datum& datum) {
+  double scale = 0;
+  for (const Tensor& tensor : datum.tensors) {
+    if (IsFloat(tensor.type())) scale = std::max(scale, Scales(tensor.To<double>()).Of(0));
+  }
+  return scale;
+}
+
+bool IsRounding(const Datum& want, const Datum& got, const Data& jittered, double tolerance, const Leeway& leeway) {
+  if (!HaveOneForm(want, got)) {
+    return std::ranges::any_of(jittered, [&](const Datum& other) { return !HaveOneForm(want, other); });
+  }
+  constexpr double kMargin = 8;
+  int64_t balance = 0;
+  for (size_t i = 0; i < want.tensors.size(); ++i) {
+    const Tensor& wanted = want.tensors[i];
+    if (wanted == got.tensors[i]) continue;
+    if (!IsReal(wanted.type())) return false;
+    std::vector<double> noise(wanted.size());
+    for (const Datum& other : jittered) {
+      if (!HaveOneForm(want, other)) continue;
+      std::ranges::transform(noise, ErrorsOf(wanted, other.tensors[i], want.is_quantized, leeway), noise.begin(),
+                             [](double a, double b) { return std::max(a, b); });
+    }
+    const std::vector<double> errors = ErrorsOf(wanted, got.tensors[i], want.is_quantized, leeway);
+    for (size_t j = 0; j < errors.size(); ++j) {
+      if (errors[j] > tolerance) balance += errors[j] <= kMargin * noise[j] ? 1 : -1;
+    }
+  }
+  return balance > 0;
 }
 
 bool HasFiniteElement(const Datum& datum) {
@@ -102,19 +170,6 @@ bool HasFiniteElement(const Datum& datum) {
     if (!IsFloat(tensor.type())) return tensor.size() > 0;
     return std::ranges::any_of(tensor.To<double>(), [](double value) { return std::isfinite(value); });
   });
-}
-
-double DefaultTolerance(const Model& model, const Inference& inference) {
-  double tolerance = 0;
-  for (const auto& [name, value] : inference.values) {
-    tolerance = std::max(tolerance, ToleranceOf(value.type == DataType::kUndefined ? DataType::kFloat32 : value.type));
-  }
-  const auto visit = [&](const Graph& graph) {
-    if (std::ranges::any_of(graph.nodes, Quantizes)) tolerance = kCoarseTolerance;
-  };
-  ForEachGraph(model.graph, visit);
-  for (const Function& function : model.functions) ForEachGraph({.nodes = function.nodes}, visit);
-  return tolerance;
 }
 
 std::optional<std::string> CompareInterfaces(const Model& first, const Model& second) {

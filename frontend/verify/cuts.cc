@@ -5,6 +5,7 @@
 
 #include "absl/strings/match.h"
 #include "frontend/verify/compare.h"
+#include "frontend/verify/rounding.h"
 #include "ir/attributes.h"
 #include "ir/declared.h"
 #include "ir/names.h"
@@ -60,20 +61,12 @@ auto WithCall(const RunningNode& running, const Use& use) {
   return use(FindOp(running.node, running.opset), Call{running.node, running.opset, inputs});
 }
 
-Values InferResults(const RunningNode& running) {
-  Values results = WithCall(running, [](const Op* op, const Call& call) {
-    return op != nullptr ? op->infer(call).value_or(Values()) : Values();
-  });
-  results.resize(running.node.outputs.size());
-  return results;
-}
-
-const Declaration* DeclarationOf(const Graph& graph, const std::string& name) {
-  for (const std::vector<Declaration>* list : {&graph.outputs, &graph.value_info}) {
-    const auto found = std::ranges::find(*list, name, &Declaration::name);
-    if (found != list->end() && found->type != DataType::kUndefined) return &*found;
-  }
-  return nullptr;
+// Whether `inference` has axis `axis` of the value `name` as a size that is not fixed, or cannot tell its rank.
+bool IsOpen(const Inference& inference, const std::string& name, size_t axis) {
+  const auto found = inference.values.find(name);
+  if (found == inference.values.end()) return false;
+  const std::optional<Shape>& shape = found->second.shape;
+  return !shape || (axis < shape->size() && !(*shape)[axis].is_constant());
 }
 
 // A value that `node` may draw, for `unit` in [0, 1).
@@ -87,10 +80,22 @@ double Draw(const Node& node, double unit) {
 
 }  // namespace
 
-CutPoints::CutPoints(const Sized& first, const Model& second, double tolerance, Sampler& sampler)
+absl::StatusOr<Values> InferResults(const RunningNode& running) {
+  absl::StatusOr<Values> results = WithCall(running, [](const Op* op, const Call& call) -> absl::StatusOr<Values> {
+    return op != nullptr ? op->infer(call) : Values();
+  });
+  if (absl::IsUnimplemented(results.status())) results = Values();
+  if (results.ok()) results->resize(running.node.outputs.size());
+  return results;
+}
+
+CutPoints::CutPoints(const Sized& first, const Inference& symbolic, const Model& second,
+                     std::optional<double> tolerance, bool doubts, Sampler& sampler)
     : first_(first),
       second_(second),
+      symbolic_(symbolic),
       tolerance_(tolerance),
+      doubts_(doubts),
       sampler_(sampler),
       draws_{FreeDraws(first.model), FreeDraws(second)},
       repeated_value_(sampler.Uniform(0.6, 0.9)) {}
@@ -104,6 +109,22 @@ CutPoints::Nature CutPoints::NatureOf(const RunningNode& running) {
   });
 }
 
+const Declaration* CutPoints::DeclarationOf(const Graph& graph, const std::string& name) {
+  const auto [entry, is_new] = declarations_.try_emplace(&graph);
+  for (const std::vector<Declaration>* list : {&graph.outputs, &graph.value_info}) {
+    for (size_t i = 0; is_new && i < list->size(); ++i) {
+      if ((*list)[i].type != DataType::kUndefined) entry->second.try_emplace((*list)[i].name, &(*list)[i]);
+    }
+  }
+  return entry->second[name];
+}
+
+bool CutPoints::MayBeStale(const RunningNode& running, const std::string& output, size_t axis) const {
+  const Tensor* like = running.inputs.empty() ? nullptr : running.inputs[0].tensor();
+  return like != nullptr && axis < like->dims().size() && IsOpen(symbolic_, running.node.inputs[0], axis) &&
+         IsOpen(symbolic_, output, axis);
+}
+
 // Completes `known` from the graph's declaration, and then from the node's first input.
 Value CutPoints::Guess(const RunningNode& running, const std::string& output, Value known) {
   const Declaration* declaration = DeclarationOf(running.graph, output);
@@ -111,15 +132,20 @@ Value CutPoints::Guess(const RunningNode& running, const std::string& output, Va
   if (declaration != nullptr && declaration->shape && !known.shape) {
     known.shape.emplace();
     for (const DeclaredDim& dim : *declaration->shape) {
-      const auto* name = std::get_if<std::string>(&dim.size);
+      const size_t axis = known.shape->size();
+      const std::string* name = NameOfSize(dim);
       const auto named = name != nullptr ? first_.sizes.find(*name) : first_.sizes.end();
-      const std::optional<int64_t> size = named != first_.sizes.end() ? named->second : FixedSizeOf(dim);
+      std::optional<int64_t> size = named != first_.sizes.end() ? named->second : FixedSizeOf(dim);
+      if (doubts_ && FixedSizeOf(dim) && MayBeStale(running, output, axis)) {
+        const int64_t operands = running.inputs[0].tensor()->dims()[axis];
+        has_doubted_ |= std::exchange(size, operands) != operands;
+      }
       known.shape->push_back(size ? Dim(*size) : Dim::Unknown());
     }
   }
   if (known.type != DataType::kUndefined && known.shape && ToInts(*known.shape)) return known;
 
-  guessed_shapes_ = true;
+  if (guessed_.empty()) guessed_ = OperatorOf(running.node);
   notes_.insert(absl::StrCat("The type or shape of a result of ", Quoted(OperatorOf(running.node)), " was guessed."));
   const Tensor* like = running.inputs.empty() ? nullptr : running.inputs[0].tensor();
   const Ints dims = like != nullptr ? like->dims() : Ints{kGuessedSize};
@@ -135,7 +161,7 @@ Value CutPoints::Guess(const RunningNode& running, const std::string& output, Va
 absl::StatusOr<Tensors> CutPoints::MakeUp(const RunningNode& running) {
   const Node& node = running.node;
   const bool draws = node.Is("Bernoulli") || (node.IsStandard() && absl::StartsWith(node.op, "Random"));
-  Values values = InferResults(running);
+  ASSIGN_OR_RETURN(Values values, InferResults(running));
   Tensors outputs(values.size());
   for (size_t i = 0; i < values.size(); ++i) {
     if (node.outputs[i].empty()) continue;
@@ -159,10 +185,22 @@ absl::StatusOr<Tensors> CutPoints::Repeated(const RunningNode& running, int side
   return Tensors{BroadcastTo(Tensor::From(outputs[0].type(), {}, value), outputs[0].dims())};
 }
 
+double CutPoints::ToleranceOf(const Datum& want, const Datum& got) const {
+  return tolerance_.value_or(ToleranceFor(want, got, /*levels_may_differ=*/true).at_most);
+}
+
+bool CutPoints::IsFarFrom(const CutPoints& other) const {
+  return !std::ranges::equal(cuts_, other.cuts_, [&](const Cut& ours, const Cut& theirs) {
+    return std::ranges::equal(ours.inputs, theirs.inputs, [&](const Datum& want, const Datum& got) {
+      return Compare(want, got).error <= ToleranceOf(want, got) / 4;
+    });
+  });
+}
+
 absl::Status CutPoints::CompareInputs(const Cut& cut, const RunningNode& running) const {
   for (size_t i = 0; i < cut.inputs.size(); ++i) {
     const Mismatch mismatch = Compare(cut.inputs[i], running.inputs[i]);
-    if (mismatch.error <= tolerance_) continue;
+    if (mismatch.error <= ToleranceOf(cut.inputs[i], running.inputs[i])) continue;
     const std::string text = absl::StrCat("input ", Quoted(running.node.inputs[i]), " ", mismatch.text);
     // A rule may rightly change the operands of an operator that we know.
     if (cut.nature == Nature::kDeclined) return Unsupported("cannot evaluate it, and its ", text);

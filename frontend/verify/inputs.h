@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "frontend/verify/budget.h"
+#include "frontend/verify/landmarks.h"
 #include "ir/infer.h"
 #include "ir/run.h"
 
@@ -21,6 +23,19 @@ Feeds DefaultsOf(const Model& model);
 enum class Spread { kSigned, kBelowOne, kAboveOne, kZeroIntegers };
 inline constexpr Spread kSpreads[] = {Spread::kSigned, Spread::kBelowOne, Spread::kAboveOne, Spread::kZeroIntegers};
 
+// How the values of one run are drawn.
+struct Sampling {
+  int seed = 0;
+  Spread spread = Spread::kSigned;
+  double scale = 1;  // Of the floats.
+
+  // Which inputs take their landmarks, and the neighbours of those. In round 0 they take them in order, and no index
+  // is negative. Later rounds draw them at random.
+  enum class Aim { kNone, kIntegers, kAll };
+  Aim aim = Aim::kNone;
+  int round = 0;
+};
+
 // What a graph does with an integer input.
 struct IntegerUse {
   std::optional<int64_t> table;  // The size of the smallest axis that it indexes.
@@ -32,9 +47,12 @@ class Sampler {
   // The first n single truth values, up to this many, take every combination over the first 2^n seeds.
   static constexpr int kMostFlags = 3;
 
-  Sampler(int seed, Spread spread) : seed_(seed), spread_(spread), random_(seed) {}
+  explicit Sampler(const Sampling& sampling) : sampling_(sampling), random_(sampling.seed) {}
 
   absl::StatusOr<Tensor> Sample(DataType type, const Ints& dims, const IntegerUse& use = {});
+
+  // `tensor` with landmarks of the input `name` among its elements, if the sampling aims at such an input.
+  Tensor Aimed(const Tensor& tensor, const std::string& name, const IntegerUse& use, const Landmarks& landmarks);
 
   // The floats of `tensor`, each changed by up to a quarter.
   Tensor Perturb(const Tensor& tensor);
@@ -50,14 +68,14 @@ class Sampler {
   int64_t NextInteger(DataType type, const IntegerUse& use, bool is_count);
   int64_t Between(int64_t low, int64_t high) { return low + static_cast<int64_t>(random_() % (high - low + 1)); }
 
-  int seed_;
+  Sampling sampling_;
   unsigned flags_ = 0;  // Given so far.
-  Spread spread_;
   std::mt19937_64 random_;
 };
 
 // Values for all inputs of `model`, whose sizes must be fixed.
 absl::StatusOr<absl::flat_hash_map<std::string, Datum>> SampleInputs(const Model& model, const Inference& inference,
-                                                                     Sampler& sampler);
+                                                                     const Landmarks& landmarks, Sampler& sampler,
+                                                                     Budget& budget);
 
 }  // namespace untwist::internal

@@ -1,6 +1,7 @@
 #include "frontend/verify/sizes.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <map>
 #include <set>
@@ -8,10 +9,12 @@
 
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
+#include "frontend/verify/budget.h"
 #include "frontend/verify/inputs.h"
+#include "frontend/verify/landmarks.h"
 #include "ir/declared.h"
 #include "ir/operation.h"
-#include "ir/schedule.h"
+#include "ir/size_names.h"
 #include "ir/status.h"
 
 namespace untwist::internal {
@@ -25,6 +28,9 @@ constexpr int64_t kCommonSizes[] = {1,    2,    3,    4,    6,    7,    8,     1
 // Limits on the search's work, and on the product of the open sizes of one input.
 constexpr int64_t kMaxNodesTried = 2'000'000;
 constexpr double kMaxVolume = 1 << 20;
+
+// How many symbols are moved on their own.
+constexpr size_t kMostSingleMoves = 8;
 
 // The index in a message that starts as DescribeNode's does.
 std::optional<size_t> NodeBlamedBy(const absl::Status& status) {
@@ -42,26 +48,112 @@ bool HasNoPositions(const Node& node, const Inference& inference) {
   return std::any_of(shape.begin() + 2, shape.end(), [](const Dim& size) { return size == 0 || !size.is_constant(); });
 }
 
+// The atom that `dim` is, if it is no more than one.
+const Dim::Atom* LoneAtom(const Dim& dim, Dim::Atom::Kind kind) {
+  if (dim.terms().size() != 1 || dim.constant() != 0) return nullptr;
+  const Dim::Term& term = dim.terms()[0];
+  return term.coefficient == 1 && term.atoms.size() == 1 && term.atoms[0]->kind == kind ? term.atoms[0].get() : nullptr;
+}
+
+// The symbol that `inference` has for an axis of the value `name`, or null.
+const Dim::Atom* SymbolAt(const Inference& inference, const std::string& name, int64_t axis) {
+  const auto found = inference.values.find(name);
+  if (found == inference.values.end() || !found->second.shape) return nullptr;
+  const Shape& shape = *found->second.shape;
+  if (axis < 0) axis += std::ssize(shape);
+  return axis >= 0 && axis < std::ssize(shape) ? LoneAtom(shape[axis], Dim::Atom::Kind::kSymbol) : nullptr;
+}
+
+std::string Unquoted(const std::string& name) {
+  const std::string quoted = Quoted(name);
+  return quoted.substr(1, quoted.size() - 2);
+}
+
 }  // namespace
 
-SizeSearch::SizeSearch(Model model) : model_(std::move(model)) {
-  std::vector<Declaration>& inputs = model_.graph.inputs;
+SizeSearch::SizeSearch(Model model, const Model& original, const Inference& symbolic) : model_(std::move(model)) {
   const Feeds defaults = DefaultsOf(model_);
-  std::erase_if(inputs, [&](const Declaration& input) { return defaults.contains(input.name); });
-  absl::flat_hash_map<std::string, size_t> indices;
-  for (size_t input = 0; input < inputs.size(); ++input) {
-    for (size_t axis = 0; inputs[input].shape && axis < inputs[input].shape->size(); ++axis) {
-      const DeclaredDim& dim = (*inputs[input].shape)[axis];
-      if (FixedSizeOf(dim)) continue;
-      const std::string* given = NameOfSize(dim);
-      const std::string name = given != nullptr ? *given : absl::StrCat(inputs[input].name, "[", axis, "]");
-      const size_t index = indices.try_emplace(name, symbols_.size()).first->second;
-      if (index == symbols_.size()) symbols_.push_back({name});
-      symbols_[index].places.push_back({input, axis});
-      symbols_[index].is_batch |= axis == 0;
+  std::erase_if(model_.graph.inputs, [&](const Declaration& input) { return defaults.contains(input.name); });
+  // A declared size that does not hold at all sizes must not steer the search to those at which it does.
+  for (std::vector<Declaration>* list : {&model_.graph.outputs, &model_.graph.value_info}) {
+    for (Declaration& declaration : *list) {
+      const auto found = symbolic.values.find(declaration.name);
+      if (found != symbolic.values.end()) OpenUnprovedSizes(declaration, found->second);
     }
   }
+  FindSymbols(original, symbolic);
+  FindRelations(symbolic);
+  FindMoves();
+  positions_.resize(model_.graph.nodes.size());
+  for (int i = 0; i < std::ssize(symbolic.order); ++i) positions_[symbolic.order[i]] = i;
+}
 
+void SizeSearch::FindSymbols(const Model& original, const Inference& symbolic) {
+  absl::flat_hash_map<absl::string_view, const Declaration*> originals;
+  for (const Declaration& input : original.graph.inputs) originals[input.name] = &input;
+  std::vector<absl::flat_hash_map<int, size_t>> groups;
+  for (size_t i = 0; i < model_.graph.inputs.size(); ++i) {
+    const Declaration& input = model_.graph.inputs[i];
+    const std::optional<std::vector<DeclaredDim>>& declared = originals.at(input.name)->shape;
+    for (size_t axis = 0; input.shape && axis < input.shape->size(); ++axis) {
+      const std::string* label = declared ? NameOfSize((*declared)[axis]) : nullptr;
+      const std::string name = label != nullptr ? *label : absl::StrCat(input.name, "[", axis, "]");
+      const Dim::Atom* atom = SymbolAt(symbolic, input.name, static_cast<int64_t>(axis));
+      if (atom != nullptr) names_[atom->id] = name;
+      if (const std::optional<int64_t> size = FixedSizeOf((*input.shape)[axis])) {
+        if (label != nullptr || atom != nullptr) given_[name] = *size;
+        continue;
+      }
+      const size_t index = indices_.try_emplace(name, symbols_.size()).first->second;
+      if (index == symbols_.size()) symbols_.push_back({name});
+      groups.resize(symbols_.size());
+      Symbol& symbol = symbols_[index];
+      symbol.places.push_back({i, axis});
+      const size_t next = groups[index].size();
+      symbol.groups.push_back(groups[index].try_emplace(atom != nullptr ? atom->id : -1, next).first->second);
+      if (atom == nullptr) symbol.follower = symbol.groups.back();
+      symbol.is_batch |= axis == 0;
+    }
+  }
+}
+
+void SizeSearch::FindRelations(const Inference& symbolic) {
+  const auto symbol_of = [&](const Dim::Atom* atom) -> Symbol* {
+    const auto name = atom != nullptr ? names_.find(atom->id) : names_.end();
+    const auto index = name != names_.end() ? indices_.find(name->second) : indices_.end();
+    return index != indices_.end() ? &symbols_[index->second] : nullptr;
+  };
+  const auto relate = [&](const Dim& lone, const Dim& formula) {
+    Symbol* symbol = symbol_of(LoneAtom(lone, Dim::Atom::Kind::kSymbol));
+    if (symbol == nullptr || symbol->formula || formula.is_constant()) return;
+    bool is_free = false;
+    bool is_usable = true;
+    formula.ForEachSymbol([&](const Dim::Atom& atom) {
+      const Symbol* other = symbol_of(&atom);
+      is_free |= other != nullptr;
+      is_usable &= names_.contains(atom.id) && other != symbol && (other == nullptr || !other->formula);
+    });
+    // Two plain symbols may as well broadcast because one is 1.
+    if (is_usable && (!is_free || LoneAtom(formula, Dim::Atom::Kind::kSymbol) == nullptr)) symbol->formula = formula;
+  };
+  for (const Node* next : NodesBackwards(model_.graph)) {
+    const Node& node = *next;
+    for (size_t i = 0; node.Is("Concat") && i + 1 < node.inputs.size(); ++i) {
+      Symbol* symbol = symbol_of(SymbolAt(symbolic, node.inputs[i], node.GetOr<int64_t>("axis", 0)));
+      if (symbol != nullptr) symbol->is_extended = true;
+    }
+    const auto result = node.outputs.empty() ? symbolic.values.end() : symbolic.values.find(node.outputs[0]);
+    if (result == symbolic.values.end()) continue;
+    for (const Dim& dim : ShapeOf(result->second)) {
+      const Dim::Atom* both = LoneAtom(dim, Dim::Atom::Kind::kBroadcast);
+      if (both == nullptr) continue;
+      relate(both->left, both->right);
+      relate(both->right, both->left);
+    }
+  }
+}
+
+void SizeSearch::FindMoves() {
   std::map<size_t, std::vector<size_t>> by_axis;
   std::vector<size_t> inner;
   std::vector<size_t> all;
@@ -73,16 +165,10 @@ SizeSearch::SizeSearch(Model model) : model_(std::move(model)) {
   const auto add = [&](const std::vector<size_t>& move) {
     if (!move.empty() && std::ranges::find(moves_, move) == moves_.end()) moves_.push_back(move);
   };
-  constexpr size_t kMostSingleMoves = 8;
   for (size_t i = 0; i < std::min(symbols_.size(), kMostSingleMoves); ++i) add({i});
   for (const auto& [axis, move] : by_axis) add(move);
   add(inner);
   add(all);
-
-  positions_.resize(model_.graph.nodes.size());
-  if (const absl::StatusOr<Schedule> schedule = ScheduleOf(model_.graph, /*nested=*/false); schedule.ok()) {
-    for (int i = 0; i < schedule->order.size(); ++i) positions_[schedule->order[i]] = i;
-  }
 }
 
 Ints SizeSearch::Start(int start) const {
@@ -99,13 +185,37 @@ Ints SizeSearch::Start(int start) const {
     sizes.push_back(symbol.is_batch ? plan.batch + (plan.step > 0 ? batches++ % 3 : 0)
                                     : plan.other + others++ % 4 * plan.step);
   }
+  return Settled(std::move(sizes), {});
+}
+
+// `sizes`, of which those that follow others are computed again, unless they are among `kept`.
+Ints SizeSearch::Settled(Ints sizes, const std::vector<size_t>& kept) const {
+  const auto size_of = [&](const std::string& name) -> std::optional<int64_t> {
+    if (const auto index = indices_.find(name); index != indices_.end()) return sizes[index->second];
+    const auto given = given_.find(name);
+    return given != given_.end() ? std::optional(given->second) : std::nullopt;
+  };
+  for (size_t i = 0; i < symbols_.size(); ++i) {
+    if (std::ranges::count(kept, i) > 0) continue;
+    if (const std::optional<int64_t> named = EvaluateSizeName(symbols_[i].name, size_of)) {
+      sizes[i] = *named;
+    } else if (symbols_[i].formula) {
+      const double size = symbols_[i].formula->Evaluate(
+          [&](const Dim::Atom& atom) { return static_cast<double>(size_of(names_.at(atom.id)).value_or(1)); });
+      if (size >= 0 && size <= kMaxVolume) sizes[i] = std::llround(size);
+    }
+  }
   return sizes;
 }
 
-SizeSearch::Attempt SizeSearch::Try(const Ints& sizes) {
+SizeSearch::Attempt SizeSearch::Try(const Ints& sizes, const Change* apart) {
   const std::vector<Node>& nodes = model_.graph.nodes;
   for (size_t i = 0; i < sizes.size(); ++i) {
-    for (const Place& place : symbols_[i].places) (*model_.graph.inputs[place.input].shape)[place.axis].size = sizes[i];
+    for (size_t j = 0; j < symbols_[i].places.size(); ++j) {
+      const auto [input, axis] = symbols_[i].places[j];
+      const bool is_apart = apart != nullptr && apart->symbol == i && apart->group == symbols_[i].groups[j];
+      (*model_.graph.inputs[input].shape)[axis].size = is_apart ? apart->size : sizes[i];
+    }
   }
   nodes_tried_ += std::ssize(nodes) + 10;
   Attempt attempt = {sizes, Infer(model_)};
@@ -158,6 +268,7 @@ std::optional<SizeSearch::Attempt> SizeSearch::Improve(const Attempt& attempt, i
   const auto runs_with = [&](const std::vector<size_t>& move, int64_t value) {
     Ints sizes = attempt.sizes;
     for (const size_t symbol : move) sizes[symbol] = value;
+    sizes = Settled(std::move(sizes), move);
     if (sizes == attempt.sizes || !IsAffordable(sizes) || nodes_tried_ > kMaxNodesTried) return false;
     Attempt next = Try(sizes);
     if (next.inference.ok() || next.progress > (best ? *best : attempt).progress) best = std::move(next);
@@ -183,14 +294,15 @@ void SizeSearch::MakeDistinct(Attempt& attempt) {
     Ints sizes = attempt.sizes;
     if (std::count(sizes.begin(), sizes.begin() + static_cast<int64_t>(i), sizes[i]) == 0) continue;
     sizes[i] *= 2;
-    if (!IsAffordable(sizes)) continue;
+    sizes = Settled(std::move(sizes), {});
+    if (sizes == attempt.sizes || !IsAffordable(sizes)) continue;
     if (Attempt next = Try(sizes); next.inference.ok()) attempt = std::move(next);
   }
 }
 
 absl::StatusOr<Sized> SizeSearch::Find(int start) {
   Ints first = Start(start);
-  if (!IsAffordable(first)) first.assign(first.size(), 2);
+  if (!IsAffordable(first)) first = Settled(Ints(first.size(), 2), {});
   Attempt attempt = Try(first);
   const int64_t floor = start == 1 ? 1 : std::max<int64_t>(start == 3 ? repaired_to_ + 1 : 2 * repaired_to_, 2);
   while (!attempt.inference.ok()) {
@@ -202,14 +314,16 @@ absl::StatusOr<Sized> SizeSearch::Find(int start) {
     if (attempt.sizes[i] != first[i]) repaired_to_ = std::max(repaired_to_, attempt.sizes[i]);
   }
   if (attempt.inference.ok() && start == 0) MakeDistinct(attempt);
+  return Finish(Try(attempt.sizes));
+}
 
-  attempt = Try(attempt.sizes);
+// `attempt` must be the last that was tried.
+absl::StatusOr<Sized> SizeSearch::Finish(Attempt attempt) const {
   Sized sized = {model_};
   std::vector<std::string> parts;
   for (size_t i = 0; i < symbols_.size(); ++i) {
     sized.sizes[symbols_[i].name] = attempt.sizes[i];
-    const std::string quoted = Quoted(symbols_[i].name);
-    parts.push_back(absl::StrCat(quoted.substr(1, quoted.size() - 2), "=", attempt.sizes[i]));
+    parts.push_back(absl::StrCat(Unquoted(symbols_[i].name), "=", attempt.sizes[i]));
   }
   sized.text = absl::StrJoin(parts, ", ");
   if (!attempt.inference.ok()) {
@@ -217,6 +331,71 @@ absl::StatusOr<Sized> SizeSearch::Find(int start) {
   }
   sized.inference = *std::move(attempt.inference);
   return sized;
+}
+
+std::vector<SizeSearch::Change> SizeSearch::EachAt(int64_t size) const {
+  std::vector<Change> changes;
+  changes.reserve(symbols_.size());
+  for (size_t i = 0; i < symbols_.size(); ++i) changes.push_back({i, size});
+  std::ranges::stable_sort(changes, {}, [&](const Change& change) {
+    return std::pair(!symbols_[change.symbol].is_extended, symbols_[change.symbol].is_batch);
+  });
+  return changes;
+}
+
+std::vector<SizeSearch::Change> SizeSearch::EachApart(const Sized& base) const {
+  std::vector<Change> changes;
+  for (const Change& change : EachAt(0)) {
+    const Symbol& symbol = symbols_[change.symbol];
+    const size_t last = std::ranges::max(symbol.groups);
+    const int64_t size = base.sizes.at(symbol.name);
+    for (size_t group = 0; last > 0 && group <= last; ++group) {
+      for (const int64_t other : {size + 1, int64_t{1}}) {
+        const bool keeps_ties = !symbol.follower || (group != symbol.follower && other == 1);
+        if (other != size && keeps_ties) changes.push_back({change.symbol, other, group});
+      }
+    }
+  }
+  // Each name gets its turn before any gets a second.
+  std::ranges::stable_sort(changes, {}, &Change::group);
+  return changes;
+}
+
+std::optional<Sized> SizeSearch::Changed(const Sized& base, const Change& change, int64_t& work) {
+  Ints before;
+  for (const Symbol& symbol : symbols_) before.push_back(base.sizes.at(symbol.name));
+  const auto at = [&](const Ints& sizes, const Change* apart) -> std::optional<Sized> {
+    if (std::ranges::min(sizes) < 0 || !IsAffordable(sizes)) return std::nullopt;
+    work += kWorkOfNode * std::ssize(model_.graph.nodes);
+    Attempt attempt = Try(sizes, apart);
+    return attempt.inference.ok() ? std::optional(*Finish(std::move(attempt))) : std::nullopt;
+  };
+  if (change.group) {
+    std::optional<Sized> sized = at(before, &change);
+    const Symbol& symbol = symbols_[change.symbol];
+    const Place& place = symbol.places[std::ranges::find(symbol.groups, *change.group) - symbol.groups.begin()];
+    const std::string input = Unquoted(model_.graph.inputs[place.input].name);
+    if (sized) absl::StrAppend(&sized->text, " but ", input, "[", place.axis, "]=", change.size);
+    return sized;
+  }
+
+  const int64_t step = change.size - before[change.symbol];
+  if (step == 0) return std::nullopt;
+  Ints sizes = before;
+  sizes[change.symbol] = change.size;
+  sizes = Settled(std::move(sizes), {});
+  if (sizes[change.symbol] != change.size) return std::nullopt;
+  if (std::optional<Sized> sized = at(sizes, nullptr)) return sized;
+  // Sizes that are equal to it, or one that is a sum with it, may have to move as far.
+  std::vector<Ints> others = {sizes};
+  for (size_t i = 0; i < std::min(symbols_.size(), kMostSingleMoves); ++i) {
+    if (before[i] == before[change.symbol]) others[0][i] = change.size;
+    if (before[i] > before[change.symbol] && sizes[i] == before[i]) others.emplace_back(sizes)[i] += step;
+  }
+  for (const Ints& other : others) {
+    if (std::optional<Sized> sized = other != sizes ? at(other, nullptr) : std::nullopt) return sized;
+  }
+  return std::nullopt;
 }
 
 }  // namespace untwist::internal

@@ -19,20 +19,38 @@ struct Sized {
   std::string text;                                 // "batch=2, seq=5"
 };
 
-// Starts from small sizes, and repairs them by local search until inference finds no node that cannot run.
+// Starts from small sizes, and repairs them by local search until inference finds no node that cannot run. A size
+// follows the others if its name is an expression of theirs, or if the graph broadcasts it with one.
 class SizeSearch {
  public:
   // The first kUsualStarts differ in kind. The others are larger, for models that run at none of those.
   static constexpr int kUsualStarts = 4;
   static constexpr int kStarts = 9;
 
-  // Each tensor that `model` takes must have a rank. Inputs with defaults count as constants.
-  explicit SizeSearch(Model model);
+  // `model` is `original` with the sizes that are given, and `symbolic` is the inference of `original`. Each tensor
+  // that `model` takes must have a rank. Inputs with defaults count as constants.
+  SizeSearch(Model model, const Model& original, const Inference& symbolic);
 
   bool has_open_sizes() const { return !symbols_.empty(); }
 
   // Sizes near start number `start`, or why the best that was tried cannot run.
   absl::StatusOr<Sized> Find(int start);
+
+  // One size changed: that of a symbol, or only of those among its axes that the graph ties to each other.
+  struct Change {
+    size_t symbol;
+    int64_t size;
+    std::optional<size_t> group;
+  };
+
+  // Each symbol at `size`: first those that a Concat extends, as it does a cache, and batches last.
+  std::vector<Change> EachAt(int64_t size) const;
+
+  // For each name that may stand for two sizes, some of its axes at other sizes than they have in `base`.
+  std::vector<Change> EachApart(const Sized& base) const;
+
+  // `base` with `change`, and with what must follow it, if the model can run so. Adds what that takes to `work`.
+  std::optional<Sized> Changed(const Sized& base, const Change& change, int64_t& work);
 
  private:
   struct Place {
@@ -42,7 +60,11 @@ class SizeSearch {
   struct Symbol {
     std::string name;
     std::vector<Place> places;
+    std::vector<size_t> groups;      // For each place. Those that the graph ties have one number, from 0 up.
+    std::optional<size_t> follower;  // The group that the graph ties to the broadcast of the others.
     bool is_batch = false;
+    bool is_extended = false;
+    std::optional<Dim> formula;  // What it broadcasts with, in other symbols.
   };
   struct Attempt {
     Ints sizes;
@@ -51,8 +73,13 @@ class SizeSearch {
     const Node* obstacle = nullptr;
   };
 
+  void FindSymbols(const Model& original, const Inference& symbolic);
+  void FindRelations(const Inference& symbolic);
+  void FindMoves();
   Ints Start(int start) const;
-  Attempt Try(const Ints& sizes);
+  Ints Settled(Ints sizes, const std::vector<size_t>& kept) const;
+  Attempt Try(const Ints& sizes, const Change* apart = nullptr);
+  absl::StatusOr<Sized> Finish(Attempt attempt) const;
   bool IsAffordable(const Ints& sizes) const;
   Ints Candidates(const Attempt& attempt, int64_t floor) const;
   std::optional<Attempt> Improve(const Attempt& attempt, int64_t floor);
@@ -61,8 +88,11 @@ class SizeSearch {
   Model model_;
   std::vector<int> positions_;  // Of each node in the order of running.
   std::vector<Symbol> symbols_;
-  std::vector<std::vector<size_t>> moves_;  // Sets of symbols that may change together.
-  int64_t repaired_to_ = 0;                 // The largest size that a repair has set.
+  absl::flat_hash_map<std::string, size_t> indices_;  // Of the symbols, by name.
+  absl::flat_hash_map<std::string, int64_t> given_;   // The named sizes that are no longer open.
+  absl::flat_hash_map<int, std::string> names_;       // Of inference's symbols, by their ids.
+  std::vector<std::vector<size_t>> moves_;            // Sets of symbols that may change together.
+  int64_t repaired_to_ = 0;                           // The largest size that a repair has set.
   int64_t nodes_tried_ = 0;
 };
 

@@ -13,7 +13,8 @@
 namespace untwist::internal {
 
 struct VerifyOptions {
-  // The largest error that counts as none, relative to an output's largest value. By default it follows the types.
+  // The largest error in a float that counts as none, relative to an output's largest value. By default it follows
+  // the types that the output is computed in.
   std::optional<double> tolerance;
 
   // Sizes to use, in place of those that a search would find.
