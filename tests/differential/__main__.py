@@ -6,18 +6,19 @@ import random
 import shlex
 import sys
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import onnx
 
 from tests.differential.builder import Unfit
 from tests.differential.cases import Case, draw
-from tests.differential.check import Fault, Run, check, runs_of, write
+from tests.differential.check import Fault, Run, check, passes, probe, runs_of, write
 from tests.differential.shrink import shrink
+from tests.differential.sizes import declare_as_traced
 
 BUILD = Path(__file__).parents[2] / "build"
 
@@ -27,6 +28,16 @@ class Outcome:
     verdict: str
     rules: dict[str, int] = field(default_factory=dict)
     message: str = ""
+    opset: int = 0
+
+
+def traced(rng: random.Random, case: Case) -> Case:
+    try:
+        values = probe(case.model)(case.sample)
+    except Exception as error:  # The runtime's exceptions share no other base.
+        raise Unfit from error
+    declare_as_traced(rng, case.model.graph, values)
+    return replace(case, kinds=[*case.kinds, "traced"])
 
 
 def case_of(seed: int) -> tuple[Case, list[Run]]:
@@ -34,6 +45,8 @@ def case_of(seed: int) -> tuple[Case, list[Run]]:
     while True:
         with contextlib.suppress(Unfit):
             case = draw(rng)
+            if rng.random() < (0.7 if "sizes.measured" in case.kinds else 0.1):
+                case = traced(rng, case)
             if runs := runs_of(case):
                 return case, runs
 
@@ -60,18 +73,22 @@ def explain(case: Case, fault: Fault, program: Path, folder: Path) -> str:
     return f"{fault} ({len(case.model.graph.node)} nodes, in {folder})"
 
 
-def try_seed(seed: int, program: Path, failures: Path) -> Outcome:
+def try_seed(seed: int, program: Path, failures: Path | None) -> Outcome:
+    """A fault is shrunk into a folder in `failures`, if that is given."""
     case, runs = case_of(seed)
+    opset = case.model.opset_import[0].version
     try:
         with tempfile.TemporaryDirectory() as folder:
             report = check(case, runs, program, Path(folder))
     except Fault as fault:
-        return Outcome("failed", message=explain(case, fault, program, failures / str(seed)))
-    return Outcome("unchanged" if report["unchanged"] else "changed", report["rules"])
+        message = explain(case, fault, program, failures / str(seed)) if failures else str(fault)
+        return Outcome("failed", message=f"{message} [opset {opset}, {', '.join(case.kinds)}]")
+    return Outcome("unchanged" if report["unchanged"] else "changed", report["rules"], opset=opset)
 
 
 def run_input(seed: int) -> None:
-    case_of(seed)
+    case, runs = case_of(seed)
+    passes(case, case.model, runs)
 
 
 def after_crash(seed: int) -> Outcome:
@@ -88,18 +105,22 @@ def main() -> int:
     parser.add_argument("--seeds", default="0:500", metavar="A:B", help="from A up to B (%(default)s)")
     parser.add_argument("--program", type=Path, default=BUILD / "untwist")
     parser.add_argument("--failures", type=Path, default=BUILD / "differential", help="where shrunk cases go")
+    parser.add_argument("--shrink", type=int, default=10, metavar="N", help="how many to shrink (%(default)s)")
     args = parser.parse_args()
 
     verdicts: Counter[str] = Counter()
     fired: Counter[str] = Counter()
+    by_opset: defaultdict[int, Counter[str]] = defaultdict(Counter)
     pool = ProcessPoolExecutor(1)
     for seed in range(*map(int, args.seeds.split(":"))):
+        failures = args.failures if verdicts["failed"] < args.shrink else None
         try:
-            outcome = pool.submit(try_seed, seed, args.program, args.failures).result()
+            outcome = pool.submit(try_seed, seed, args.program, failures).result()
         except BrokenProcessPool:
             pool = ProcessPoolExecutor(1)
             outcome = after_crash(seed)
         verdicts[outcome.verdict] += 1
+        by_opset[outcome.opset][outcome.verdict] += 1
         fired.update({rule: int(count > 0) for rule, count in outcome.rules.items()})
         if outcome.message:
             print(f"seed {seed} {outcome.verdict}: {outcome.message}", flush=True)
@@ -109,7 +130,11 @@ def main() -> int:
 
     print("Graphs in which each rule fired:", ", ".join(f"{rule} {count}" for rule, count in fired.most_common()))
     print(", ".join(f"{verdicts[verdict]} {verdict}" for verdict in ("changed", "unchanged", "skipped", "failed")))
-    return 1 if verdicts["failed"] or not verdicts["changed"] else 0
+    # Nine graphs in ten change, so this is no chance.
+    idle = sorted(opset for opset, seen in by_opset.items() if seen["unchanged"] >= 8 and not seen["changed"])
+    if idle:
+        print(f"No graph changed at the opsets {idle}")
+    return 1 if verdicts["failed"] or idle or not verdicts["changed"] else 0
 
 
 if __name__ == "__main__":

@@ -213,7 +213,21 @@ def quantized(b: Builder, x: Value) -> Value:
     return x
 
 
+def quantized_unit(b: Builder, x: Value) -> Value:
+    """As quantizers leave a Transpose or a Reshape: between two equal pairs, and before an operator in floats."""
+    need(x.dtype == np.float32 and not x.rounded)
+    parameters = b.constant(2.0 ** -b.pick(4, 5), np.float32), b.weight(np.dtype(b.pick("u1", "i1")), ())
+
+    def pair(y: Value) -> Value:
+        return b.unrounded(b.op("DequantizeLinear", b.op("QuantizeLinear", y, *parameters), *parameters))
+
+    x = pair(x)
+    for _ in range(b.pick(1, 1, 2)):
+        x = pair(b.pick(moves.transpose, moves.transpose, moves.reshape, moves.squeeze)(b, x))
+    return b.pick(unary, unary, binary, along_axis)(b, x)
+
+
 STEPS = {
     **{unary: 6, twice: 1, binary: 8, where: 2, neutral: 2, cast: 3, clips: 2, affine: 4, reduce: 4, along_axis: 3},
-    quantized: 3,
+    **{quantized: 3, quantized_unit: 3},
 }

@@ -82,8 +82,8 @@ class Value:
     def rank(self) -> int:
         return len(self.shape)
 
-    def declared(self) -> onnx.ValueInfoProto:
-        dims = [None if is_symbolic(size) else size for size in self.shape]
+    def declared(self, named: bool = False) -> onnx.ValueInfoProto:
+        dims = [(SYMBOLS.get(size) if named else None) if is_symbolic(size) else size for size in self.shape]
         return helper.make_tensor_value_info(self.name, element_type(self.dtype), dims)
 
 
@@ -125,6 +125,7 @@ class Draft:
     wild: bool  # Whether NaN and infinity may occur.
     most_elements: int
     inputs: list[onnx.ValueInfoProto] = field(default_factory=list)
+    fed: dict[str, Value] = field(default_factory=dict)  # What the inputs get, whatever they declare.
     functions: list[onnx.FunctionProto] = field(default_factory=list)
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
     rounded: set[str] = field(default_factory=set)
@@ -139,6 +140,7 @@ class Builder:
         self.depth: int = outer.depth + 1 if outer else 0
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
+        self.declarations: list[onnx.ValueInfoProto] = []
         self.values: list[Value] = list(outer.values) if outer else []  # Those that a step may read.
         self.last_words: list[Value] = []  # Outputs whose sizes are not known, so that no step reads them.
 
@@ -174,8 +176,8 @@ class Builder:
     def input(self, dtype: np.dtype, shape: Sequence[int]) -> Value:
         need(all(size in SYMBOLS for size in shape if is_symbolic(size)))
         value = self.new_value(dtype, shape)
-        dims = [SYMBOLS.get(size, size) for size in shape]
-        self.draft.inputs.append(helper.make_tensor_value_info(value.name, element_type(dtype), dims))
+        self.draft.inputs.append(value.declared(named=True))
+        self.draft.fed[value.name] = value
         return value
 
     def constant(self, data: Any, dtype: Any = np.int64) -> Value:
@@ -221,6 +223,11 @@ class Builder:
         if like.rounded:
             self.draft.rounded.add(name)
         return replace(like, name=name)
+
+    def unrounded(self, x: Value) -> Value:
+        """Says that `x` must keep its bits, whatever it was computed from."""
+        self.draft.rounded.discard(x.name)
+        return replace(x, rounded=False)
 
     def op(self, op: str, *inputs: Value | None, **arguments: Any) -> Value:
         return self.ops(op, 1, *inputs, **arguments)[0]
@@ -279,4 +286,5 @@ class Builder:
             raise Unfit from error
 
     def graph(self, inputs: Sequence[onnx.ValueInfoProto], outputs: Sequence[onnx.ValueInfoProto]) -> onnx.GraphProto:
-        return helper.make_graph(self.nodes, f"g{next(self.draft.serials)}", inputs, outputs, self.constants)
+        name = f"g{next(self.draft.serials)}"
+        return helper.make_graph(self.nodes, name, inputs, outputs, self.constants, value_info=self.declarations)

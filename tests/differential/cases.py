@@ -9,13 +9,44 @@ import numpy as np
 import onnx
 from onnx import helper
 
-from tests.differential import arithmetic, flow, layers, moves
+from tests.differential import arithmetic, flow, layers, moves, sizes, spellings, thresholds, vendors
 from tests.differential.builder import SYMBOLS, Builder, Draft, Unfit, Value, need, random_array
 
 Feed = dict[str, np.ndarray]
 
 STEPS = moves.STEPS | arithmetic.STEPS | layers.STEPS | flow.STEPS
-OPSETS = (7, 8, 9, 10, 11, 11, 12, 13, 13, 14, 15, 16, 17, 17, 18, 18, 19, 20, 20, 21, 21, 22, 23, 24, 25)
+STEPS |= sizes.STEPS | spellings.STEPS | thresholds.STEPS | vendors.STEPS
+OPSETS = (
+    7,
+    8,
+    9,
+    10,
+    11,
+    11,
+    12,
+    13,
+    13,
+    14,
+    15,
+    16,
+    17,
+    17,
+    18,
+    18,
+    19,
+    20,
+    20,
+    21,
+    21,
+    22,
+    23,
+    24,
+    25,
+    26,
+    27,
+    28,
+    28,
+)
 TYPES = ("f4",) * 22 + ("f2", "f2", "f8", "f8", "i4", "i4", "i8", "i8", "i1", "u1", "i2", "u4", "?")
 PRICES = (
     *("node", "reshape", "stored_byte", "written_byte", "transposed_byte", "transposed_run", "run"),
@@ -27,9 +58,11 @@ PRICES = (
 class Case:
     model: onnx.ModelProto
     feeds: list[Feed]
+    sample: Feed  # What an exporter may have traced it with.
     flags: list[str]
     costs: dict[str, Any] | None  # A cost file.
     rounded: set[str]  # The values whose last digits may change.
+    kinds: list[str]  # The steps that were drawn, and what is misstated.
 
 
 def twisted(b: Builder, x: Value, step: Any) -> Value:
@@ -42,17 +75,20 @@ def twisted(b: Builder, x: Value, step: Any) -> Value:
     return moves.transpose(b, y) if y.rank > 1 else y
 
 
-def add_step(b: Builder) -> None:
+def add_step(b: Builder) -> str:
+    """Returns its name."""
     for _ in range(10):
         (step,) = b.random.choices(list(STEPS), list(STEPS.values()))
         x = b.values[-1] if b.chance(0.75) else b.random.choice(b.values)
-        lists: list[list[Any]] = [b.nodes, b.constants, b.values, b.last_words, b.draft.inputs, b.draft.functions]
+        lists: list[list[Any]] = [b.nodes, b.constants, b.declarations, b.values, b.last_words]
+        lists += [b.draft.inputs, b.draft.functions]
         lengths = [len(items) for items in lists]
         with contextlib.suppress(Unfit):
             b.values.append(twisted(b, x, step) if b.chance(0.4) else step(b, x))
-            return
+            return f"{step.__module__.split('.')[-1]}.{step.__name__}"
         for items, length in zip(lists, lengths, strict=True):
             del items[length:]
+    return "none"
 
 
 def add_start(b: Builder, large: bool) -> None:
@@ -86,17 +122,16 @@ def model_of(b: Builder) -> onnx.ModelProto:
         graph.input.extend(helper.make_tensor_value_info(t.name, t.data_type, t.dims) for t in b.constants)
     if b.draft.functions:
         opsets.append(helper.make_opsetid(flow.DOMAIN, 1))
+    if any(node.domain == vendors.DOMAIN for node in b.nodes):
+        opsets.append(helper.make_opsetid(vendors.DOMAIN, 1))
     return helper.make_model(graph, opset_imports=opsets, ir_version=version, functions=b.draft.functions)
 
 
-def feed_of(draft: Draft, sizes: dict[str, int], wild: bool) -> Feed:
+def feed_of(draft: Draft, symbols: dict[str, int], wild: bool) -> Feed:
     feed = {}
-    for declared in draft.inputs:
-        tensor = declared.type.tensor_type
-        shape = tuple(sizes[dim.dim_param] if dim.dim_param else dim.dim_value for dim in tensor.shape.dim)
-        feed[declared.name] = random_array(
-            draft.numbers, helper.tensor_dtype_to_np_dtype(tensor.elem_type), shape, wild
-        )
+    for x in (draft.fed[declared.name] for declared in draft.inputs):
+        shape = tuple(symbols[SYMBOLS[size]] if size in SYMBOLS else size for size in x.shape)
+        feed[x.name] = random_array(draft.numbers, x.dtype, shape, wild)
     return feed
 
 
@@ -119,23 +154,26 @@ def draw(rng: random.Random) -> Case:
     draft = Draft(rng, numbers, rng.choice(OPSETS), rng.random() < 0.15, rng.random() < 0.15, 9000 if large else 1500)
     b = Builder(draft)
     add_start(b, large)
-    for _ in range(b.pick(1, 2, 2, 3, 3, 4, 5, 7)):
-        add_step(b)
+    kinds = [add_step(b) for _ in range(b.pick(1, 2, 2, 3, 3, 4, 5, 7))]
     model = model_of(b)
 
     flags = ["--exact"] if draft.exact else []
-    symbols = sorted({dim.dim_param for x in draft.inputs for dim in x.type.tensor_type.shape.dim} - {""})
-    rounds = [{name: b.pick(*sizes) for name in symbols} for sizes in ((4, 6), (2, 3, 5), (1, 1, 2), (0, 0, 1, 4))]
+    symbols = sorted({dim.dim_param for dim in sizes.dims_of(draft.inputs)} - {""})
+    rounds = [{name: b.pick(*among) for name in symbols} for among in ((4, 6), (2, 3, 5), (1, 1, 2), (0, 0, 1, 4))]
+    if symbols and b.chance(0.6 if len(symbols) > 1 else 0.1):
+        sizes.misname(rng, model.graph)
+        kinds.append("misnamed")
     if not symbols:
         rounds = rounds[: 1 + draft.wild]
-    elif b.chance(0.1):
+    elif b.chance(0.1) and not {"misnamed", "sizes.spread"}.intersection(kinds):
         flags += ["--dim", f"{symbols[0]}={rounds[0][symbols[0]]}"]
-        rounds = [sizes | {symbols[0]: rounds[0][symbols[0]]} for sizes in rounds]
+        rounds = [one | {symbols[0]: rounds[0][symbols[0]]} for one in rounds]
     elif b.chance(0.1):
         rounds = [b.pick(*rounds)]
         for name, array in feed_of(draft, rounds[0], False).items():
             flags += ["--input-shape", f"{name}:{','.join(map(str, array.shape))}"]
-    feeds = [feed_of(draft, sizes, draft.wild and i % 2 == 1) for i, sizes in enumerate(rounds)]
+    feeds = [feed_of(draft, one, draft.wild and i % 2 == 1) for i, one in enumerate(rounds)]
+    sample = feed_of(draft, {name: b.pick(1, 1, 2, 4) for name in symbols}, False)
 
     if b.chance(0.1):
         flags += b.pick(
@@ -144,4 +182,4 @@ def draw(rng: random.Random) -> Case:
     costs = random_costs(rng, model) if b.chance(0.55) else None
     if not costs and b.chance(0.5):
         flags += ["--cost", "bytes"]
-    return Case(model, feeds, flags, costs, draft.rounded)
+    return Case(model, feeds, sample, flags, costs, draft.rounded, kinds)

@@ -12,7 +12,7 @@ import onnx
 import onnxruntime
 
 from tests.differential.cases import Case, Feed
-from tests.differential.runtime_faults import is_suspect, runtime_is_wrong
+from tests.differential.runtime_faults import faulty_optimizers, is_quantized, is_suspect, misdeclares, runtime_is_wrong
 
 # By bytes of the element type: the error allowed, as a share of the largest value that the graph computes.
 TOLERANCES = {2: 1e-2, 4: 1e-4, 8: 1e-4}
@@ -23,6 +23,7 @@ class Fault(Exception):
     def __init__(self, kind: str, detail: object) -> None:
         super().__init__(f"{kind}: {' '.join(str(detail).split())[:400]}")
         self.kind = kind
+        self.detail = detail
 
 
 @dataclass(frozen=True)
@@ -31,13 +32,16 @@ class Run:
     outputs: list[np.ndarray]
 
 
-def load(model: onnx.ModelProto) -> onnxruntime.InferenceSession:
+def load(model: onnx.ModelProto, optimized: bool = False) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    if not optimized:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
     options.enable_mem_reuse = False  # It trusts the names of sizes, and fails where one broadcasts.
-    return onnxruntime.InferenceSession(model.SerializeToString(), options, enable_fallback=False)
+    return onnxruntime.InferenceSession(
+        model.SerializeToString(), options, enable_fallback=False, disabled_optimizers=faulty_optimizers(model)
+    )
 
 
 def runs_of(case: Case) -> list[Run]:
@@ -66,6 +70,7 @@ def probe(model: onnx.ModelProto) -> Callable[[Feed], dict[str, Any]]:
     opened.CopyFrom(model)
     names = [name for node in model.graph.node for name in node.output]
     outputs = {output.name for output in model.graph.output}
+    opened.graph.ClearField("value_info")
     opened.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names if name not in outputs)
     session = load(opened)
     return lambda feed: dict(zip(names, session.run(names, feed), strict=True))
@@ -86,16 +91,35 @@ def difference(want: np.ndarray, got: np.ndarray, allowed: float) -> str | None:
     return f"{np.sum(~same)} of {same.size} differ, as {got[~same].flat[0]} from {want[~same].flat[0]}"
 
 
-def compare(case: Case, run: Run, outputs: list[np.ndarray]) -> None:
+def compare(case: Case, run: Run, outputs: list[np.ndarray], values: bool) -> None:
     for declared, want, got in zip(case.model.graph.output, run.outputs, outputs, strict=True):
         # ONNX Runtime skips roundings to float16 between operators, so there no value has fixed bits.
         share = TOLERANCES[want.itemsize] if declared.name in case.rounded or want.dtype == np.float16 else 0
         problem = difference(want, got, share * max(1, largest(want)))
         if problem and share:
             problem = difference(want, got, share * max(1, *map(largest, probe(case.model)(run.feed).values())))
-        if problem:
+        if problem and (values or (want.dtype, want.shape) != (got.dtype, got.shape)):
             shapes = {name: array.shape for name, array in run.feed.items()}
             raise Fault("wrong result", f"{declared.name}: {problem}, on {shapes}")
+
+
+def check_runs(case: Case, model: onnx.ModelProto, runs: list[Run], optimized: bool) -> None:
+    try:
+        session = load(model, optimized)
+        outputs = [session.run(None, run.feed) for run in runs]
+    except Exception as error:
+        raise Fault(f"does not run ({type(error).__name__})", error) from error
+    for run, got in zip(runs, outputs, strict=True):
+        compare(case, run, got, values=not (optimized and is_quantized(model)))
+
+
+def passes(case: Case, model: onnx.ModelProto, runs: list[Run]) -> bool:
+    """Whether `model` gives the same with the runtime's optimizations."""
+    try:
+        check_runs(case, model, runs, optimized=True)
+    except Fault:
+        return False
+    return True
 
 
 def write(case: Case, folder: Path) -> list[str]:
@@ -127,10 +151,14 @@ def check(case: Case, runs: list[Run], program: Path, folder: Path) -> dict[str,
         return report
     try:
         onnx.checker.check_model(result, full_check=True)
-        session = load(result)
-        outputs = [session.run(None, run.feed) for run in runs]
     except Exception as error:
-        raise Fault(f"does not run ({type(error).__name__})", error) from error
-    for run, got in zip(runs, outputs, strict=True):
-        compare(case, run, got)
+        raise Fault("invalid", error) from error
+    check_runs(case, result, runs, optimized=False)
+    runs = [run for run in runs if not misdeclares(result, run.outputs)]
+    try:
+        check_runs(case, result, runs, optimized=True)
+    except Fault as fault:
+        # The runtime's optimizations have faults of their own, so the input must pass too.
+        if passes(case, case.model, runs):
+            raise Fault(f"optimized, {fault.kind}", fault.detail) from fault
     return report

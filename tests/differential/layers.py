@@ -1,14 +1,13 @@
-"""Steps with weights, and layers that exporters spell out. Now and then a detail is off, so that no rule may fire."""
+"""Steps with weights."""
 
-import math
 import string
 from collections.abc import Sequence
 
 import numpy as np
 
 from tests.differential import moves
-from tests.differential.arithmetic import by_constant, either_way, partner, perhaps_moved, quantizer
-from tests.differential.builder import Builder, Value, is_float, is_symbolic, need
+from tests.differential.arithmetic import by_constant, perhaps_moved, quantizer
+from tests.differential.builder import Builder, Value, is_symbolic, need
 
 
 def weight(b: Builder, x: Value, shape: Sequence[int]) -> Value:
@@ -60,7 +59,6 @@ def after_product(b: Builder, y: Value, axis: int) -> Value:
 
 def matmul(b: Builder, x: Value) -> Value:
     need(x.rank and x.dtype.itemsize > 1)
-    need(x.shape[-1])  # ONNX Runtime leaves an empty sum by a vector unwritten.
     batch = [size if b.chance(0.7) else 1 for size in x.shape[:-2]] if b.chance(0.3) else []
     columns = b.pick(b.size(), 6, 12, x.shape[-1])
     if x.rank > 1 and b.chance(0.25):
@@ -200,63 +198,4 @@ def normalization(b: Builder, x: Value) -> Value:
     return per_channel(b, y, -1)
 
 
-def number(b: Builder, x: Value, value: float) -> Value:
-    shape = b.pick((), (), (), (1,), (1,) * x.rank)
-    return b.constant(np.full(shape, value * (1.5 if b.chance(0.02) else 1), x.dtype))
-
-
-def again(b: Builder, x: Value) -> Value:
-    """`x`, or now and then something that is only like it."""
-    if b.chance(0.95):
-        return x
-    return reshuffled(b, x) if b.chance(0.7) else partner(b, x)
-
-
-def reshuffled(b: Builder, x: Value) -> Value:
-    return moves.reshaped(b, moves.transpose(b, x), x.shape)
-
-
-def gelu(b: Builder, x: Value) -> Value:
-    need(is_float(x.dtype))
-    if b.chance(0.5):
-        scaled = b.op("Div", x, number(b, x, 2**0.5)) if b.chance(0.5) else b.op("Mul", x, number(b, x, 0.5**0.5))
-        curve = b.op("Erf", scaled)
-    else:
-        need(x.dtype != np.float16)
-        cube = b.op("Pow", x, number(b, x, 3)) if b.chance(0.5) else b.op("Mul", b.op("Mul", x, again(b, x)), x)
-        inner = either_way(b, "Add", again(b, x), either_way(b, "Mul", cube, number(b, x, 0.044715)))
-        curve = b.op("Tanh", either_way(b, "Mul", inner, number(b, x, math.sqrt(2 / math.pi))))
-    factors = b.random.sample([again(b, x), either_way(b, "Add", curve, number(b, x, 1)), number(b, x, 0.5)], 3)
-    return either_way(b, "Mul", b.op("Mul", *factors[:2]), factors[2])
-
-
-def hard_swish(b: Builder, x: Value) -> Value:
-    need(is_float(x.dtype))
-    if b.chance(0.4):
-        gate = b.op("HardSigmoid", x, alpha=b.pick(1 / 6, 1 / 6, None), beta=b.pick(None, None, 0.5, 0.25))
-        return either_way(b, "Mul", again(b, x), gate)
-    low, high = np.array(b.pick(0, 0, 0, 1), x.dtype), np.array(6, x.dtype)
-    gate = b.op("Clip", either_way(b, "Add", x, number(b, x, 3)), min=low, max=high)
-    op, sixth = b.pick(("Div", 6), ("Mul", 1 / 6))
-    if b.chance(0.5):
-        return b.op(op, either_way(b, "Mul", again(b, x), gate), number(b, x, sixth))
-    return either_way(b, "Mul", again(b, x), b.op(op, gate, number(b, x, sixth)))
-
-
-def layer_norm(b: Builder, x: Value) -> Value:
-    need(is_float(x.dtype) and x.rank and all(x.shape))
-    axes = [x.rank - 1] if b.chance(0.6) else moves.some_axes(b, x)
-
-    def mean(y: Value) -> Value:
-        return b.op("ReduceMean", y, axes=axes if b.chance(0.93) else [b.axis(x)], keepdims=int(b.chance(0.95)))
-
-    centred = b.op("Sub", again(b, x), mean(x))
-    square = b.op("Pow", centred, b.constant(2, x.dtype)) if b.chance(0.5) else b.op("Mul", centred, centred)
-    deviation = b.op("Sqrt", either_way(b, "Add", mean(square), number(b, x, 0.25)))
-    return per_channel(b, b.op("Div", again(b, centred), deviation), axes[0])
-
-
-STEPS = {
-    **{matmul: 6, gemm: 3, einsum: 2, conv: 7, channels_last: 4, pool: 4},
-    **{normalization: 3, gelu: 3, hard_swish: 2, layer_norm: 3},
-}
+STEPS = {matmul: 6, gemm: 3, einsum: 2, conv: 7, channels_last: 4, pool: 4, normalization: 3}

@@ -1,8 +1,8 @@
-"""Operands on which ONNX Runtime departs from ONNX's specification, so that it cannot judge a result."""
+"""Where ONNX Runtime departs from ONNX's specification, so that it cannot judge a result."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import onnx
@@ -17,24 +17,8 @@ class Use:
     operands: list[np.ndarray]
     result: np.ndarray
 
-    def attribute(self, name: str, default):
+    def attribute(self, name: str, default: Any) -> Any:
         return next((onnx.helper.get_attribute_value(one) for one in self.node.attribute if one.name == name), default)
-
-
-def reduction(use: Use) -> bool:
-    """It ignores the negative axes of an empty tensor, and so gives another shape than ONNX infers."""
-    axes = use.operands[1] if len(use.operands) > 1 else use.attribute("axes", [use.attribute("axis", 0)])
-    return use.operands[0].size == 0 and any(axis < 0 for axis in axes)
-
-
-def matmul(use: Use) -> bool:
-    """It leaves a batch of empty sums unwritten, so that a graph differs from itself."""
-    return use.operands[0].shape[-1] == 0 and use.result.size > 0 and any(x.ndim != 2 for x in use.operands)
-
-
-def gemm(use: Use) -> bool:
-    """Likewise, where no bias is added to them."""
-    return use.operands[0].size == 0 and use.result.size > 0 and len(use.operands) == 2
 
 
 def concat(use: Use) -> bool:
@@ -56,41 +40,61 @@ def gather_nd(use: Use) -> bool:
     return bool(((indices >= sizes) | (indices < -sizes)).any())
 
 
-def prelu(use: Use) -> bool:
-    """It adds up both branches, so an infinity or NaN in the one that is not taken gives NaN."""
-    x, slope = use.operands
+def differs_in_nans(use: Use, compute: Callable[..., np.ndarray]) -> bool:
     with np.errstate(all="ignore"):
-        return bool((np.isnan(use.result) != np.isnan(np.where(x < 0, x * slope, x))).any())
+        return bool((np.isnan(use.result) != np.isnan(compute(*use.operands))).any())
 
 
 def einsum(use: Use) -> bool:
     """It sums an operand's own axes before it multiplies, which hides that infinities of both signs are added."""
-    terms = use.attribute("equation", b"").decode().replace("->", ",").split(",")
-    has_own_axis = any("".join(terms).count(label) == 1 for term in terms for label in term)
-    return has_own_axis and any(np.isinf(x).any() for x in use.operands)
+    terms, result = use.attribute("equation", b"").decode().split("->")
+    summed = "".join(sorted(set(terms) - set(result + ",")))
+    axes = tuple(range(len(summed)))
+    return differs_in_nans(use, lambda *operands: np.einsum(f"{terms}->{summed}{result}", *operands).sum(axes))
 
 
 def instance_normalization(use: Use) -> bool:
     """It scales the input and the mean apart, so an infinite scale gives their difference as NaN."""
-    return bool(np.isinf(use.operands[1]).any())
+    x, scale, bias = use.operands
+    axes = tuple(range(2, x.ndim))
+    scale, bias = (np.expand_dims(y, (0, *axes)) for y in (scale, bias))
+    return bool(np.isinf(scale).any()) and differs_in_nans(
+        use, lambda *_: (x - x.mean(axes, keepdims=True)) * scale + bias
+    )
 
 
-# By a pattern for the operator's name.
 FAULTS: dict[str, Callable[[Use], bool]] = {
-    "(Reduce|ArgM).*": reduction,
-    "MatMul": matmul,
-    "Gemm": gemm,
-    "Concat(FromSequence)?": concat,
+    "Concat": concat,
+    "ConcatFromSequence": concat,
     "Squeeze": squeeze,
     "GatherND": gather_nd,
-    "PRelu": prelu,
     "Einsum": einsum,
     "InstanceNormalization": instance_normalization,
 }
 
 
+def is_quantized(model: onnx.ModelProto) -> bool:
+    """Its optimizations change such values: they merge pairs of unlike scales, and quantize a product's operand."""
+    return any(node.op_type == "DequantizeLinear" for node in model.graph.node)
+
+
+def misdeclares(model: onnx.ModelProto, outputs: list[np.ndarray]) -> bool:
+    """Its optimizations believe the declared size of an output, which is part of the interface and must stay."""
+    return any(
+        dim.HasField("dim_value") and dim.dim_value != size
+        for declared, array in zip(model.graph.output, outputs, strict=True)
+        for dim, size in zip(declared.type.tensor_type.shape.dim, array.shape, strict=False)
+    )
+
+
+def faulty_optimizers(model: onnx.ModelProto) -> list[str]:
+    """It moves a Transpose through a Pad as if that had no `axes`."""
+    has_axes = any(node.op_type == "Pad" and node.input[3:] for node in model.graph.node)
+    return ["TransposeOptimizer", "TransposeOptimizer_CPUExecutionProvider"] if has_axes else []
+
+
 def is_suspect(model: onnx.ModelProto) -> bool:
-    return any(re.fullmatch(pattern, node.op_type) for node in model.graph.node for pattern in FAULTS)
+    return any(node.op_type in FAULTS for node in model.graph.node)
 
 
 def runtime_is_wrong(model: onnx.ModelProto, values: dict[str, np.ndarray]) -> bool:
@@ -98,8 +102,7 @@ def runtime_is_wrong(model: onnx.ModelProto, values: dict[str, np.ndarray]) -> b
     values = {constant.name: onnx.numpy_helper.to_array(constant) for constant in model.graph.initializer} | values
     opset = model.opset_import[0].version
     return any(
-        departs(Use(node, opset, [values[name] for name in node.input if name], values[node.output[0]]))
+        FAULTS[node.op_type](Use(node, opset, [values[name] for name in node.input if name], values[node.output[0]]))
         for node in model.graph.node
-        for pattern, departs in FAULTS.items()
-        if re.fullmatch(pattern, node.op_type)
+        if node.op_type in FAULTS
     )

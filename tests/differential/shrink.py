@@ -28,9 +28,11 @@ def pruned(case: Case, outputs: Sequence[onnx.ValueInfoProto], given: Sequence[s
             needed |= reads(node)
     inputs = [declared for declared in old.input if declared.name in needed]
     constants = [tensor for tensor in old.initializer if tensor.name in needed]
+    inner = needed - {output.name for output in outputs} - set(given)
+    declarations = [declared for declared in old.value_info if declared.name in inner]
     model = onnx.ModelProto()
     model.CopyFrom(case.model)
-    model.graph.CopyFrom(helper.make_graph(nodes, old.name, inputs, outputs, constants))
+    model.graph.CopyFrom(helper.make_graph(nodes, old.name, inputs, outputs, constants, value_info=declarations))
     feeds = [{name: array for name, array in feed.items() if name in needed} for feed in case.feeds]
     return replace(case, model=model, feeds=feeds)
 
@@ -43,6 +45,10 @@ def smaller(case: Case) -> Iterator[Case]:
         yield replace(case, costs=None)
     for i in range(len(graph.output) if len(graph.output) > 1 else 0):
         yield pruned(case, [*graph.output[:i], *graph.output[i + 1 :]])
+    if graph.value_info:
+        bare = pruned(case, graph.output)
+        bare.model.graph.ClearField("value_info")
+        yield bare
     values = {}
     with contextlib.suppress(Exception):  # The runtime's exceptions share no other base.
         values = probe(case.model)(runs_of(case)[0].feed)
@@ -61,7 +67,8 @@ def smaller(case: Case) -> Iterator[Case]:
 
 def shrink(case: Case, fails: Callable[[Case], bool]) -> Case:
     def weight(case: Case) -> int:
-        return len(case.model.graph.node) + len(case.model.graph.output) + len(case.feeds) + bool(case.costs)
+        graph = case.model.graph
+        return len(graph.node) + len(graph.output) + bool(graph.value_info) + len(case.feeds) + bool(case.costs)
 
     while found := next((less for less in smaller(case) if weight(less) < weight(case) and fails(less)), None):
         case = found
