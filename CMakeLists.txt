@@ -17,13 +17,6 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
-# Most of a file's compile time goes to the templates that all files use, so files are compiled in batches. Names must
-# therefore differ across a target, even in anonymous namespaces.
-if(NOT DEFINED CMAKE_UNITY_BUILD)
-  set(CMAKE_UNITY_BUILD ON)
-  set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
-endif()
-
 # Folded constants must have the same bytes on every processor, so a*b+c is never fused.
 add_compile_options(-Wall -Wextra -Wno-sign-compare -Wno-missing-field-initializers -ffp-contract=off)
 
@@ -46,6 +39,7 @@ add_subdirectory(extract)
 add_subdirectory(frontend)
 if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
   include(cmake/Install.cmake)
+  include(cmake/ExportBuilt.cmake)
 endif()
 if(UNTWIST_TESTS OR UNTWIST_BENCHMARKS)
   add_subdirectory(bench/graphs)
@@ -57,3 +51,4 @@ endif()
 if(UNTWIST_BENCHMARKS)
   add_subdirectory(bench)
 endif()
+include(cmake/Precompile.cmake)

@@ -6,7 +6,13 @@ endif()
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS module.cc)
-target_link_libraries(_core PRIVATE untwist_cli)
+set(UNTWIST_BUILT "" CACHE PATH "A build of this checkout, whose libraries the module takes")
+if(UNTWIST_BUILT)
+  include(${UNTWIST_BUILT}/untwistBuilt.cmake)
+  target_link_libraries(_core PRIVATE built::untwist_cli)
+else()
+  target_link_libraries(_core PRIVATE untwist_cli)
+endif()
 install(TARGETS _core DESTINATION untwist)
 
 # The wheel carries its shared libraries. They find each other through the module's RPATH, which a RUNPATH would not allow.

@@ -1,0 +1,12 @@
+# Writes untwistBuilt.cmake, from which a wheel can take this build's libraries instead of compiling them again.
+set(libraries)
+set(unseen untwist_cli)
+while(NOT unseen STREQUAL "")
+  list(POP_FRONT unseen library)
+  if(library MATCHES "^untwist_" AND NOT library IN_LIST libraries)
+    list(APPEND libraries ${library})
+    get_target_property(needs ${library} LINK_LIBRARIES)
+    list(APPEND unseen ${needs})
+  endif()
+endwhile()
+export(TARGETS ${libraries} NAMESPACE built:: FILE untwistBuilt.cmake)
