@@ -1,175 +1,144 @@
 #include "extract/extract.h"
 
 #include <algorithm>
-#include <map>
+#include <optional>
 #include <utility>
+#include <vector>
 
 #include "absl/container/flat_hash_set.h"
+#include "extract/choose/agenda.h"
 #include "extract/choose/layouts.h"
 #include "extract/choose/shapes.h"
 #include "extract/emit/emit.h"
 #include "extract/target/graph_cost.h"
+#include "extract/target/quantized_units.h"
 #include "ir/status.h"
 
 namespace untwist::internal {
 namespace {
 
-// Other layouts are tried where Reshapes make up this share of the cost, until trials have planned this many steps.
-// Where the solver has a hard time, so much of its work counts as another step.
+// Further plans are tried where Reshapes make up this share of the cost.
 constexpr double kShareWorthTrials = 0.005;
-constexpr int64_t kMostTrialSteps = 18'000;
+
+// Where the solver has a hard time, so much of its work counts as another step of a plan.
 constexpr int64_t kSolverWorkPerStep = 30'000;
 
-// A class, and what makes it: one operation, any operation, or any View.
-using Choice = std::pair<Id, Term>;
-using Bans = absl::flat_hash_set<Choice>;
-
-constexpr Term kAnyOperation = {Term::Kind::kResult, 0};
-constexpr Term kAnyView = {Term::Kind::kView, 0};
-
-Bans With(Bans bans, const Choice& choice) {
-  bans.insert(choice);
-  return bans;
+// `bans` must outlive the result.
+Allowed AllBut(const Bans& bans) {
+  if (bans.empty()) return {};
+  return {[&](Id id) { return !bans.contains(Pick(id, kAnyView)); },
+          [&](Id id, Term term) { return !bans.contains(Pick(id, kAnyOperation)) && !bans.contains(Pick(id, term)); }};
 }
 
-// Whether another operation makes the class too.
-bool HasRivals(const TensorEGraph& egraph, Id id) {
-  int operations = 0;
-  for (const ENode node : egraph.Nodes(id)) operations += node.op.kind == Term::Kind::kOperation;
-  return operations > 1;
-}
-
-std::vector<Choice> ChoicesOf(const TensorEGraph& egraph, const Plan& plan) {
-  std::vector<Choice> choices;
+// Returns whether the evaluator could compute them all. One that it declines has no price from then on.
+bool ComputeConstants(const Plan& plan, const ConstantPool& constants) {
+  bool all = true;
   for (const Plan::Step& step : plan.steps) {
-    if (step.results.empty()) continue;
-    const Id id = plan.buffers[step.results[0]].eclass;
-    if (step.term.kind == Term::Kind::kView) choices.emplace_back(id, kAnyView);
-    if (step.term.kind != Term::Kind::kOperation) continue;
-    if (egraph.Family(id).size() > 1) choices.emplace_back(id, kAnyOperation);
-    if (HasRivals(egraph, id)) choices.emplace_back(id, step.term);
+    if (step.term.kind == Term::Kind::kConstant) all &= constants.Read(step.term.index).ok();
   }
-  return choices;
+  return all;
+}
+
+// A Gemm merges the leading axes of a stack. Before opset 14 no Reshape can part them again, if two may be empty. This
+// bans the Gemms that the input lacks and that may have no rows, and returns whether any of them is new to `bans`.
+bool BanRiskyGemms(const PricedEGraph& priced, Bans& bans) {
+  const size_t before = bans.size();
+  const auto is_gemm = [](const Source::Use* use) { return use->node->Is("Gemm"); };
+  for (const Family& family : priced.families().all()) {
+    for (const Producer& producer : family.producers) {
+      if (producer.term.kind == Term::Kind::kOperation &&
+          priced.egraph().tables().operations[producer.term.index].name() == "Gemm" &&
+          !priced.inference().facts.IsPositive(priced.egraph().data(producer.eclass).size) &&
+          std::ranges::none_of(priced.origins().ProducersOf(producer.eclass), is_gemm)) {
+        bans.emplace(producer.eclass, producer.term);
+      }
+    }
+  }
+  return bans.size() > before;
 }
 
 class Extractor {
  public:
-  Extractor(const Model& input, const Inference& inference, const Loaded& loaded, const CostModel& costs)
-      : input_(input), inference_(inference), origins_(loaded), costs_(costs) {}
+  Extractor(const PricedEGraph& priced, SearchBudget& budget, const SupplySolver& solve_layouts)
+      : priced_(priced), budget_(budget), solve_layouts_(solve_layouts) {}
 
-  absl::StatusOr<Extraction> By(const SupplySolver& solve) {
-    ASSIGN_OR_RETURN(LayoutChoice layouts, ChooseLayouts(origins_, costs_, solve));
-    absl::StatusOr<Extraction> extraction = Shape(std::move(layouts));
-    if (extraction.ok()) return extraction;
-    avoids_gemms_ = true;
-    ASSIGN_OR_RETURN(layouts, ChooseLayouts(origins_, costs_, solve, AllBut({})));
-    return Shape(std::move(layouts));
-  }
-
-  // Layouts are chosen blind to Reshapes, so a choice as good, or nearly, may need fewer. This forbids each part of a
-  // plan in turn, and goes on from the cheapest outcome, even past one that gains nothing.
-  Extraction Improve(Extraction best) {
-    if (best.reshapes < std::max(1.0, kShareWorthTrials * best.lower_bound)) return best;
-    best_cost_ = Price(best.model);
-    seen_.insert(ChoicesOf(origins_.egraph(), best.plan));
-    open_.emplace(best_cost_, Trial{{}, ChoicesOf(origins_.egraph(), best.plan)});
-    for (int idle = 0; idle < 2 && !open_.empty();) {
-      const Trial from = std::move(open_.extract(open_.begin()).mapped());
-      const double before = best_cost_;
-      std::multimap<double, Choice> gains;
-      for (const Choice& choice : from.choices) {
-        if (const double cost = Try(With(from.bans, choice), best); cost < before) gains.emplace(cost, choice);
-      }
-      // Bans in different parts of the graph add up.
-      Bans together = from.bans;
-      for (const auto& [cost, choice] : gains) {
-        const double so_far = best_cost_;
-        if (together == from.bans || Try(With(together, choice), best) < so_far) together.insert(choice);
-      }
-      idle = gains.empty() ? idle + 1 : 0;
+  absl::StatusOr<Extraction> Run() && {
+    absl::Status failure;
+    for (std::optional<Bans> bans = agenda_.Next(); bans; bans = MayGoOn() ? agenda_.Next() : std::nullopt) {
+      failure = Try(*std::move(bans));
     }
-    return best;
+    if (!best_) return failure;
+    return *std::move(best_);
   }
 
  private:
-  struct Trial {
-    Bans bans;
-    std::vector<Choice> choices;
-  };
-
-  // Whether it is a Gemm that the input lacks, and may have no rows.
-  bool IsRiskyGemm(Id id, Term term) const {
-    const TensorEGraph& egraph = origins_.egraph();
-    return term.kind == Term::Kind::kOperation && egraph.tables().operations[term.index].name() == "Gemm" &&
-           !inference_.facts.IsPositive(egraph.data(id).size) &&
-           std::ranges::none_of(origins_.ProducersOf(id), [](const Source::Use* use) { return use->node->Is("Gemm"); });
-  }
-
-  // `bans` must outlive the result.
-  Allowed AllBut(const Bans& bans) const {
-    return {[&](Id id) { return !bans.contains(Choice(id, kAnyView)); },
-            [&](Id id, Term term) {
-              return !bans.contains(Choice(id, kAnyOperation)) && !bans.contains(Choice(id, term)) &&
-                     !(avoids_gemms_ && IsRiskyGemm(id, term));
-            }};
-  }
-
-  absl::StatusOr<Extraction> Shape(LayoutChoice layouts) const {
-    const Reshaper reshaper(layouts.plan, origins_, inference_.facts, costs_);
-    ASSIGN_OR_RETURN(const ShapeChoice shapes, ChooseShapes(layouts.plan, origins_, reshaper));
-    ASSIGN_OR_RETURN(Model model, Emit(input_, inference_, origins_, layouts.plan, shapes.forms, reshaper));
-    return Extraction{std::move(model), layouts.lower_bound, layouts.is_optimal && shapes.is_optimal,
-                      std::move(layouts.plan), shapes.cost};
-  }
-
-  // The cost of the cheapest graph under `bans`, which replaces `best` if it is cheaper. kForbidden if there is none
-  // that is new, or that could be cheaper.
-  double Try(Bans bans, Extraction& best) {
-    if ((work_ += std::ssize(best.plan.steps)) > kMostTrialSteps) return kForbidden;
-    absl::StatusOr<LayoutChoice> layouts = ChooseLayouts(origins_, costs_, SolveSupply, AllBut(bans));
-    if (layouts.ok()) work_ += layouts->work / kSolverWorkPerStep;
-    if (!layouts.ok() || layouts->cost >= best_cost_ ||
-        !seen_.insert(ChoicesOf(origins_.egraph(), layouts->plan)).second)
-      return kForbidden;
-    absl::StatusOr<Extraction> trial = Shape(*std::move(layouts));
-    if (!trial.ok()) return kForbidden;
-    const double cost = Price(trial->model);
-    open_.emplace(cost, Trial{std::move(bans), ChoicesOf(origins_.egraph(), trial->plan)});
-    if (cost < best_cost_) {
-      best_cost_ = cost;
-      best.model = std::move(trial->model);
-      best.plan = std::move(trial->plan);
+  // Until there is a graph only the deadline counts. That ends, since each retry has fewer choices than the last.
+  bool MayGoOn() {
+    if (best_) {
+      budget_.trial_steps -= is_worth_trials_ ? std::ssize(best_->plan.steps) : 0;
+      if (!is_worth_trials_ || budget_.trial_steps < 0) return false;
     }
-    return cost;
+    return !budget_.deadline.HasPassed();
+  }
+
+  absl::Status Try(Bans bans) {
+    const SupplySolver own = [&](const SupplyProblem& problem) { return SolveSupply(problem, budget_.deadline); };
+    ASSIGN_OR_RETURN(LayoutChoice layouts, ChooseLayouts(priced_, solve_layouts_ ? solve_layouts_ : own, AllBut(bans)));
+    if (best_) budget_.trial_steps -= layouts.work / kSolverWorkPerStep;
+    if (layouts.cost >= best_cost_) return absl::OkStatus();
+    if (!ComputeConstants(layouts.plan, priced_.egraph().tables().constants)) {
+      agenda_.Retry(std::move(bans));
+      return Unsupported("a constant cannot be computed");
+    }
+    const std::vector<Pick> picks = PicksOf(priced_.egraph(), layouts.plan);
+    if (best_ && seen_.contains(picks)) return absl::OkStatus();
+    seen_.insert(picks);
+
+    absl::StatusOr<Extraction> trial = Write(std::move(layouts));
+    if (!trial.ok()) {
+      if (!best_ && BanRiskyGemms(priced_, bans)) agenda_.Retry(std::move(bans));
+      return trial.status();
+    }
+    const double cost = is_worth_trials_ ? Price(trial->model) : kForbidden;
+    agenda_.Record(std::move(bans), picks, cost);
+    if (best_ && cost >= best_cost_) return absl::OkStatus();
+    best_ = *std::move(trial);
+    best_cost_ = cost;
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Extraction> Write(LayoutChoice layouts) {
+    const Reshaper reshaper(layouts.plan, priced_);
+    ASSIGN_OR_RETURN(const ShapeChoice shapes, ChooseShapes(layouts.plan, reshaper, budget_.deadline));
+    ASSIGN_OR_RETURN(Model model, Emit(priced_.model(), priced_.inference(), priced_.origins(), layouts.plan,
+                                       shapes.forms, reshaper));
+    if (priced_.target().may_open_units()) {
+      if (const absl::StatusOr<Inference> open = Infer(model); open.ok()) model = WithClosedUnits(model, *open);
+    }
+    if (!best_) is_worth_trials_ = !solve_layouts_ && shapes.cost >= std::max(1.0, kShareWorthTrials * layouts.cost);
+    return Extraction{std::move(model), std::move(layouts.plan), layouts.is_exact && shapes.is_exact};
   }
 
   double Price(const Model& model) const {
     const absl::StatusOr<Inference> inference = Infer(model);
-    return inference.ok() ? CostOf(model, *inference, costs_) : kForbidden;
+    return inference.ok() ? CostOf(model, *inference, priced_.costs()) : kForbidden;
   }
 
-  const Model& input_;
-  const Inference& inference_;
-  const Origins origins_;
-  const CostModel& costs_;
-
-  // A Gemm merges the leading axes of a stack. Before opset 14 no Reshape can part them again, if two may be empty.
-  bool avoids_gemms_ = false;
-
-  double best_cost_ = kForbidden;
-  int64_t work_ = 0;
-  std::multimap<double, Trial> open_;  // By cost.
-  absl::flat_hash_set<std::vector<Choice>> seen_;
+  const PricedEGraph& priced_;
+  SearchBudget& budget_;
+  const SupplySolver& solve_layouts_;
+  Agenda agenda_;
+  absl::flat_hash_set<std::vector<Pick>> seen_;
+  std::optional<Extraction> best_;
+  double best_cost_ = kForbidden;  // Known only where there are trials.
+  bool is_worth_trials_ = false;
 };
 
 }  // namespace
 
-absl::StatusOr<Extraction> Extract(const Model& input, const Inference& inference, const Loaded& loaded,
-                                   const CostModel& costs, const SupplySolver& solve_layouts) {
-  Extractor extractor(input, inference, loaded, costs);
-  if (solve_layouts) return extractor.By(solve_layouts);
-  ASSIGN_OR_RETURN(Extraction extraction, extractor.By(SolveSupply));
-  return extractor.Improve(std::move(extraction));
+absl::StatusOr<Extraction> Extract(const PricedEGraph& priced, SearchBudget& budget,
+                                   const SupplySolver& solve_layouts) {
+  return Extractor(priced, budget, solve_layouts).Run();
 }
 
 }  // namespace untwist::internal

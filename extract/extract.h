@@ -2,26 +2,21 @@
 #pragma once
 
 #include "absl/status/statusor.h"
+#include "extract/budget.h"
 #include "extract/choose/plan.h"
+#include "extract/choose/priced_egraph.h"
 #include "extract/choose/supply.h"
-#include "extract/target/cost_model.h"
-#include "ir/infer.h"
 #include "ir/model.h"
-#include "rules/language/load.h"
 
 namespace untwist::internal {
 
 struct Extraction {
   Model model;
-  double lower_bound;  // No graph in the e-graph costs less.
-  bool is_optimal;     // Whether both the layouts and, given those, the shapes were chosen exactly.
-  Plan plan;           // What `model` was emitted from.
-  double reshapes;     // What the choice of shapes added to the cost of the layouts.
+  Plan plan;      // What `model` was emitted from.
+  bool is_exact;  // Whether the solver found the optimum of the layouts and, given those, of the shapes.
 };
 
-// `loaded` came from `input` and `inference`. Unimplemented if the opset cannot spell the result. `solve_layouts`, if
-// given, replaces our own choice of layouts.
-absl::StatusOr<Extraction> Extract(const Model& input, const Inference& inference, const Loaded& loaded,
-                                   const CostModel& costs, const SupplySolver& solve_layouts);
+// Unimplemented if the opset cannot spell the result. `solve_layouts`, if given, replaces our own choice of layouts.
+absl::StatusOr<Extraction> Extract(const PricedEGraph& priced, SearchBudget& budget, const SupplySolver& solve_layouts);
 
 }  // namespace untwist::internal

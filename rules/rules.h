@@ -22,6 +22,9 @@ Rule ComposeViews();
 struct LayoutCap {
   int most = 16;
   bool was_reached = false;
+
+  // Whether motion tries every place for the axes that a port lacks, or only the likeliest.
+  bool tries_every_place = true;
 };
 
 // view(op(x, y), l) = op'(view(x, l'), view(y, l'')), for any port's layout and any operator with a signature.

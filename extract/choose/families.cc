@@ -63,13 +63,24 @@ class Ranking {
 
 }  // namespace
 
+absl::InlinedVector<Id, 4> Distinct(const std::vector<Id>& ids) {
+  absl::InlinedVector<Id, 4> distinct;
+  absl::flat_hash_set<Id> seen;
+  for (const Id id : ids) {
+    if (ids.size() <= 4 ? std::ranges::count(distinct, id) == 0 : seen.insert(id).second) distinct.push_back(id);
+  }
+  return distinct;
+}
+
 Families::Families(const Origins& origins, const CostModel& costs)
-    : origins_(origins), costs_(costs), required_(origins.loaded().Required()) {
+    : origins_(origins),
+      costs_(costs),
+      required_(origins.loaded().Required()),
+      is_always_stored_(origins.egraph().id_count()) {
   GroupTuples();
   for (const Id id : required_) Discover(id);
   for (int index = 0; index < std::ssize(families_); ++index) Collect(index);
   Order();
-  MarkNeeded();
 }
 
 Id Families::RootOf(Id id) const {
@@ -104,8 +115,12 @@ std::optional<Term> Families::StoredForm(Id id) const {
 
 bool Families::IsAlwaysStored(Id id) const {
   const TensorEGraph& egraph = origins_.egraph();
-  return egraph.IsSmallConstant(id) &&
-         costs_.OfStoring(static_cast<double>(egraph.data(id).bytes())) <= costs_.reshape && StoredForm(id);
+  std::optional<bool>& known = is_always_stored_[id];
+  if (known) return *known;
+  const bool is_tiny = egraph.IsSmallConstant(id) && costs_.OfStoring(static_cast<double>(egraph.data(id).bytes())) <=
+                                                         std::min(costs_.reshape, costs_.node);
+  const std::optional<Term> stored = is_tiny ? StoredForm(id) : std::nullopt;
+  return known.emplace(stored && egraph.tables().constants.Read(stored->index).ok());
 }
 
 int Families::Discover(Id id) {
@@ -123,8 +138,8 @@ void Families::Collect(int index) {
   const TensorEGraph& egraph = origins_.egraph();
   Family family = {families_[index].root};
   const Id first = first_seen_[index];
-  const Members members = egraph.data(first).tuple != nullptr ? tuples_.at(family.root) : egraph.Family(first);
-  for (const Id member : members) {
+  family.members = egraph.data(first).tuple != nullptr ? tuples_.at(family.root) : egraph.Family(first);
+  for (const Id member : family.members) {
     for (const ENode node : egraph.Nodes(member)) Consider(node, family);
   }
   absl::flat_hash_set<Id> produced;
@@ -139,20 +154,23 @@ void Families::Collect(int index) {
     const Producer draw = family.producers[0];
     const Operation& operation = egraph.tables().operations[draw.term.index];
     const bool is_draw = operation.distinct && operation.signature && draw.children.empty();
-    for (const Id member : members) {
+    for (const Id member : family.members) {
       if (is_draw && member != draw.eclass) family.producers.push_back({draw.term, {}, member, false});
     }
   }
   std::stable_partition(family.producers.begin(), family.producers.end(), std::mem_fn(&Producer::is_original));
-  for (const Producer& producer : family.producers) {
-    for (const Id child : producer.children) Discover(child);
+  for (Producer& producer : family.producers) {
+    for (const Id child : producer.children) {
+      if (const int read = Discover(child); read >= 0) producer.reads.push_back(read);
+    }
   }
   families_[index] = std::move(family);
 }
 
 void Families::Consider(const ENode& node, Family& family) const {
   const TensorEGraph& egraph = origins_.egraph();
-  if (std::ranges::any_of(node.children, [&](Id child) { return RootOf(child) == family.root; })) return;
+  const bool is_own = std::ranges::any_of(node.children, [&](Id child) { return RootOf(child) == family.root; });
+  if (is_own && node.op.kind == Kind::kView) return;
   bool is_original = true;
   if (node.op.kind == Kind::kConstant) {
     if (StoredForm(node.eclass) != node.op) return;
@@ -163,22 +181,15 @@ void Families::Consider(const ENode& node, Family& family) const {
     const ENode tuple = *egraph.Nodes(node.children[0]).begin();
     is_original = !origins_.UsesOf(tuple.op, tuple.children).empty();
   }
-  family.producers.push_back({node.op, {node.children.begin(), node.children.end()}, node.eclass, is_original});
-}
-
-std::vector<int> Families::ReadsOf(const Producer& producer) const {
-  std::vector<int> reads;
-  for (const Id child : producer.children) {
-    if (!IsAlwaysStored(child)) reads.push_back(IndexOf(child));
-  }
-  return reads;
+  (is_own ? family.cyclic : family.producers)
+      .push_back({node.op, {node.children.begin(), node.children.end()}, node.eclass, is_original});
 }
 
 void Families::Order() {
   Ranking ranking(families_.size());
   for (int index = 0; index < std::ssize(families_); ++index) {
     for (const Producer& producer : families_[index].producers) {
-      ranking.AddProducer(index, families_[index].root, ReadsOf(producer));
+      ranking.AddProducer(index, families_[index].root, producer.reads);
     }
   }
   std::vector<int> ranks = std::move(ranking).Rank();
@@ -190,44 +201,19 @@ void Families::Order() {
   }
   std::vector<Family> ordered(families_.size());
   for (int index = 0; index < std::ssize(families_); ++index) {
-    std::erase_if(families_[index].producers, [&](const Producer& producer) {
-      return std::ranges::any_of(ReadsOf(producer), [&](int read) { return ranks[read] > ranks[index]; });
-    });
+    Family& family = families_[index];
+    for (Producer& producer : family.cyclic) producer.reads = {ranks[index]};
+    for (Producer& producer : std::exchange(family.producers, {})) {
+      std::vector<int>& reads = producer.reads;
+      for (int& read : reads) read = ranks[read];
+      std::ranges::sort(reads);
+      reads.erase(std::unique(reads.begin(), reads.end()), reads.end());
+      (!reads.empty() && reads.back() > ranks[index] ? family.cyclic : family.producers).push_back(std::move(producer));
+    }
     ordered[ranks[index]] = std::move(families_[index]);
   }
   families_ = std::move(ordered);
   for (int index = 0; index < std::ssize(families_); ++index) indices_[families_[index].root] = index;
-}
-
-// A family needs what all its producers need. Need is transitive, so the latest few of those say nearly all.
-void Families::MarkNeeded() {
-  constexpr size_t kLatest = 24;
-  std::vector<std::vector<int>> needs(families_.size());
-  for (size_t index = 0; index < families_.size(); ++index) {
-    std::vector<int> last_reads = {-1};
-    for (const Producer& producer : families_[index].producers) {
-      std::vector<int> own = ReadsOf(producer);
-      if (own == last_reads) continue;
-      last_reads = own;
-      for (const int read : last_reads) own.insert(own.end(), needs[read].begin(), needs[read].end());
-      std::ranges::sort(own);
-      own.erase(std::unique(own.begin(), own.end()), own.end());
-      if (&producer == &families_[index].producers.front()) needs[index] = own;
-      std::erase_if(needs[index], [&](int need) { return !std::ranges::binary_search(own, need); });
-    }
-    // What the family reads directly stays, however much that is.
-    const auto is_near = [&](int need) { return std::ranges::binary_search(last_reads, need); };
-    std::ranges::sort(last_reads);
-    if (needs[index].size() <= kLatest) continue;
-    const int earliest = needs[index].end()[-static_cast<int>(kLatest)];
-    std::erase_if(needs[index], [&](int need) { return need < earliest && !is_near(need); });
-  }
-  for (const Id id : required_) {
-    if (!IsAlwaysStored(id)) families_[IndexOf(id)].is_needed = true;
-  }
-  for (size_t index = families_.size(); index-- > 0;) {
-    for (const int need : needs[index]) families_[need].is_needed |= families_[index].is_needed;
-  }
 }
 
 }  // namespace untwist::internal

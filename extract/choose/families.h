@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/inlined_vector.h"
 #include "extract/choose/origins.h"
 #include "extract/target/cost_model.h"
 
@@ -16,21 +17,25 @@ struct Producer {
   std::vector<Id> children;
   Id eclass;
   bool is_original;
+  std::vector<int> reads;  // The families of its children, ascending and each once.
 };
 
 struct Family {
   Id root;
-  std::vector<Producer> producers;  // The input's first.
+  Members members;
+  std::vector<Producer> producers;  // Those that read only earlier families, the input's first.
 
-  // How many of them may run: as many as in the input, where computing twice may beat transposing.
+  // The others, which may close a cycle and are never chosen. With x = Concat(a, b), a Slice of x is one for a.
+  std::vector<Producer> cyclic;
+
+  // How many producers may run: as many as in the input, where computing twice may beat transposing.
   int slots = 1;
-
-  // Set only if no choice can do without the family.
-  bool is_needed = false;
 };
 
-// The families that the roots may need, in an order in which each comes after all that its producers read. Producers
-// that would close a cycle are left out, which is all that makes a choice among the rest inexact.
+// `ids` without repeats, in their order.
+absl::InlinedVector<Id, 4> Distinct(const std::vector<Id>& ids);
+
+// The families that the roots may need, in an order that leaves few producers cyclic.
 class Families {
  public:
   Families(const Origins& origins, const CostModel& costs);
@@ -53,13 +58,12 @@ class Families {
   int Discover(Id id);
   void Collect(int index);
   void Consider(const ENode& node, Family& family) const;
-  std::vector<int> ReadsOf(const Producer& producer) const;
   void Order();
-  void MarkNeeded();
 
   const Origins& origins_;
   const CostModel& costs_;
   std::vector<Id> required_;
+  mutable std::vector<std::optional<bool>> is_always_stored_;  // By id.
   std::vector<Family> families_;
   absl::flat_hash_map<Id, int> indices_;  // By root.
   std::vector<Id> first_seen_;            // A class of each family.

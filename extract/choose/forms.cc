@@ -18,6 +18,10 @@ using Kind = Term::Kind;
 constexpr size_t kFormsFromInput = 6;
 constexpr size_t kMostForms = 9;
 
+// Shapes such as [1,197,1,192] and [1,1,197,192] can fill that room before [197,192] arrives, which is the one that a
+// Gemm reads. So a shape with fewer axes than all others gets this much more.
+constexpr size_t kRoomForLowestRank = 2;
+
 // A wide operator takes shapes from this many ports at either end, since each form takes time for every port.
 constexpr int kPortsAtEachEnd = 16;
 
@@ -78,11 +82,12 @@ bool IsDearer(const Spelling& spelling, const Operation& operation, const CostMo
 
 class FormLister {
  public:
-  FormLister(const Plan& plan, const Origins& origins, const CostModel& costs)
+  FormLister(const Plan& plan, const Origins& origins, const CostModel& costs, const Deadline& deadline)
       : plan_(plan),
         origins_(origins),
         egraph_(origins.egraph()),
         costs_(costs),
+        deadline_(deadline),
         forms_(plan.steps.size()),
         shapes_(plan.buffers.size()),
         ends_(plan.buffers.size()) {}
@@ -129,7 +134,7 @@ class FormLister {
   void Add(int step, Spelling spelling, const Node* origin = nullptr) {
     std::vector<StepForm>& forms = forms_[step];
     const auto same = [&](const StepForm& form) { return form.spelling.shapes == spelling.shapes; };
-    if (forms.size() >= room_ || std::ranges::any_of(forms, same)) return;
+    if (forms.size() >= room_ + extra_room_ || std::ranges::any_of(forms, same)) return;
     const std::vector<int> ports = PortsOf(step);
     for (size_t port = 0; port < ports.size(); ++port) Learn(ports[port], spelling.shapes[port]);
     forms.push_back({std::move(spelling), origin});
@@ -164,8 +169,13 @@ class FormLister {
     for (; !news_.empty(); news_.pop_front()) {
       const int buffer = news_.front().first;
       const Shape& shape = news_.front().second;
+      const bool is_late = deadline_.HasPassed();
       for (const auto& [step, port] : ends_[buffer]) {
-        if (forms_[step].size() >= room_) continue;
+        const auto has_more_axes = [&, port = port](const StepForm& form) {
+          return form.spelling.shapes[port].size() > shape.size();
+        };
+        extra_room_ = std::ranges::all_of(forms_[step], has_more_axes) ? kRoomForLowestRank : 0;
+        if (forms_[step].size() >= (is_late ? 1 : room_ + extra_room_)) continue;
         if (plan_.steps[step].term.kind == Kind::kView) FitView(step, port, shape);
         if (plan_.steps[step].term.kind == Kind::kOperation) FitOperation(step, port, shape);
       }
@@ -192,8 +202,8 @@ class FormLister {
 
   void FitOperation(int step, int port, const Shape& shape) {
     const Operation& operation = OperationOf(step);
-    if (!operation.signature || IsBroadcast(operation, port)) return;
-    if (port >= kPortsAtEachEnd && port < operation.ports() - kPortsAtEachEnd) return;
+    if (!operation.signature || (port >= kPortsAtEachEnd && port < operation.ports() - kPortsAtEachEnd)) return;
+    if (IsBroadcast(operation, port)) return FitBroadcast(step, port, shape);
     const auto has_shape = [&](const StepForm& form) {
       return form.origin == nullptr && form.spelling.shapes[port] == shape;
     };
@@ -204,6 +214,20 @@ class FormLister {
       std::erase_if(found->second, [&](const Spelling& spelling) { return IsDearer(spelling, operation, costs_); });
     }
     for (const Spelling& spelling : found->second) Add(step, Trimmed(step, spelling, port));
+  }
+
+  // A form that reads [1,3,4,5] on a port that broadcasts can also read [3,4,5], if that shape turns up later.
+  void FitBroadcast(int step, int port, const Shape& shape) {
+    for (size_t form = 0, count = forms_[step].size(); form < count; ++form) {
+      const Spelling& known = forms_[step][form].spelling;
+      if (shape.size() >= known.shapes[port].size() || std::ranges::count(known.broadcasting, port) == 0 ||
+          WithoutLeadingOnes(known.shapes[port]) != WithoutLeadingOnes(shape)) {
+        continue;
+      }
+      Spelling spelling = known;
+      spelling.shapes[port] = shape;
+      if (ShapesAgree(OperationOf(step), spelling, egraph_.opset())) Add(step, std::move(spelling));
+    }
   }
 
   // Whether the port is repeated along an axis, so that its shape says little of the others.
@@ -240,7 +264,9 @@ class FormLister {
   const Origins& origins_;
   const TensorEGraph& egraph_;
   const CostModel& costs_;
+  const Deadline& deadline_;
   size_t room_ = kFormsFromInput;
+  size_t extra_room_ = 0;                               // For the shape that is spreading.
   std::vector<std::vector<StepForm>> forms_;            // By step.
   std::vector<std::vector<Shape>> shapes_;              // By buffer: those that some form or root has.
   std::vector<std::vector<std::pair<int, int>>> ends_;  // By buffer: each step and port that has it.
@@ -250,8 +276,9 @@ class FormLister {
 
 }  // namespace
 
-std::vector<std::vector<StepForm>> ListForms(const Plan& plan, const Origins& origins, const CostModel& costs) {
-  return FormLister(plan, origins, costs).List();
+std::vector<std::vector<StepForm>> ListForms(const Plan& plan, const Origins& origins, const CostModel& costs,
+                                             const Deadline& deadline) {
+  return FormLister(plan, origins, costs, deadline).List();
 }
 
 }  // namespace untwist::internal

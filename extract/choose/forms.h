@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "extract/budget.h"
 #include "extract/choose/origins.h"
 #include "extract/choose/plan.h"
 #include "extract/target/cost_model.h"
@@ -15,7 +16,9 @@ struct StepForm {
 };
 
 // For each step at least one form, the input's first. Shapes spread from what is fixed, and from the input's nodes,
-// through every step that can take them. A leaf has only the shape of its result.
-std::vector<std::vector<StepForm>> ListForms(const Plan& plan, const Origins& origins, const CostModel& costs);
+// through every step that can take them. A leaf has only the shape of its result. Past the deadline, they
+// spread only to steps that have no form yet.
+std::vector<std::vector<StepForm>> ListForms(const Plan& plan, const Origins& origins, const CostModel& costs,
+                                             const Deadline& deadline);
 
 }  // namespace untwist::internal

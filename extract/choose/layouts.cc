@@ -6,6 +6,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "extract/choose/families.h"
+#include "extract/choose/needs.h"
 #include "extract/choose/supply.h"
 #include "ir/status.h"
 
@@ -14,20 +15,15 @@ namespace {
 
 using Kind = Term::Kind;
 
-// How a class is had from another of its family.
-struct Route {
-  double price = 0;
-  absl::InlinedVector<LayoutId, 2> views;
-  std::optional<Term> stored;  // If set, the class is stored as well.
-};
-
 // Each slot of a family is a maker, whose option 0 is to stay idle. Each class that is read is a good.
 class LayoutProblem {
  public:
-  LayoutProblem(const Origins& origins, const CostModel& costs, const Allowed& allowed)
-      : origins_(origins), egraph_(origins.egraph()), costs_(costs), allowed_(allowed), families_(origins, costs) {
+  LayoutProblem(const PricedEGraph& priced, const Allowed& allowed)
+      : priced_(priced), allowed_(allowed), families_(priced.families()) {
     CountConstantUsers();
-    for (const Family& family : families_.all()) AddFamily(family);
+    const Needs needs(families_, false);
+    for (int index = 0; index < std::ssize(families_.all()); ++index)
+      AddFamily(families_.all()[index], needs.IsNeeded(index));
     for (const Id id : families_.required()) {
       if (!families_.IsAlwaysStored(id)) problem_.goods[GoodOf(id)].is_required = true;
     }
@@ -45,48 +41,18 @@ class LayoutProblem {
   }
 
   Route RouteBetween(Id from, Id to) const {
-    if (from == to) return {};
-    const ClassData& target = egraph_.data(to);
-    if (target.tuple != nullptr) return {kForbidden};
-    const LayoutId back = egraph_.BackToRoot(from);
-    Route route;
-    if (const std::optional<LayoutId> direct = egraph_.analysis().Compose(back, target.layout)) {
-      if (direct != kIdentity) route.views = {*direct};
-    } else {
-      route.views = {back, target.layout};
-    }
-    for (const LayoutId& layout : route.views) route.price += PriceOfView(target.type, layout);
-    if (allowed_.view && !route.views.empty() && !allowed_.view(to)) route.price = kForbidden;
-    if (!origins_.IsSeam(to)) route.price += kSeamBreak;
-    if (const std::optional<Term> stored = families_.StoredForm(to); stored && PriceOfStoring(to) <= route.price) {
-      return {PriceOfStoring(to), {}, stored};
-    }
+    Route route = priced_.RouteBetween(from, to, MayView(to));
+    if (!route.views.empty() && !priced_.target().IsFusionBoundary(to)) route.price += kOffBoundary;
     return route;
   }
 
  private:
-  double PriceOfStoring(Id id) const { return costs_.OfStoring(static_cast<double>(egraph_.data(id).bytes())); }
+  bool MayView(Id to) const { return !allowed_.view || allowed_.view(to); }
 
-  double PriceOfView(DataType type, LayoutId layout) const {
-    if (!CanRearrange(type, egraph_.opset())) return kForbidden;
-    const auto [found, is_new] = view_prices_.try_emplace({type, layout});
-    if (is_new) found->second = costs_.OfView(type, egraph_.tables().layouts[layout]);
-    return found->second;
-  }
-
-  double PriceOf(const Producer& producer) const {
-    if (producer.term.kind == Kind::kConstant) return PriceOfStoring(producer.eclass);
-    if (producer.term.kind == Kind::kView) {
-      if (allowed_.view && !allowed_.view(producer.eclass)) return kForbidden;
-      return PriceOfView(egraph_.data(producer.eclass).type, producer.term.index);
-    }
-    if (allowed_.operation && !allowed_.operation(producer.eclass, producer.term)) return kForbidden;
-    if (producer.term.kind != Kind::kOperation) return 0;
-    std::vector<bool> weights;
-    for (const Id child : producer.children) weights.push_back(egraph_.data(child).is_weight);
-    const auto [found, is_new] = operation_prices_.try_emplace({producer.term.index, weights});
-    if (is_new) found->second = costs_.OfOperation(egraph_.tables().operations[producer.term.index], weights);
-    return found->second;
+  bool IsAllowed(const Producer& producer) const {
+    if (producer.term.kind == Kind::kView) return MayView(producer.eclass);
+    return producer.term.kind == Kind::kConstant || !allowed_.operation ||
+           allowed_.operation(producer.eclass, producer.term);
   }
 
   void CountConstantUsers() {
@@ -103,12 +69,11 @@ class LayoutProblem {
   // A tiny constant would tie all its users together. Each pays a share instead, and the shares make up no more than
   // its price.
   SupplyProblem::Option OptionOf(const Producer& producer) {
-    SupplyProblem::Option option = {PriceOf(producer) + (producer.is_original ? 0 : kTieBreak)};
-    absl::flat_hash_set<Id> read;
-    for (const Id child : producer.children) {
-      if (!read.insert(child).second) continue;
+    SupplyProblem::Option option = {IsAllowed(producer) ? priced_.PriceOf(producer) : kForbidden};
+    if (!producer.is_original) option.cost += kTieBreak;
+    for (const Id child : Distinct(producer.children)) {
       if (families_.IsAlwaysStored(child)) {
-        option.cost += std::floor(PriceOfStoring(child) / constant_users_.at(child));
+        option.cost += std::floor(priced_.PriceOfStoring(child) / constant_users_.at(child));
       } else {
         option.needs.push_back(GoodOf(child));
       }
@@ -116,12 +81,12 @@ class LayoutProblem {
     return option;
   }
 
-  void AddFamily(const Family& family) {
+  void AddFamily(const Family& family, bool is_needed) {
     SupplyProblem::Maker maker = {{{}}};
     for (const Producer& producer : family.producers) maker.options.push_back(OptionOf(producer));
     first_maker_.push_back(static_cast<int>(problem_.makers.size()));
     problem_.makers.insert(problem_.makers.end(), family.slots, maker);
-    if (family.is_needed) problem_.makers[first_maker_.back()].options[0].cost = kForbidden;
+    if (is_needed) problem_.makers[first_maker_.back()].options[0].cost = kForbidden;
     family_of_.insert(family_of_.end(), family.slots, &family);
   }
 
@@ -161,18 +126,14 @@ class LayoutProblem {
     }
   }
 
-  const Origins& origins_;
-  const TensorEGraph& egraph_;
-  const CostModel& costs_;
+  const PricedEGraph& priced_;
   const Allowed& allowed_;
-  Families families_;
+  const Families& families_;
   SupplyProblem problem_;
   std::vector<int> first_maker_;          // By family.
   std::vector<const Family*> family_of_;  // By maker.
   absl::flat_hash_map<Id, int> goods_;
   absl::flat_hash_map<Id, int> constant_users_;
-  mutable absl::flat_hash_map<std::pair<DataType, LayoutId>, double> view_prices_;
-  mutable absl::flat_hash_map<std::pair<uint32_t, std::vector<bool>>, double> operation_prices_;
 };
 
 // Turns a solution into steps, as near to the input's order as they can be.
@@ -280,30 +241,15 @@ class Planner {
   Plan plan_;
 };
 
-bool ComputeConstants(const Plan& plan, const ConstantPool& constants) {
-  bool all = true;
-  for (const Plan::Step& step : plan.steps) {
-    if (step.term.kind == Kind::kConstant) all &= constants.Read(step.term.index).ok();
-  }
-  return all;
-}
-
 }  // namespace
 
-absl::StatusOr<LayoutChoice> ChooseLayouts(const Origins& origins, const CostModel& costs, const SupplySolver& solve,
+absl::StatusOr<LayoutChoice> ChooseLayouts(const PricedEGraph& priced, const SupplySolver& solve,
                                            const Allowed& allowed) {
-  // A constant that the evaluator declines is no choice in the next round.
-  while (true) {
-    const LayoutProblem layouts(origins, costs, allowed);
-    const Supply supply = solve(layouts.problem());
-    if (supply.cost == kForbidden) return Unsupported("no choice of layouts can be written");
-    Plan plan = Planner(origins.egraph(), layouts, supply.options).MakePlan(origins.source().roots.size());
-    if (!ComputeConstants(plan, origins.egraph().tables().constants)) continue;
-    const double tie_breaks = kTieBreak * static_cast<double>(supply.options.size()) +
-                              kSeamBreak * static_cast<double>(layouts.problem().goods.size());
-    const double lower_bound = std::max(0.0, std::ceil(supply.lower_bound - tie_breaks));
-    return LayoutChoice{std::move(plan), lower_bound, supply.is_optimal, supply.cost, supply.work};
-  }
+  const LayoutProblem layouts(priced, allowed);
+  const Supply supply = solve(layouts.problem());
+  if (supply.cost == kForbidden) return Unsupported("no choice of layouts can be written");
+  Plan plan = Planner(priced.egraph(), layouts, supply.options).MakePlan(priced.origins().source().roots.size());
+  return LayoutChoice{std::move(plan), supply.is_optimal, supply.cost, supply.work};
 }
 
 }  // namespace untwist::internal

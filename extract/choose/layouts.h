@@ -4,20 +4,16 @@
 #include <functional>
 
 #include "absl/status/statusor.h"
-#include "extract/choose/origins.h"
 #include "extract/choose/plan.h"
+#include "extract/choose/priced_egraph.h"
 #include "extract/choose/supply.h"
-#include "extract/target/cost_model.h"
 
 namespace untwist::internal {
 
 struct LayoutChoice {
   Plan plan;
-
-  // No choice from this e-graph costs less. It leaves out Reshapes and the arithmetic on sizes.
-  double lower_bound;
-  bool is_optimal;
-  double cost;   // Of `plan`, likewise.
+  bool is_exact;
+  double cost;   // Without Reshapes and the arithmetic on sizes.
   int64_t work;  // The solver's.
 };
 
@@ -27,9 +23,8 @@ struct Allowed {
   std::function<bool(Id, Term)> operation;
 };
 
-// In the problem given to `solve`, a maker needs only goods of earlier ones. Every constant of the plan has been
-// computed.
-absl::StatusOr<LayoutChoice> ChooseLayouts(const Origins& origins, const CostModel& costs, const SupplySolver& solve,
-                                           const Allowed& allowed = {});
+// In the problem given to `solve`, a maker needs only goods of earlier ones.
+absl::StatusOr<LayoutChoice> ChooseLayouts(const PricedEGraph& priced, const SupplySolver& solve,
+                                           const Allowed& allowed);
 
 }  // namespace untwist::internal

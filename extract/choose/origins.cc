@@ -22,15 +22,6 @@ Origins::Origins(const Loaded& loaded) : loaded_(loaded) {
   for (const Source::Value& value : values) values_[egraph().Find(value.id)].push_back(&value);
   for (const Source::Rearrangement& node : source().rearrangements) {
     rearrangements_[egraph().Find(values[node.to].id)].push_back(&node);
-    seams_.insert(egraph().data(values[node.to].id).root);
-  }
-  for (const int root : source().roots) seams_.insert(egraph().data(values[root].id).root);
-  for (size_t input = 0; input < egraph().tables().inputs.size(); ++input) {
-    seams_.insert(egraph().data(*egraph().Lookup({Term::Kind::kInput, static_cast<uint32_t>(input)}, {})).root);
-  }
-  for (const Source::Use& use : source().uses) {
-    if (!use.node->Is("MatMul") && !use.node->Is("Gemm") && !use.node->Is("Conv")) continue;
-    for (const Id operand : use.operands) seams_.insert(egraph().data(operand).root);
   }
 }
 

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
 #include "absl/types/span.h"
 #include "rules/language/load.h"
 
@@ -29,10 +28,6 @@ class Origins {
   // The values in the class.
   absl::Span<const Source::Value* const> ValuesOf(Id id) const;
 
-  // Whether a Transpose or Reshape of the class is unlikely to keep a runtime from fusing the operators around it: the
-  // input had one there too, or the class feeds a matrix product or Conv, or it is an input or a root.
-  bool IsSeam(Id id) const { return id == egraph::kNoId || seams_.contains(egraph().data(id).root); }
-
   // The nodes that rearrange something into the class.
   absl::Span<const Source::Rearrangement* const> RearrangementsInto(Id id) const;
 
@@ -47,7 +42,6 @@ class Origins {
   Index<Id, Source::Use> producers_;
   Index<Id, Source::Value> values_;
   Index<Id, Source::Rearrangement> rearrangements_;
-  absl::flat_hash_set<Id> seams_;  // Families.
 };
 
 }  // namespace untwist::internal

@@ -21,8 +21,12 @@ bool HasComputedOperand(const Spelling& spelling) {
 // Each step is a maker, and each shape in which a buffer is read is a good.
 class ShapeProblem {
  public:
-  ShapeProblem(const Plan& plan, const Origins& origins, const Reshaper& reshaper)
-      : plan_(plan), reshaper_(reshaper), forms_(ListForms(plan, origins, reshaper.costs())) {
+  ShapeProblem(const Plan& plan, const Reshaper& reshaper, const Deadline& deadline)
+      : plan_(plan),
+        reshaper_(reshaper),
+        deadline_(deadline),
+        forms_(ListForms(plan, reshaper.priced().origins(), reshaper.priced().costs(), deadline)) {
+    const Source& source = reshaper.priced().origins().source();
     for (size_t step = 0; step < plan.steps.size(); ++step) {
       if (forms_[step].empty()) forms_[step].emplace_back();  // A constant that only anchors a symbol.
       SupplyProblem::Maker maker;
@@ -31,13 +35,12 @@ class ShapeProblem {
     }
     for (size_t i = 0; i < plan.roots.size(); ++i) {
       if (reshaper.IsAlwaysStored(plan.roots[i])) continue;
-      problem_.goods[GoodOf(plan.roots[i], origins.source().values[origins.source().roots[i]].shape)].is_required =
-          true;
+      problem_.goods[GoodOf(plan.roots[i], source.values[source.roots[i]].shape)].is_required = true;
     }
   }
 
   absl::StatusOr<ShapeChoice> Choose() && {
-    const Supply supply = SolveSupply(problem_);
+    const Supply supply = SolveSupply(problem_, deadline_);
     if (supply.cost == kForbidden) return Unsupported("the opset cannot spell a Reshape that is needed");
     ShapeChoice choice = {{}, supply.is_optimal, supply.cost};
     for (size_t step = 0; step < forms_.size(); ++step)
@@ -71,6 +74,7 @@ class ShapeProblem {
 
   const Plan& plan_;
   const Reshaper& reshaper_;
+  const Deadline& deadline_;
   std::vector<std::vector<StepForm>> forms_;
   SupplyProblem problem_;
   absl::flat_hash_map<std::pair<int, Shape>, int> goods_;
@@ -78,41 +82,38 @@ class ShapeProblem {
 
 }  // namespace
 
-double Reshaper::PriceOfStoring(int buffer) const {
-  return costs_.OfStoring(static_cast<double>(origins_.egraph().data(plan_.buffers[buffer].eclass).bytes()));
-}
-
 bool Reshaper::IsAlwaysStored(int buffer) const {
-  return plan_.IsConstant(buffer) && PriceOfStoring(buffer) <= costs_.reshape;
+  return plan_.IsConstant(buffer) && PriceOfStoring(buffer) <= priced_.costs().reshape;
 }
 
 Reshaper::Way Reshaper::Between(int buffer, const Shape& from, const Shape& to) const {
   if (from == to) return {0};
   const auto [type, eclass, step] = plan_.buffers[buffer];
-  const int64_t opset = origins_.egraph().opset();
+  const Origins& origins = priced_.origins();
+  const int64_t opset = origins.egraph().opset();
   if (!CanRearrange(type, opset) || IsAlwaysStored(buffer)) {
     return {plan_.IsConstant(buffer) ? PriceOfStoring(buffer) : kForbidden};
   }
 
+  const double reshape = priced_.costs().OfReshape(type, Product(to)) + priced_.target().OnRearranging(eclass);
   const Node* origin = nullptr;
-  const std::vector<Source::Value>& values = origins_.source().values;
+  const std::vector<Source::Value>& values = origins.source().values;
   for (const Source::Rearrangement* node : eclass == egraph::kNoId ? absl::Span<const Source::Rearrangement* const>()
-                                                                   : origins_.RearrangementsInto(eclass)) {
+                                                                   : origins.RearrangementsInto(eclass)) {
     if (!node->layout.is_identity() || node->node->Is("Transpose") || values[node->to].shape != to) continue;
-    if (node->form && values[node->from].shape == from)
-      return {costs_.OfReshape(type, Product(to)), StepForm{*node->form, node->node}};
+    if (node->form && values[node->from].shape == from) return {reshape, StepForm{*node->form, node->node}};
     if (origin == nullptr && node->node->Is("Reshape")) origin = node->node;
   }
-  std::optional<Spelling> spelling = SpellReshape(from, to, facts_, opset);
+  std::optional<Spelling> spelling = SpellReshape(from, to, priced_.inference().facts, opset);
   if (!spelling) return {kForbidden};
   if (origin != nullptr) spelling->node.name = origin->name;
-  const double price = costs_.OfReshape(type, Product(to)) + (HasComputedOperand(*spelling) ? costs_.node : 0) +
-                       (origins_.IsSeam(eclass) ? kTieBreak : kSeamBreak);
+  const double price = reshape + (HasComputedOperand(*spelling) ? priced_.costs().node : 0) +
+                       (priced_.target().IsFusionBoundary(eclass) ? kTieBreak : kOffBoundary);
   return {price, StepForm{*std::move(spelling)}};
 }
 
-absl::StatusOr<ShapeChoice> ChooseShapes(const Plan& plan, const Origins& origins, const Reshaper& reshaper) {
-  return ShapeProblem(plan, origins, reshaper).Choose();
+absl::StatusOr<ShapeChoice> ChooseShapes(const Plan& plan, const Reshaper& reshaper, const Deadline& deadline) {
+  return ShapeProblem(plan, reshaper, deadline).Choose();
 }
 
 }  // namespace untwist::internal

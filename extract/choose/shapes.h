@@ -5,8 +5,9 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "extract/budget.h"
 #include "extract/choose/forms.h"
-#include "extract/target/cost_model.h"
+#include "extract/choose/priced_egraph.h"
 
 namespace untwist::internal {
 
@@ -14,10 +15,9 @@ namespace untwist::internal {
 class Reshaper {
  public:
   // The arguments must outlive this.
-  Reshaper(const Plan& plan, const Origins& origins, const Facts& facts, const CostModel& costs)
-      : plan_(plan), origins_(origins), facts_(facts), costs_(costs) {}
+  Reshaper(const Plan& plan, const PricedEGraph& priced) : plan_(plan), priced_(priced) {}
 
-  const CostModel& costs() const { return costs_; }
+  const PricedEGraph& priced() const { return priced_; }
 
   struct Way {
     double price;                  // kForbidden if there is none.
@@ -29,21 +29,19 @@ class Reshaper {
   bool IsAlwaysStored(int buffer) const;
 
  private:
-  double PriceOfStoring(int buffer) const;
+  double PriceOfStoring(int buffer) const { return priced_.PriceOfStoring(plan_.buffers[buffer].eclass); }
 
   const Plan& plan_;
-  const Origins& origins_;
-  const Facts& facts_;
-  const CostModel& costs_;
+  const PricedEGraph& priced_;
 };
 
 struct ShapeChoice {
   std::vector<StepForm> forms;  // By step.
-  bool is_optimal;
+  bool is_exact;
   double cost;
 };
 
 // An error if every choice needs a Reshape that the opset cannot spell.
-absl::StatusOr<ShapeChoice> ChooseShapes(const Plan& plan, const Origins& origins, const Reshaper& reshaper);
+absl::StatusOr<ShapeChoice> ChooseShapes(const Plan& plan, const Reshaper& reshaper, const Deadline& deadline);
 
 }  // namespace untwist::internal

@@ -3,6 +3,7 @@
 #include "extract/choose/supply.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "extract/choose/supply_encoding.h"
@@ -16,30 +17,43 @@ using Offer = SupplyProblem::Offer;
 
 // A maker with no more shared goods than this has them all paid for exactly from the start.
 constexpr int kFewGoods = 4;
-constexpr int kMostRounds = 6;
+constexpr int kMostRefinements = 6;
 
 class Refinement {
  public:
-  explicit Refinement(const SupplyProblem& supply) : supply_(supply), payments_(supply.goods.size(), Payment::kOnce) {
+  Refinement(const SupplyProblem& supply, const solver::Deadline& deadline)
+      : supply_(supply), deadline_(deadline), payments_(supply.goods.size(), Payment::kOnce) {
     for (const SupplyProblem::Maker& maker : supply.makers) best_.options.push_back(maker.start);
     best_.cost = CostOf(best_.options);
     RelaxCrowdedGoods();
     PayExactlyFor(best_.options);
   }
 
-  Supply Run() && {
-    for (int round = 0; round < kMostRounds; ++round) {
-      const solver::Solution relaxed = Solve();
-      best_.lower_bound = std::max(best_.lower_bound, relaxed.lower_bound);
-      if (relaxed.cost == kForbidden || !PayExactlyFor(relaxed.values)) return Finish(relaxed.optimal);
-      if (!relaxed.optimal) break;
-    }
+  Supply Choose() && {
+    const std::optional<bool> is_optimal = Refine(kForbidden);
+    if (is_optimal || deadline_.HasPassed()) return Finish(is_optimal.value_or(false));
     std::ranges::replace(payments_, Payment::kEachAShare, Payment::kEachInFull);
     Solve();
     return Finish(best_.lower_bound >= best_.cost);
   }
 
+  double Bound(double enough) && {
+    Refine(enough);
+    return best_.lower_bound;
+  }
+
  private:
+  // Raises the bound towards `enough`. If it ends on a solution that pays no shares: whether that is optimal.
+  std::optional<bool> Refine(double enough) {
+    for (int refinement = 0; refinement < kMostRefinements; ++refinement) {
+      const solver::Solution relaxed = Solve();
+      best_.lower_bound = std::max(best_.lower_bound, relaxed.lower_bound);
+      if (relaxed.cost == kForbidden || !PayExactlyFor(relaxed.values)) return relaxed.optimal;
+      if (!relaxed.optimal || best_.lower_bound >= enough || deadline_.HasPassed()) break;
+    }
+    return std::nullopt;
+  }
+
   void RelaxCrowdedGoods() {
     std::vector<int> users(supply_.goods.size());
     std::vector<const SupplyProblem::Maker*> last_user(users.size());
@@ -95,7 +109,8 @@ class Refinement {
   // Also keeps the options if they are the best so far.
   solver::Solution Solve() {
     const Encoding encoding = Encode(supply_, payments_, best_.options);
-    solver::Solution solution = solver::Solve(encoding.problem, encoding.start, solver::BudgetFor(encoding.problem));
+    solver::Solution solution =
+        solver::Solve(encoding.problem, encoding.start, solver::BudgetFor(encoding.problem, &deadline_));
     best_.work += solution.work;
     solution.values.resize(supply_.makers.size());
     if (const double cost = CostOf(solution.values); cost < best_.cost) {
@@ -107,18 +122,25 @@ class Refinement {
 
   Supply Finish(bool is_optimal) {
     best_.is_optimal = is_optimal;
-    best_.lower_bound = is_optimal ? best_.cost : std::min(best_.cost, best_.lower_bound);
+    best_.lower_bound = is_optimal ? best_.cost : best_.lower_bound;
     return std::move(best_);
   }
 
   const SupplyProblem& supply_;
+  const solver::Deadline& deadline_;
   std::vector<Payment> payments_;
   Supply best_ = {};
 };
 
 }  // namespace
 
-Supply SolveSupply(const SupplyProblem& problem) { return Refinement(problem).Run(); }
+Supply SolveSupply(const SupplyProblem& problem, const solver::Deadline& deadline) {
+  return Refinement(problem, deadline).Choose();
+}
+
+double BoundSupply(const SupplyProblem& problem, double enough, const solver::Deadline& deadline) {
+  return Refinement(problem, deadline).Bound(enough);
+}
 
 const Offer& BestOffer(const Good& good, const std::vector<int>& options) {
   return *std::ranges::min_element(good.offers, {},

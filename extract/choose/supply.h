@@ -1,10 +1,15 @@
 // The problem that both stages of extraction pose: makers choose options, options need goods, and a good is paid for
 // once however many need it.
+//
+// For y = Add(a, b), the maker of y has an option for each layout in which it can add. The transposed one needs the
+// goods "a transposed" and "b transposed". The maker of a offers the first for nothing under its own transposed option,
+// and for the price of a Transpose under the other.
 #pragma once
 
 #include <functional>
 #include <vector>
 
+#include "extract/solver/deadline.h"
 #include "extract/solver/solve.h"
 
 namespace untwist::internal {
@@ -14,8 +19,8 @@ using solver::kForbidden;
 // Added to the price of whatever the input did not have, so that ties go to the input. Prices are whole numbers.
 inline constexpr double kTieBreak = 0x1p-20;
 
-// Added to a Transpose or Reshape that is not at a seam, so that among equals it leaves fused operators whole.
-inline constexpr double kSeamBreak = 0x1p-12;
+// Added to a Transpose or Reshape that is at no boundary of fusions, so that among equals it goes to one.
+inline constexpr double kOffBoundary = 0x1p-12;
 
 struct SupplyProblem {
   struct Option {
@@ -52,7 +57,10 @@ struct Supply {
 };
 
 // The cheapest options, or within the solver's budget the cheapest that it finds.
-Supply SolveSupply(const SupplyProblem& problem);
+Supply SolveSupply(const SupplyProblem& problem, const solver::Deadline& deadline = solver::Deadline());
+
+// Only the lower bound, which no work goes into raising past `enough`.
+double BoundSupply(const SupplyProblem& problem, double enough, const solver::Deadline& deadline);
 
 using SupplySolver = std::function<Supply(const SupplyProblem&)>;
 

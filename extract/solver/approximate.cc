@@ -38,17 +38,18 @@ Relaxation Relax(const Problem& problem, const Budget& budget, const std::vector
       buckets.Decode(ordered.values);
       ordered.Store(best.guess);
     }
-    if (table > budget.table / kGrowth || best.work + kGrowth * buckets.work() > budget.work) return best;
+    if (table > budget.table / kGrowth || best.work + kGrowth * buckets.work() > budget.work || budget.IsLate())
+      return best;
   }
 }
 
 double ApproximateCore(const Problem& problem, Budget budget, std::vector<int>& values) {
-  Relaxation relaxed = Relax(problem, {budget.table, budget.work / 3}, values);
+  Relaxation relaxed = Relax(problem, budget.With(budget.work / 3), values);
   if (relaxed.lower_bound == kForbidden) return kForbidden;
   budget.work -= relaxed.work;
   if (relaxed.guess != values) {
     // Each start gets a short search, and the winner all that is left.
-    const Budget trial{budget.table, budget.work / 4};
+    const Budget trial = budget.With(budget.work / 4);
     budget.work -= ImproveByWindows(problem, relaxed.lower_bound, trial, values);
     budget.work -= ImproveByWindows(problem, relaxed.lower_bound, trial, relaxed.guess);
     if (Cheaper(CostOf(problem, relaxed.guess), CostOf(problem, values))) values = std::move(relaxed.guess);

@@ -22,8 +22,11 @@ double ScaledLog(int64_t size) { return std::log2(static_cast<double>(size)) * k
 // to the smaller of two degrees, so a hub costs nothing to those around it.
 class InteractionGraph {
  public:
-  InteractionGraph(const Problem& problem, const Budget& budget)
-      : budget_(budget), largest_table_(std::ceil(ScaledLog(budget.table))), vertices_(problem.domains.size()) {
+  InteractionGraph(const Problem& problem, const Budget& budget, const Heuristic& heuristic)
+      : budget_(budget),
+        heuristic_(heuristic),
+        largest_table_(std::ceil(ScaledLog(budget.table))),
+        vertices_(problem.domains.size()) {
     for (int v = 0; v < vertices_.size(); ++v) {
       vertices_[v].domain = problem.domains[v];
       vertices_[v].log_table = vertices_[v].log_domain = ScaledLog(problem.domains[v]);
@@ -102,7 +105,8 @@ class InteractionGraph {
   // Fill alone would take a variable with a dozen boolean neighbours, and a vast table, before any of those.
   Score ScoreOf(int v) const {
     const Vertex& vertex = vertices_[v];
-    return {vertex.fill + std::exp2(vertex.log_table / kLogScale) / 16, v};
+    const double score = vertex.fill + heuristic_.table_charge * std::exp2(vertex.log_table / kLogScale);
+    return {heuristic_.is_per_value ? score / vertex.domain : score, v};
   }
 
   void Touch(int v) {
@@ -164,6 +168,7 @@ class InteractionGraph {
   }
 
   Budget budget_;
+  Heuristic heuristic_;
   int64_t largest_table_;
   int64_t work_ = 0;
   std::vector<Vertex> vertices_;
@@ -180,8 +185,8 @@ std::vector<int> Order::All() const {
   return all;
 }
 
-Order MinFill(const Problem& problem, const Budget& budget, absl::Span<const int> fixable) {
-  InteractionGraph graph(problem, budget);
+Order MinFill(const Problem& problem, const Budget& budget, absl::Span<const int> fixable, const Heuristic& heuristic) {
+  InteractionGraph graph(problem, budget, heuristic);
   Order order;
   while (!graph.exhausted()) {
     if (const std::optional<int> best = graph.Best()) {
@@ -199,6 +204,25 @@ Order MinFill(const Problem& problem, const Budget& budget, absl::Span<const int
   order.rest.insert(order.rest.begin(), left.begin(), left.end());
   order.work = graph.work();
   return order;
+}
+
+// The queries, keys and values of attention each have some 30 options, and meet only in a few small variables. A high
+// charge for tables takes those first, which joins the three in tables of 30 * 30 * 30 times the rest. A low one takes
+// the large variables first, whose neighbours are joined already.
+Order CheapestOrder(const Problem& problem, const Budget& budget) {
+  constexpr Heuristic kHeuristics[] = {{1e-3, false}, {1e-3, true}, {}};
+  constexpr int64_t kWorthAnother = 100;
+  std::optional<Order> best;
+  int64_t work = 0;
+  for (const Heuristic& heuristic : kHeuristics) {
+    Order order = MinFill(problem, budget.With(budget.work - work), {}, heuristic);
+    work += order.work;
+    const auto rank = [](const Order& any) { return std::pair(any.rest.size(), any.elimination_work); };
+    if (!best || rank(order) < rank(*best)) best = std::move(order);
+    if (work > budget.work || (best->rest.empty() && best->elimination_work < kWorthAnother * work)) break;
+  }
+  best->work = work;
+  return *std::move(best);
 }
 
 }  // namespace untwist::internal::solver

@@ -19,9 +19,20 @@ struct Order {
   std::vector<int> All() const;
 };
 
-// Weighted min-fill: of the variables whose table would fit the budget, takes the one that joins the fewest pairs of
-// values of neighbours that were apart, with a small charge for its table. When none fits, it sets aside the next of
-// `fixable` that is left, as if that had a fixed value, and goes on. It stops when those run out too, or the work does.
-Order MinFill(const Problem& problem, const Budget& budget, absl::Span<const int> fixable = {});
+// How the next variable is picked: by its fill, which is the pairs of values of neighbours that it joins and that were
+// apart, plus a charge for its table.
+struct Heuristic {
+  double table_charge = 1.0 / 16;  // For each entry.
+  bool is_per_value = false;       // Whether the sum is divided by the size of its domain.
+};
+
+// Weighted min-fill: of the variables whose table would fit the budget, takes the best by `heuristic`. When none fits,
+// it sets aside the next of `fixable` that is left, as if that had a fixed value, and goes on. It stops when those run
+// out too, or the work does.
+Order MinFill(const Problem& problem, const Budget& budget, absl::Span<const int> fixable = {},
+              const Heuristic& heuristic = {});
+
+// The best order by several heuristics, for as long as trying another is cheap beside the elimination.
+Order CheapestOrder(const Problem& problem, const Budget& budget);
 
 }  // namespace untwist::internal::solver

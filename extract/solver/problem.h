@@ -5,6 +5,8 @@
 #include <limits>
 #include <vector>
 
+#include "extract/solver/deadline.h"
+
 namespace untwist::internal::solver {
 
 inline constexpr double kForbidden = std::numeric_limits<double>::infinity();
@@ -23,10 +25,16 @@ struct Problem {
 // Counts of work, never seconds, so that the same problem gets the same answer.
 struct Budget {
   // The entries of the largest table that may be built.
-  int64_t table = int64_t{1} << 21;
+  int64_t table = int64_t{1} << 22;
 
   // Steps of about the cost of visiting one table entry. Work that is linear in the size of the problem comes on top.
   int64_t work = int64_t{1} << 26;
+
+  // If given, no such work is left once it has passed.
+  const Deadline* deadline = nullptr;
+
+  bool IsLate() const { return deadline != nullptr && deadline->HasPassed(); }
+  Budget With(int64_t other_work) const { return {table, other_work, deadline}; }
 };
 
 struct Solution {

@@ -17,11 +17,14 @@
 namespace untwist::internal::solver {
 namespace {
 
+// An exact solution is a tight bound too, and so may take this many times the work of an approximate one.
+constexpr int64_t kExactAllowance = 4;
+
 // Solves `part` if that fits the budget, from which it takes what it spends beyond linear work. `work` gets all.
 bool SolveExactly(Part& part, Budget& budget, int64_t& work) {
   const int64_t linear = LinearWork(part.problem);
-  Order order = MinFill(part.problem, {budget.table, linear + budget.work / 4});
-  const bool fits = order.rest.empty() && order.elimination_work - linear <= budget.work;
+  Order order = CheapestOrder(part.problem, budget.With(linear + (budget.IsLate() ? 0 : budget.work / 16)));
+  const bool fits = order.rest.empty() && order.elimination_work - linear <= (budget.IsLate() ? 0 : budget.work);
   const int64_t spent = order.work + (fits ? static_cast<int64_t>(order.elimination_work) : 0);
   work += spent;
   budget.work -= std::clamp<int64_t>(spent - linear, 0, budget.work);
@@ -40,7 +43,7 @@ struct Bound {
 Bound SolveComponents(const Problem& problem, const Budget& budget, std::vector<int>& values) {
   Bound bound;
   const int64_t reserve = budget.work / 8;
-  Budget exact{budget.table, budget.work - reserve};
+  Budget exact = budget.With(kExactAllowance * (budget.work - reserve));
   std::vector<Part> wide;
   FactorGraph graph(problem);
   std::vector<bool> seen(values.size());
@@ -56,8 +59,9 @@ Bound SolveComponents(const Problem& problem, const Budget& budget, std::vector<
     }
   }
   for (Part& part : wide) {
-    const int64_t share = (reserve + exact.work) / static_cast<int64_t>(wide.size());
-    const double least = Approximate(part.problem, {budget.table, share}, part.values);
+    const int64_t share =
+        budget.IsLate() ? 0 : (reserve + exact.work / kExactAllowance) / static_cast<int64_t>(wide.size());
+    const double least = Approximate(part.problem, budget.With(share), part.values);
     bound.cost += least;
     bound.work += share;
     bound.met &= !Cheaper(least, CostOf(part.problem, part.values));

@@ -35,7 +35,7 @@ class WindowSearch {
   }
 
  private:
-  bool exhausted() const { return work_ >= budget_.work; }
+  bool exhausted() const { return work_ >= budget_.work || budget_.IsLate(); }
 
   // Puts each variable in the inner half of some window. Returns whether any gained.
   bool Sweep(size_t size, int64_t table) {
@@ -106,7 +106,7 @@ Problem Violations(Problem problem) {
 int64_t ImproveByWindows(const Problem& problem, double lower_bound, const Budget& budget, std::vector<int>& values) {
   int64_t work = 0;
   if (CostOf(problem, values) == kForbidden) work = WindowSearch(Violations(problem), budget, values).Run(0);
-  return work + WindowSearch(problem, {budget.table, budget.work - work}, values).Run(lower_bound);
+  return work + WindowSearch(problem, budget.With(budget.work - work), values).Run(lower_bound);
 }
 
 }  // namespace untwist::internal::solver

@@ -21,8 +21,8 @@ inline int64_t PassWork(const Problem& problem) { return 60 * problem.factors.si
 inline int64_t LinearWork(const Problem& problem) { return 32 * PassWork(problem); }
 
 // The default budget, grown with the problem so that a large one is solved as well as its parts would be.
-inline Budget BudgetFor(const Problem& problem) {
-  Budget budget;
+inline Budget BudgetFor(const Problem& problem, const Deadline* deadline = nullptr) {
+  Budget budget = {.deadline = deadline};
   budget.work += LinearWork(problem);
   return budget;
 }

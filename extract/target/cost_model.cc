@@ -51,7 +51,8 @@ class OperationPricer {
     const Node& node = operation_.spelling.node;
     const auto found = model_.surcharges.find(OperatorOf(node));
     if (found == model_.surcharges.end()) return 0;
-    return found->second.node + written * (found->second.written_byte + (IsStrided() ? found->second.strided_byte : 0));
+    return found->second.node +
+           written * (found->second.written_byte + (IsStrided(operation_) ? found->second.strided_byte : 0));
   }
 
   // The innermost run is the last axis, and a scalable one around it.
@@ -67,16 +68,13 @@ class OperationPricer {
     return outer > 0 && length < kLongRun ? model_.run * std::min(runs, kMostElements) : 0;
   }
 
-  bool IsStrided() const {
-    if (!operation_.signature || axes().empty()) return false;
-    const auto acts = [](const Axis& axis) { return axis.role != 0 || axis.kind != Axis::Kind::kFree; };
-    return std::any_of(axes().begin(), axes().end() - 1, acts);
-  }
-
   double Strides() const {
     const std::string& name = operation_.name();
     const bool combines = name.starts_with("Reduce") || name.starts_with("Arg") || name.ends_with("Softmax");
-    return combines ? (model_.written_byte + (IsStrided() ? model_.strided_byte : 0)) * Bytes(0) : 0;
+    if (!combines) return 0;
+    const bool transposes = model_.is_onnx_runtime && name.ends_with("Softmax");
+    const double strided = model_.strided_byte + (transposes ? model_.written_byte + model_.transposed_byte : 0);
+    return (model_.written_byte + (IsStrided(operation_) ? strided : 0)) * Bytes(0);
   }
 
   double Convolution() const {
@@ -128,6 +126,13 @@ class OperationPricer {
 
 }  // namespace
 
+bool IsStrided(const Operation& operation) {
+  if (!operation.signature || operation.signature->axes.empty()) return false;
+  const Axes& axes = operation.signature->axes;
+  const auto acts = [](const Axis& axis) { return axis.role != 0 || axis.kind != Axis::Kind::kFree; };
+  return std::any_of(axes.begin(), axes.end() - 1, acts);
+}
+
 // In both, storing a byte costs more than computing it in any way, so that folding grows a file by no more than a few
 // hundred bytes for each node that it saves.
 std::optional<CostModel> CostModel::Named(absl::string_view name) {
@@ -145,7 +150,7 @@ std::optional<CostModel> CostModel::Named(absl::string_view name) {
                    .rearranged_int8_byte = 4,
                    .multiply_add = 0.022,
                    .repacked_byte = 0.0073,
-                   .strided_byte = 0.05};
+                   .is_onnx_runtime = true};
 }
 
 double CostModel::Typical(const Dim& dim) const {

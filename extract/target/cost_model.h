@@ -44,6 +44,10 @@ struct CostModel {
   // For each byte read by a reduction or Softmax that is not along the innermost axis.
   double strided_byte = 0;
 
+  // Whether the prices are of ONNX Runtime. It fuses the patterns of patterns.h, and makes a transposed copy
+  // for a Softmax that is not along the innermost axis.
+  bool is_onnx_runtime = false;
+
   static constexpr std::pair<const char*, double CostModel::*> kPrices[] = {
       {"node", &CostModel::node},
       {"reshape", &CostModel::reshape},
@@ -83,5 +87,8 @@ struct CostModel {
   double OfReshape(DataType type, const Dim& elements) const;
   double OfStoring(double bytes) const;
 };
+
+// Whether the operation acts along any axis but the innermost.
+bool IsStrided(const Operation& operation);
 
 }  // namespace untwist::internal

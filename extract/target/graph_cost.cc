@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "absl/container/flat_hash_set.h"
+#include "extract/target/patterns.h"
+#include "extract/target/quantized_units.h"
 #include "ir/flow/body.h"
 #include "ir/operation.h"
 
@@ -17,7 +19,7 @@ constexpr int64_t kLargestTypicalSize = 1 << 14;
 class GraphPricer {
  public:
   GraphPricer(const Model& model, const Inference& inference, const CostModel& costs)
-      : model_(model), inference_(inference), costs_(costs) {}
+      : model_(model), inference_(inference), costs_(costs), patterns_(FindPatterns(model, inference, costs)) {}
 
   double Price(std::vector<double>* by_node = nullptr) && {
     double total = 0;
@@ -27,8 +29,14 @@ class GraphPricer {
     }
     for (const int index : inference_.order) {
       const Node& node = model_.graph.nodes[index];
-      const double price = PriceNode(node) + PriceBodies(node);
+      const double price = PriceNode(node) + CostOfBodies(model_, inference_, node, costs_);
       if (by_node != nullptr) (*by_node)[index] = price;
+      total += price;
+    }
+    for (const OpenUnit& unit : FindOpenUnits(model_, inference_)) {
+      const Value& value = inference_.values.at(model_.graph.nodes[unit.node].outputs[0]);
+      const double price = PriceOfPair(value.type, Product(ShapeOf(value)), costs_);
+      if (by_node != nullptr) (*by_node)[unit.node] += price;
       total += price;
     }
     return total;
@@ -40,21 +48,9 @@ class GraphPricer {
     return costs_.OfStoring(static_cast<double>(inference_.values.at(name).tensor->StoredBytes()));
   }
 
-  double PriceBodies(const Node& node) const {
-    double total = 0;
-    for (const Attribute& attribute : node.attributes) {
-      const auto* graph = std::get_if<GraphPtr>(&attribute.value);
-      if (graph == nullptr) continue;
-      double paid = 0;  // For the constants that it captures, which are stored out here.
-      const auto lend = [&](const std::string& /*name*/, const Tensor& tensor) {
-        paid += costs_.OfStoring(static_cast<double>(tensor.StoredBytes()));
-        return true;
-      };
-      if (const absl::StatusOr<Body> body = Detach(model_, inference_, node, *graph, lend); body.ok()) {
-        total += CostOf(body->model, body->inference, WithTypicalSizes(costs_, body->model, body->inference)) - paid;
-      }
-    }
-    return total;
+  double PriceOfBreak(const std::string& value) const {
+    const auto found = patterns_.find(value);
+    return found == patterns_.end() ? 0 : found->second;
   }
 
   double PriceNode(const Node& node) {
@@ -66,8 +62,9 @@ class GraphPricer {
     if (const std::optional<Layout> layout = use.Rearrangement()) {
       if (weights_.contains(node.inputs[0])) weights_.insert(node.outputs[0]);
       const Value& value = inference_.values.at(node.outputs[0]);
-      if (!layout->is_identity()) return costs_.OfView(value.type, *layout);
-      const double reshape = costs_.OfReshape(value.type, Product(*value.shape));
+      const double broken = PriceOfBreak(node.outputs[0]);
+      if (!layout->is_identity()) return broken + costs_.OfView(value.type, *layout);
+      const double reshape = broken + costs_.OfReshape(value.type, Product(*value.shape));
       if (!node.Is("Transpose")) return reshape;
       // A Transpose copies even where it moves nothing, and stores a permutation as a Reshape does its target.
       return reshape + std::ceil(costs_.written_byte * costs_.Bytes(value.type, Product(*value.shape))) +
@@ -80,12 +77,14 @@ class GraphPricer {
     if (!bound->operation.distinct && std::find(weights.begin(), weights.end(), false) == weights.end()) {
       weights_.insert(node.outputs.begin(), node.outputs.end());
     }
-    return costs_.OfOperation(bound->operation, weights);
+    return costs_.OfOperation(bound->operation, weights) +
+           (BreaksPattern(bound->operation) ? PriceOfBreak(node.outputs[0]) : 0);
   }
 
   const Model& model_;
   const Inference& inference_;
   const CostModel& costs_;
+  const BreakPrices patterns_;
   absl::flat_hash_set<std::string> weights_;
 };
 
@@ -114,6 +113,23 @@ std::vector<double> CostsOfNodes(const Model& model, const Inference& inference,
   std::vector<double> by_node(model.graph.nodes.size());
   GraphPricer(model, inference, costs).Price(&by_node);
   return by_node;
+}
+
+double CostOfBodies(const Model& model, const Inference& inference, const Node& node, const CostModel& costs) {
+  double total = 0;
+  for (const Attribute& attribute : node.attributes) {
+    const auto* graph = std::get_if<GraphPtr>(&attribute.value);
+    if (graph == nullptr) continue;
+    double paid = 0;  // For the constants that it captures, which are stored out here.
+    const auto lend = [&](const std::string& /*name*/, const Tensor& tensor) {
+      paid += costs.OfStoring(static_cast<double>(tensor.StoredBytes()));
+      return true;
+    };
+    if (const absl::StatusOr<Body> body = Detach(model, inference, node, *graph, lend); body.ok()) {
+      total += CostOf(body->model, body->inference, WithTypicalSizes(costs, body->model, body->inference)) - paid;
+    }
+  }
+  return total;
 }
 
 CostModel WithTypicalSizes(CostModel costs, const Model& model, const Inference& inference) {

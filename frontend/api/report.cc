@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "frontend/api/wording.h"
 
 namespace untwist::internal {
@@ -26,8 +27,8 @@ SummaryRow RowOf(std::string label, double before, double after, std::string (*s
   return {std::move(label), spell(before), spell(after), (after > before) - (after < before)};
 }
 
-// Why the search may have missed a cheaper graph, if it may have.
-std::string GapOf(const Report& report) {
+// The limit that kept graphs out of the search, if one did.
+std::string LimitOf(const Report& report) {
   switch (report.run.stop) {
     case egraph::StopReason::kNodeLimit:
       return "the search stopped early, at --max-enodes";
@@ -40,9 +41,13 @@ std::string GapOf(const Report& report) {
     default:
       break;
   }
-  if (!report.is_optimal)
-    return absl::StrCat("the choice was not exact, and its lower bound is ", Grouped(report.lower_bound));
   return report.reached_layout_cap ? "a value had more layouts than --max-layouts" : "";
+}
+
+std::string GapOf(const Report& report) {
+  if (report.is_optimal || report.lower_bound == 0) return "";
+  return absl::StrFormat("the lower bound is %s, which is %.2f%% below the cost", Grouped(report.lower_bound),
+                         100 * (1 - report.lower_bound / report.after.cost));
 }
 
 }  // namespace
@@ -98,13 +103,16 @@ std::vector<SummaryRow> TotalRows(const Report& report, std::optional<FileBytes>
 }
 
 std::string VerdictOf(const Report& report) {
-  const std::string gap = GapOf(report);
-  const std::string verdict = gap.empty() ? "Proved optimal among the graphs that the rules reach."
-                                          : absl::StrCat("Not proved optimal: ", gap, ".");
+  std::vector<std::string> doubts = {LimitOf(report), GapOf(report)};
+  std::erase(doubts, "");
+  std::string verdict =
+      absl::StrCat("Not proved optimal", doubts.empty() ? "" : ": ", absl::StrJoin(doubts, "; "), ".");
+  if (report.is_optimal && doubts.empty()) {
+    verdict =
+        absl::StrCat("Proved optimal, to within ", 100 * kOptimalWithin, "%, among the graphs that the rules reached.");
+  }
   if (report.kept_because.empty()) return verdict;
-  const bool has_chosen = report.is_optimal || report.lower_bound > 0;
-  return absl::StrCat("The graph is unchanged: ", Printable(report.kept_because), ". ",
-                      has_chosen ? verdict : "Not proved optimal.");
+  return absl::StrCat("The graph is unchanged: ", Printable(report.kept_because), ". ", verdict);
 }
 
 std::string Summarize(const Report& report, std::optional<FileBytes> files, bool color) {

@@ -22,6 +22,7 @@ namespace untwist::internal {
 
 struct Extraction;
 struct Loaded;
+class PricedEGraph;
 
 // One search that has ended. Its result may yet be dropped for not being cheaper.
 struct Search {
@@ -29,6 +30,7 @@ struct Search {
   const Loaded& loaded;
   const egraph::RunReport& run;
   const CostModel& costs;
+  const PricedEGraph& priced;
   const Extraction& extraction;
   bool is_body;  // Whether `model` is the body of an If, Loop or Scan.
 };
@@ -46,7 +48,7 @@ struct Options {
 
   // By default 100 for each node of the input, and 100,000 more.
   std::optional<size_t> max_enodes;
-  std::optional<size_t> max_iterations;
+  std::optional<size_t> max_iterations;  // Of all rounds together.
   std::optional<absl::Duration> time_limit;
 
   // If given, the search stops once it is true, and the best graph so far is the result.
@@ -63,6 +65,9 @@ struct Options {
   SupplySolver solve_layouts;
 };
 
+// A result is optimal if the lower bound is within this part of its cost.
+inline constexpr double kOptimalWithin = 0.001;
+
 struct Report {
   struct Side {
     double cost = 0;
@@ -72,15 +77,17 @@ struct Report {
 
   Side before;
   Side after;
-  double lower_bound = 0;
-  bool is_optimal = false;
   std::string kept_because;  // If the result is the input itself: why.
 
-  egraph::RunReport run;
+  // Of the last round, whose e-graph holds the result.
+  double lower_bound = 0;  // 0 if there is none.
+  bool is_optimal = false;
   size_t enodes = 0;
   size_t eclasses = 0;
   bool reached_layout_cap = false;
 
+  // The work of all rounds, and what ended it.
+  egraph::RunReport run;
   std::vector<std::pair<std::string, absl::Duration>> stages;
   absl::Duration& TimeOf(const std::string& stage);  // Adds it if it is new.
 };

@@ -19,7 +19,7 @@ constexpr size_t kMostWork = 2'000'000;
 class Alternatives {
  public:
   explicit Alternatives(const Search& search)
-      : search_(search), egraph_(search.loaded.egraph), origins_(search.loaded) {
+      : search_(search), egraph_(search.loaded.egraph), origins_(search.priced.origins()) {
     for (const Source::Rearrangement& node : origins_.source().rearrangements) {
       if (node.layout.is_identity()) continue;
       targets_.insert(TargetOf(node));
@@ -43,7 +43,8 @@ class Alternatives {
   Id TargetOf(const Source::Rearrangement& node) const { return egraph_.Find(origins_.source().values[node.to].id); }
 
   std::optional<LayoutChoice> Choose(std::function<bool(Id)> may_view) const {
-    absl::StatusOr<LayoutChoice> choice = ChooseLayouts(origins_, search_.costs, SolveSupply, {std::move(may_view)});
+    const auto solve = [](const SupplyProblem& problem) { return SolveSupply(problem); };
+    absl::StatusOr<LayoutChoice> choice = ChooseLayouts(search_.priced, solve, {std::move(may_view)});
     return choice.ok() ? std::optional(*std::move(choice)) : std::nullopt;
   }
 
@@ -63,7 +64,7 @@ class Alternatives {
 
   const Search& search_;
   const TensorEGraph& egraph_;
-  Origins origins_;
+  const Origins& origins_;
   absl::flat_hash_set<Id> targets_;   // The classes that the graph's Views make.
   absl::flat_hash_set<Id> families_;  // Their roots.
   std::optional<LayoutChoice> with_all_;

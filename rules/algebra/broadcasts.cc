@@ -1,4 +1,4 @@
-// An Expand that its user's broadcasting makes needless.
+// An Expand or Tile that its user's broadcasting makes needless.
 #include <algorithm>
 #include <utility>
 
@@ -23,10 +23,21 @@ bool Broadcasts(const Operation& operation) {
   return std::ranges::find(kNames, operation.name()) != std::end(kNames) && HasOnlyFreeAxes(&operation);
 }
 
-// The axes of `user` when `port` reads the operand of `expand`. Another operand must have each axis that it repeats.
-std::optional<Axes> Unexpanded(const Operation& user, int port, const Operation& expand) {
+// If the operation only repeats, its axes as those of an Expand. A Tile of [k] to [n * k] expands [1,k] to [n,k].
+std::optional<Axes> RepeatsOf(const Operation* operation) {
+  if (HasOnlyFreeAxes(operation) && operation->name() == "Expand") return operation->signature->axes;
+  if (operation == nullptr || !operation->signature || operation->name() != "Tile") return std::nullopt;
+  Axes axes;
+  for (const Axis& axis : operation->signature->axes) {
+    if (axis.kind != Axis::Kind::kFree) axes.push_back({.sizes = {1, axis.parameters[0]}});
+    axes.push_back({.sizes = {axis.sizes[0], axis.sizes[0]}});
+  }
+  return axes;
+}
+
+// The axes of `user` when `port` reads what `repeats` are of. Another operand must have each axis that is repeated.
+std::optional<Axes> Unexpanded(const Operation& user, int port, const Axes& repeats) {
   const Axes& axes = user.signature->axes;
-  const Axes& repeats = expand.signature->axes;
   const std::optional<std::vector<CommonFactor>> factors = Refine(SizesOn(axes, port), SizesOn(repeats, 1));
   if (!factors) return std::nullopt;
   Axes pieces;
@@ -50,9 +61,8 @@ void DropAt(const TensorEGraph& egraph, const Site& site, Actions& actions) {
   if (site.span > kMostDropped || !Broadcasts(*site.operation)) return;
   for (int port = 0; port < site.operation->operands; ++port) {
     for (const ENode node : egraph.Nodes(site.ports[port])) {
-      const Operation* expand = egraph.OperationOf(node);
-      if (!HasOnlyFreeAxes(expand) || expand->name() != "Expand") continue;
-      std::optional<Axes> axes = Unexpanded(*site.operation, port, *expand);
+      const std::optional<Axes> repeats = RepeatsOf(egraph.OperationOf(node));
+      std::optional<Axes> axes = repeats ? Unexpanded(*site.operation, port, *repeats) : std::nullopt;
       std::optional<Operation> direct = axes ? site.operation->Over(*std::move(axes), egraph.opset()) : std::nullopt;
       if (!direct) continue;
       std::vector<Id> operands(site.ports.begin(), site.ports.end() - 1);

@@ -6,17 +6,13 @@
 #include <limits>
 #include <tuple>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "absl/container/node_hash_map.h"
 #include "rules/layout/moves.h"
 #include "rules/rules.h"
 
 namespace untwist::internal {
 namespace {
-
-// A graph of this size can afford every place for the axes that a port lacks. In a transformer that takes up to twice
-// the time, and gains less than 0.2%.
-constexpr size_t kFewNodes = 128;
 
 bool IsProduct(const Site& site) { return site.operation->name() == "MatMul" || site.operation->name() == "Gemm"; }
 
@@ -47,7 +43,6 @@ class Motion {
   Motion(LayoutCap& cap, bool may_reorder_sums) : cap_(cap), may_reorder_sums_(may_reorder_sums) {}
 
   void Search(const TensorEGraph& egraph, absl::Span<const Id> classes, Actions& actions) {
-    if (!is_small_) is_small_ = egraph.node_count() <= kFewNodes;
     absl::flat_hash_set<Id> roots;
     std::vector<Id> members;
     for (const Id id : classes) {
@@ -57,7 +52,7 @@ class Motion {
     for (const int index : egraph.SitesAt(members)) {
       const Site& site = egraph.site(index);
       if (egraph.IsSmallConstant(site.ports.back())) continue;
-      Visit visit = {index, moves_.try_emplace(site.operation, *site.operation, may_reorder_sums_).first->second};
+      Visit visit = {index, MovesOf(*site.operation)};
       const bool is_first = visited_.insert(index).second;
       for (int port = 0; port < std::ssize(site.ports); ++port) {
         const Id id = egraph.Find(site.ports[port]);
@@ -76,7 +71,7 @@ class Motion {
     int site;
     Moves& moves;
     std::vector<const Move*> proposed;
-    absl::flat_hash_set<std::pair<int, LayoutId>> asked;  // Twin ports, so that a wide Concat takes linear time.
+    absl::flat_hash_set<std::pair<int, LayoutId>> asked;  // By `FirstAlike`, so a wide Concat is linear.
   };
 
   // The variants of the site that have `member` on `port`.
@@ -90,14 +85,14 @@ class Motion {
     const bool is_covered =
         std::ranges::any_of(visit.proposed, covers) || covered_.contains({visit.site, port, member});
     const Axes& axes = site.operation->signature->axes;
-    if ((is_covered && HasAllAxes(axes, port)) || !visit.asked.insert({visit.moves.TwinOf(port), *layout}).second)
+    if ((is_covered && HasAllAxes(axes, port)) || !visit.asked.insert({visit.moves.FirstAlike(port), *layout}).second)
       return;
 
     // Where an axis that the port lacks goes is of no matter if it is free. If not, as when equal tensors are
     // concatenated, it may belong to the axis on either side.
     const auto lacks_whole = [&](const Axis& axis) { return axis.kind != Axis::Kind::kFree && axis.sizes[port] == 1; };
     int wanted = is_covered ? 0 : std::ranges::any_of(axes, lacks_whole) ? 2 : 1;
-    if (*is_small_) wanted = std::numeric_limits<int>::max();
+    if (cap_.tries_every_place) wanted = std::numeric_limits<int>::max();
     for (Move& move : visit.moves.With(port, *layout, layouts)) {
       // Any further variant is worth having only if it adds no layout.
       if (wanted <= 0 && !HasLayouts(egraph, site, move)) continue;
@@ -109,9 +104,42 @@ class Motion {
         actions.push_back([this, index = visit.site, operation, &move](TensorEGraph& g) {
           Apply(g, index, *operation, move.layouts());
         });
+        for (int operand = 0; operand < site.operation->operands; ++operand) {
+          ProposeRepeats(egraph, egraph.Find(site.ports[operand]), move.layouts()[operand], actions);
+        }
       }
       --wanted;
     }
+  }
+
+  // A small constant is on no site, since it folds in any layout. But one that repeats a smaller one, as a Tile of 16
+  // numbers to [16,8,8] does, is the same operator on less in the layout [8,8,16] too.
+  void ProposeRepeats(const TensorEGraph& egraph, Id id, LayoutId layout, Actions& actions) {
+    if (layout == kIdentity || !egraph.IsSmallConstant(id) || !repeated_.insert({id, layout}).second) return;
+    const auto is_smaller = [&](Id child) {
+      return egraph.IsSmallConstant(child) && egraph.data(child).bytes() < egraph.data(id).bytes();
+    };
+    for (const ENode node : egraph.Nodes(id)) {
+      const Operation* repeat = egraph.OperationOf(node);
+      if (repeat == nullptr || !repeat->signature || repeat->operands > 1 ||
+          !std::ranges::all_of(node.children, is_smaller))
+        continue;
+      for (Move& move : MovesOf(*repeat).With(repeat->operands, layout, egraph.tables().layouts)) {
+        const std::optional<uint32_t> variant = move.Spell(egraph);
+        if (!variant) continue;
+        actions.push_back([id, variant, &move, operands = std::vector(node.children.begin(), node.children.end())](
+                              TensorEGraph& g) mutable {
+          for (Id& operand : operands) operand = g.AddView(operand, move.layouts()[0]);
+          const Id moved = g.AddView(id, move.layouts().back());
+          g.Union(moved, g.AddOperation(*variant, operands).results[0]);
+        });
+        break;
+      }
+    }
+  }
+
+  Moves& MovesOf(const Operation& operation) {
+    return moves_.try_emplace(&operation, operation, may_reorder_sums_).first->second;
   }
 
   bool Admits(const TensorEGraph& egraph, Id id, LayoutId layout) {
@@ -138,9 +166,9 @@ class Motion {
 
   LayoutCap& cap_;
   bool may_reorder_sums_;
-  std::optional<bool> is_small_;
-  absl::flat_hash_map<const Operation*, Moves> moves_;
+  absl::node_hash_map<const Operation*, Moves> moves_;
   absl::flat_hash_set<int> visited_;  // Sites.
+  absl::flat_hash_set<std::pair<Id, LayoutId>> repeated_;
   // By site, port and class: those whose variants have been listed, and those that some variant has.
   absl::flat_hash_set<std::tuple<int, int, Id>> tried_;
   absl::flat_hash_set<std::tuple<int, int, Id>> covered_;

@@ -37,12 +37,12 @@ Moves::Moves(const Operation& operation, bool may_reorder_sums)
     : operation_(&operation), may_reorder_sums_(may_reorder_sums) {
   absl::flat_hash_map<Shape, int> firsts;
   for (int port = 0; port < operation.ports(); ++port) {
-    twins_.push_back(firsts.try_emplace(SizesOn(operation.signature->axes, port), port).first->second);
+    first_alike_.push_back(firsts.try_emplace(SizesOn(operation.signature->axes, port), port).first->second);
   }
 }
 
 absl::Span<Move> Moves::With(int port, LayoutId layout, const LayoutTable& table) {
-  const auto [found, is_new] = moves_.try_emplace({TwinOf(port), layout});
+  const auto [found, is_new] = moves_.try_emplace({FirstAlike(port), layout});
   const Axes& axes = operation_->signature->axes;
   if (is_new && (may_reorder_sums_ || !MayReorderSums(axes, port, table[layout]))) {
     for (Variant& variant : Reorder(axes, port, table[layout])) {

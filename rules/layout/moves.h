@@ -35,7 +35,7 @@ class Moves {
   Moves(const Operation& operation, bool may_reorder_sums);
 
   // The first port of the same sizes. The two have the same layout in every variant.
-  int TwinOf(int port) const { return twins_[port]; }
+  int FirstAlike(int port) const { return first_alike_[port]; }
 
   // As Reorder. They stay in place for as long as this lives.
   absl::Span<Move> With(int port, LayoutId layout, const LayoutTable& table);
@@ -43,7 +43,7 @@ class Moves {
  private:
   const Operation* operation_;
   bool may_reorder_sums_;
-  std::vector<int> twins_;
+  std::vector<int> first_alike_;
   absl::flat_hash_map<std::pair<int, LayoutId>, std::vector<Move>> moves_;
 };
 

@@ -34,6 +34,26 @@ TEST(Extract, TransposesTheSmallerTensor) {
             "y_1 = Slice(x, [2], [5], [0]); y = Transpose(y_1, perm=[1,0])");
 }
 
+TEST(Extract, TransposesAnOperandOfLowerRankAsItIs) {
+  EXPECT_EQ(OptimizedOps(R"(
+    x: f32[2,3,4,5]; u: f32[4,5,3]; a = Transpose(x, perm=[0,2,3,1]); b = Sub(a, u); y = Transpose(b, perm=[0,3,1,2]))"),
+            "Sub Transpose");
+}
+
+TEST(Extract, ARepeatedConstantHoldsNoLayoutAtAnySize) {
+  for (const int side : {2, 6, 8, 12}) {
+    const std::string start = absl::Substitute(
+        "x: f32[1,$0,$0,16]; c: f32[1,16,1,1] = random; t = Transpose(x, perm=[0,3,1,2]); k = Tile(c, [1,1,$0,$0]); ",
+        side);
+    EXPECT_EQ(
+        OptimizedOps(start + "a = Add(t, k); y = Transpose(a, perm=[0,2,3,1])", {.costs = *CostModel::Named("bytes")}),
+        "Add")
+        << side;
+    const std::string joined = OptimizedOps(start + "a = Concat(t, k, axis=1); y = Transpose(a, perm=[0,2,3,1])");
+    EXPECT_TRUE(joined == "Concat" || joined == "Concat Tile") << side << ": " << joined;
+  }
+}
+
 TEST(Extract, EqualReshapesSink) {
   EXPECT_EQ(OptimizedOps("x: f32[2,3,4]; y: f32[2,3,4]; a = Reshape(x, [6,4]); b = Reshape(y, [6,4]); z = Add(a, b)"),
             "Add Reshape");

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "bench/graphs/text_graph.h"
+#include "frontend/api/report.h"
 #include "frontend/api/request.h"
 #include "frontend/formats/files.h"
 #include "tests/support/optimized.h"
@@ -56,6 +57,14 @@ TEST(InterfaceLayouts, AreATransposeAtTheInterface) {
                    job.Optimize()->model);
   request.input_layouts["x"] = "NCHW:NHWC";
   EXPECT_FALSE(Job::For(ParseModel("x: f32[2,3,4]; y = Softmax(x)"), request).ok());
+}
+
+TEST(Verdict, GivesTheGapThatAReshapeLeaves) {
+  const Report report = OptimizeChecked(ParseModel("x: f32[2,3]; a = Relu(x); y = Reshape(a, [6])")).report;
+  EXPECT_FALSE(report.is_optimal);
+  EXPECT_EQ(VerdictOf(report),
+            "The graph is unchanged: nothing is cheaper. Not proved optimal: the lower bound is 321, which is 50.08% "
+            "below the cost.");
 }
 
 }  // namespace

@@ -76,14 +76,5 @@ TEST(Economy, NoLargeConstantIsReadOnTheChanceOfAMatch) {
   EXPECT_EQ(Matches("drop-neutrals", "x: f32[70000]; zeros = ConstantOfShape([70000]); y = Sub(x, zeros)"), 0);
 }
 
-TEST(Economy, ALargeGraphTriesOnePlaceForTheAxesThatAPortLacks) {
-  constexpr absl::string_view kBroadcast =
-      "; x: f32[2,3,4,5]; z: f32[5,3]; t = Transpose(z); r = Reshape(t, [3,1,5]); y = Add(x, r); return y, v$0";
-  const auto matches = [&](int length) {
-    return Matches("move-views", Chain("$1 = Sin($0)", length) + absl::Substitute(kBroadcast, length));
-  };
-  EXPECT_LT(matches(200), matches(1));
-}
-
 }  // namespace
 }  // namespace untwist::internal

@@ -82,6 +82,7 @@ Optimized OptimizeChecked(const Model& model, const Options& options) {
   EXPECT_EQ(report.run.stop, egraph::StopReason::kSaturated);
   EXPECT_TRUE(report.kept_because.empty() || report.kept_because == "nothing is cheaper") << report.kept_because;
   EXPECT_LE(report.after.cost, report.before.cost);
+  EXPECT_LE(report.lower_bound, report.after.cost);
   return *std::move(result);
 }
 

@@ -1,0 +1,67 @@
+// A saturated e-graph, with the price of each way to have a class.
+#pragma once
+
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/inlined_vector.h"
+#include "extract/choose/families.h"
+#include "extract/choose/origins.h"
+#include "extract/target/cost_model.h"
+#include "extract/target/target.h"
+
+namespace untwist::internal {
+
+// How a class is had from another of its family.
+struct Route {
+  double price = 0;
+  absl::InlinedVector<LayoutId, 2> views;
+  std::optional<Term> stored;  // If set, the class is stored as well.
+};
+
+// Prices are those of `CostOf`, or kForbidden. They hold no tie-breaks.
+class PricedEGraph {
+ public:
+  // `loaded` came from `model` and `inference`. All must outlive this.
+  PricedEGraph(const Model& model, const Inference& inference, const Loaded& loaded, const CostModel& costs)
+      : model_(model),
+        inference_(inference),
+        costs_(costs),
+        origins_(loaded),
+        target_(model, inference, loaded, costs),
+        families_(origins_, costs) {}
+  PricedEGraph(const PricedEGraph&) = delete;
+
+  const Model& model() const { return model_; }
+  const Inference& inference() const { return inference_; }
+  const CostModel& costs() const { return costs_; }
+  const TensorEGraph& egraph() const { return origins_.egraph(); }
+  const Origins& origins() const { return origins_; }
+  const Target& target() const { return target_; }
+  const Families& families() const { return families_; }
+
+  // Without its operands.
+  double PriceOf(const Producer& producer) const;
+  double PriceOfStoring(Id id) const;
+
+  // By the View between the two, by two Views if their layouts do not compose, or by storing `to` if that is no dearer.
+  Route RouteBetween(Id from, Id to, bool may_view = true) const;
+
+ private:
+  double PriceOfView(Id to, LayoutId layout) const;
+
+  const Model& model_;
+  const Inference& inference_;
+  const CostModel& costs_;
+  Origins origins_;
+  Target target_;
+  Families families_;
+  mutable absl::flat_hash_map<std::pair<DataType, LayoutId>, double> view_prices_;
+
+  // By operation, and by which of its first two operands are weights.
+  mutable absl::flat_hash_map<std::pair<uint32_t, int>, double> operation_prices_;
+};
+
+}  // namespace untwist::internal
