@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
+#include <limits>
 #include <string>
 #include <vector>
 
@@ -33,22 +35,51 @@ Var RootOf(const Pattern<Op>& pattern) {
   return Var(pattern.parts().back().op ? pattern.var_count() : pattern.parts().back().var);
 }
 
+// Finds one pattern, again and again. Of `G` it needs only Nodes(), Find() and id_count(), so that may be a view which
+// shows the e-nodes in another form: by their operator alone, say, with the rest as a further child.
+template <typename G>
+class Searcher {
+ public:
+  using Op = typename G::Operator;
+
+  explicit Searcher(const Pattern<Op>& pattern)
+      : root_(RootOf(pattern)),
+        var_count_(pattern.var_count()),
+        query_(Compile<Op>({{root_, pattern}}, root_.index + 1)) {}
+
+  Searcher(const Searcher&) = delete;
+  Searcher& operator=(const Searcher&) = delete;
+
+  // `egraph` is rebuilt, and stays as it is until the next call.
+  void Reset(const G& egraph) { index_.Reset(egraph); }
+
+  // Calls `found(const Match&)` for each occurrence in the canonical `classes`, until it has tried `most_nodes`.
+  template <typename Found>
+  void Search(absl::Span<const Id> classes, const Found& found,
+              int64_t most_nodes = std::numeric_limits<int64_t>::max()) {
+    const auto report = [&](absl::Span<const Id> regs) {
+      found(Match{regs[root_.index], regs.first(var_count_), {}});
+      return true;
+    };
+    matcher_.Search(classes, /*only_new=*/false, report, most_nodes);
+  }
+
+ private:
+  Var root_;
+  int var_count_;
+  Query<Op> query_;
+  Index<G> index_;
+  Matcher<G> matcher_{query_, index_};
+};
+
 }  // namespace internal
 
 // Calls `found(const Match&)` for each occurrence of `pattern` in a rebuilt e-graph, which it must not change.
 template <typename G, typename Found>
 void Search(const G& egraph, const Pattern<typename G::Operator>& pattern, const Found& found) {
-  using Op = typename G::Operator;
-  const Var root = internal::RootOf(pattern);
-  const internal::Query<Op> query = internal::Compile<Op>({{root, pattern}}, root.index + 1);
-  const int var_count = pattern.var_count();
-  internal::Index<G> index;
-  internal::Matcher<G> matcher(query, index);
-  index.Reset(egraph);
-  matcher.Search(egraph.Classes(), /*only_new=*/false, [&](absl::Span<const Id> regs) {
-    found(Match{regs[root.index], regs.first(var_count), {}});
-    return true;
-  });
+  internal::Searcher<G> searcher(pattern);
+  searcher.Reset(egraph);
+  searcher.Search(egraph.Classes(), found);
 }
 
 }  // namespace untwist::egraph

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <memory>
 #include <string>
 #include <vector>
@@ -33,6 +34,9 @@ struct Rule {
 
   // Internal. A rule made of patterns has this, and no `search`.
   std::shared_ptr<const internal::Rewriting<G>> rewriting = nullptr;
+
+  // `search` gets at most this many classes in one call. Limits are checked between calls, so a slow search sets it.
+  size_t classes_per_search = std::numeric_limits<size_t>::max();
 };
 
 }  // namespace untwist::egraph

@@ -145,11 +145,13 @@ class Runner {
     const bool everywhere = entry.is_behind || entry.state.looks_everywhere();
     size_t seen = 0;
     size_t kept = 0;
-    entry.state.Search(egraph_, everywhere ? AllClasses() : frontier_.Within(egraph_, depth), !entry.is_behind,
-                       [&](bool was_kept) {
-                         kept += was_kept ? 1 : 0;
-                         return kept <= entry.backoff.matches && (++seen % kMatchesBetweenChecks != 0 || !Stopped());
-                       });
+    entry.state.Search(
+        egraph_, everywhere ? AllClasses() : frontier_.Within(egraph_, depth), !entry.is_behind,
+        [&](bool was_kept) {
+          kept += was_kept ? 1 : 0;
+          return kept <= entry.backoff.matches && (++seen % kMatchesBetweenChecks != 0 || !Stopped());
+        },
+        [&] { return Stopped(); });
     entry.is_behind = entry.state.size() > entry.backoff.matches;
     if (!entry.is_behind) return;
     entry.state.Postpone();

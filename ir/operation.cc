@@ -51,7 +51,10 @@ std::optional<Operation> MakeOperation(const Op& op, Signature signature, std::v
 }
 
 std::optional<Operation> Operation::Over(Axes axes, int64_t opset) const {
-  return MakeOperation(*op, {signature->node, signature->operands, signature->results, std::move(axes)}, types, opset);
+  std::optional<Operation> over =
+      MakeOperation(*op, {signature->node, signature->operands, signature->results, std::move(axes)}, types, opset);
+  if (over) over->is_exact = is_exact;
+  return over;
 }
 
 bool Operation::IsEvaluable() const {
@@ -60,7 +63,7 @@ bool Operation::IsEvaluable() const {
     const auto* list = std::get_if<std::vector<Dim>>(&operand);
     return list == nullptr || constant(*list);
   };
-  return !distinct && op->evaluate != nullptr && !IsVendors(*op) &&
+  return !distinct && op != nullptr && op->evaluate != nullptr && !IsVendors(*op) &&
          std::all_of(spelling.shapes.begin(), spelling.shapes.end(), constant) &&
          std::all_of(spelling.operands.begin(), spelling.operands.end(), constant_list);
 }
@@ -85,7 +88,9 @@ absl::StatusOr<Tensors> Operation::Evaluate(const Tensors& operand_values, int64
 }
 
 bool operator==(const Operation& a, const Operation& b) {
-  if (a.distinct || b.distinct || a.op != b.op || a.types != b.types || a.operands != b.operands) return false;
+  if (a.distinct || b.distinct || a.is_exact != b.is_exact || a.op != b.op || a.types != b.types ||
+      a.operands != b.operands)
+    return false;
   if (a.signature || b.signature) {
     return a.signature && b.signature && a.signature->axes == b.signature->axes &&
            a.signature->operands == b.signature->operands && a.signature->node.op == b.signature->node.op &&

@@ -33,6 +33,9 @@ struct Operation {
   int64_t version = 0;         // The opset, which gives the attributes their defaults.
   std::string qualified_name;  // Of an operator outside the standard domain.
 
+  // Whether its result is one of ExactValues. It then equals no other operation, which a rule might round otherwise.
+  bool is_exact = false;
+
   int ports() const { return static_cast<int>(types.size()); }
   int results() const { return ports() - operands; }
 

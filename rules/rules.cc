@@ -1,33 +1,38 @@
 #include "rules/rules.h"
 
+#include <algorithm>
+#include <map>
+
+#include "rules/equations.h"
+
 namespace untwist::internal {
 namespace {
 
-// The rules that only move data, or do the same arithmetic ahead of time.
-std::vector<Rule> MovingRules(LayoutCap& cap, bool may_reorder_sums) {
-  return {
-      ComposeViews(),     MoveViews(cap, may_reorder_sums),
-      FoldConstants(),    DropIdentities(),
-      MergeClips(),       FoldPads(),
-      MatMulAsGemm(),     DropNeutrals(),
-      DropRoundTrips(),   MergeCasts(),
-      DropExpands(),      MergeSelections(),
-      MergeConcats(),     DropEmptyParts(),
-      GatherNdAsGather(),
-  };
+std::map<std::string, Equations> EquationsByRule() {
+  std::map<std::string, Equations> rules;
+  for (const Equations& theme : {NoOps(), Merges(), Definitions(), Products(), Pads(), Einsums()}) {
+    for (const Equation& equation : theme) rules[equation.name].push_back(equation);
+  }
+  return rules;
+}
+
+std::vector<Rule> BuiltInRules(LayoutCap& cap, bool may_round) {
+  std::vector<Rule> rules = {ComposeViews(), MoveViews(cap, may_round), FoldConstants(),
+                             DropExpands(),  MergeSelections(),         MergeConcats()};
+  static const auto& equations = *new auto(EquationsByRule());
+  for (const auto& [name, rule] : equations) {
+    if (may_round || rule[0].rounding == Rounding::kSame) rules.push_back(RuleOf({std::shared_ptr<void>(), &rule}));
+  }
+  if (!may_round) return rules;
+  rules.insert(rules.end(), {FuseArithmetic(), FuseAcrossRelu(), FoldIntoResults(), FoldIntoConvInputs(),
+                             SplitWeights(), FuseBatchNorm()});
+  return rules;
 }
 
 }  // namespace
 
-std::vector<Rule> ExactRules(LayoutCap& cap) { return MovingRules(cap, false); }
-
-std::vector<Rule> AllRules(LayoutCap& cap) {
-  std::vector<Rule> rules = MovingRules(cap, true);
-  rules.insert(rules.end(), {FuseArithmetic(), FuseAcrossRelu(), FoldIntoResults(), FoldIntoConvInputs(),
-                             SpellOutBatchNorm(), FuseGelu(), FuseHardSwish(), FuseLayerNorm(), SplitWeights(),
-                             LowerEinsums(), FuseBatchNorm(), PointwiseConvAsGemm()});
-  return rules;
-}
+std::vector<Rule> AllRules(LayoutCap& cap) { return BuiltInRules(cap, true); }
+std::vector<Rule> ExactRules(LayoutCap& cap) { return BuiltInRules(cap, false); }
 
 std::set<std::string> RuleNames() {
   LayoutCap cap;

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <utility>
 #include <vector>
 
@@ -26,9 +27,11 @@ class Matcher {
   }
 
   // Calls `found(registers)` for each match that starts at one of the canonical `classes`, until that returns false.
-  // With `only_new`, a match has at least one new node, if it has any.
+  // With `only_new`, a match has at least one new node, if it has any. It gives up after trying `most_nodes`.
   template <typename Found>
-  void Search(absl::Span<const Id> classes, bool only_new, const Found& found) {
+  void Search(absl::Span<const Id> classes, bool only_new, const Found& found,
+              int64_t most_nodes = std::numeric_limits<int64_t>::max()) {
+    nodes_left_ = most_nodes;
     for (const Id id : classes) {
       regs_[query_.start] = id;
       if (!(query_.steps.empty() ? found(regs_) : Take(0, only_new, found))) return;
@@ -43,7 +46,9 @@ class Matcher {
   bool Take(size_t at, bool needs_new, const Found& found) {
     const Step& step = query_.steps[at];
     if (step.way == Step::Way::kDown) return GoDown(at, needs_new, found);
-    if (step.way == Step::Way::kUp) return GoUp(at, needs_new, found);
+    if constexpr (requires { index_.egraph().Parents(Id{}); }) {
+      if (step.way == Step::Way::kUp) return GoUp(at, needs_new, found);
+    }
     for (Id id = 0; id < index_.egraph().id_count(); ++id) {
       regs_[step.eclass] = id;
       if (index_.egraph().Find(id) == id && !GoDown(at, needs_new, found)) return false;
@@ -69,6 +74,7 @@ class Matcher {
       begin = FirstNotBelow(wanted, first, arity, begin, end);
       end = FirstNotBelow(wanted + 1, first, arity, begin, end);
     }
+    if ((nodes_left_ -= static_cast<int64_t>(end - begin)) < 0) return false;
     for (size_t row = begin; row < end; ++row) {
       if (!Bind(step, [&](size_t i) { return index_.cell(first + row * arity + i); })) continue;
       if (!(is_last ? found(regs_) : Take(at + 1, needs_new, found))) return false;
@@ -120,6 +126,7 @@ class Matcher {
   Index<G>& index_;
   std::vector<Symbol> symbols_;  // By step.
   std::vector<Id> regs_;
+  int64_t nodes_left_ = 0;
 };
 
 }  // namespace untwist::egraph::internal

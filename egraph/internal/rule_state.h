@@ -32,10 +32,18 @@ class RuleState {
   // The matches or actions that wait.
   size_t size() const { return match_count_ + actions_.size(); }
 
-  // `only_new` says that what the last round had to offer was applied. Patterns are matched while `go_on()` holds.
-  template <typename GoOn>
-  void Search(const G& egraph, absl::Span<const Id> classes, bool only_new, const GoOn& go_on) {
-    if (rewriting_ == nullptr) return rule_.search(egraph, classes, actions_);
+  // `only_new` says that what the last round had to offer was applied. Patterns are matched while `go_on()` holds,
+  // and a rule's own search is called until `stopped()`.
+  template <typename GoOn, typename Stopped>
+  void Search(const G& egraph, absl::Span<const Id> classes, bool only_new, const GoOn& go_on, const Stopped& stopped) {
+    if (rewriting_ == nullptr) {
+      do {
+        const size_t count = std::min(classes.size(), std::max<size_t>(rule_.classes_per_search, 1));
+        rule_.search(egraph, classes.first(count), actions_);
+        classes.remove_prefix(count);
+      } while (!classes.empty() && !stopped());
+      return;
+    }
     const Rewriting<G>& rewriting = *rewriting_;
     // A guard may change its mind about old nodes.
     matcher_->Search(classes, only_new && !rewriting.guard, [&](absl::Span<const Id> regs) {

@@ -13,6 +13,10 @@ double PricedEGraph::PriceOf(const Producer& producer) const {
   if (producer.term.kind == Term::Kind::kView) return PriceOfView(producer.eclass, index);
   if (producer.term.kind != Term::Kind::kOperation) return 0;
 
+  const absl::Span<const Source::Use* const> rivals = origins().ProducersOf(producer.eclass);
+  if (!producer.is_original &&
+      !target_.Allows({egraph(), tables.operations[index], producer.children, producer.eclass, rivals}))
+    return kForbidden;
   const auto is_weight = [&](size_t port) {
     return port < producer.children.size() && egraph().data(producer.children[port]).is_weight;
   };

@@ -62,6 +62,12 @@ void Target::PricePairs(const Source& source, const Inference& inference, const 
   }
 }
 
+bool Target::Allows(const Newcomer& newcomer) const {
+  const auto is_inside = [&](Id id) { return break_prices_.contains(egraph_.data(id).root); };
+  const bool is_product = IsAmong(newcomer.operation.name(), "Conv|Gemm");
+  return !(is_product && is_inside(newcomer.operands[0])) && IsLegal(newcomer);
+}
+
 double Target::OnRearranging(Id id) const {
   if (id == egraph::kNoId) return 0;
   return PriceAt(break_prices_, egraph_.data(id).root) + PriceAt(pair_prices_, egraph_.data(id).root);

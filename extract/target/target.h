@@ -5,6 +5,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "extract/target/cost_model.h"
+#include "extract/target/runtime.h"
 #include "ir/infer.h"
 #include "ir/model.h"
 #include "rules/language/load.h"
@@ -15,6 +16,9 @@ class Target {
  public:
   // `loaded` came from `model` and `inference`, and must outlive this.
   Target(const Model& model, const Inference& inference, const Loaded& loaded, const CostModel& costs);
+
+  // Whether it is legal, and takes no end of a pattern into its weights.
+  bool Allows(const Newcomer& newcomer) const;
 
   // What a Transpose or Reshape into the class costs beyond its own work: it may break a pattern, or need a pair.
   double OnRearranging(Id id) const;

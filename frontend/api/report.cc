@@ -67,7 +67,7 @@ std::string ReportAsJson(const Report& report) {
       {"rules", Json::object()},
       {"seconds", Json::object()},
   };
-  for (const auto& [rule, count] : report.run.fired) json["rules"][rule] = count;
+  for (const auto& [rule, count] : report.run.fired) json["rules"][rule] = json["rules"].value(rule, size_t{0}) + count;
   for (const auto& [stage, time] : report.stages) json["seconds"][stage] = absl::ToDoubleSeconds(time);
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }

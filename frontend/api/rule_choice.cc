@@ -13,24 +13,24 @@ namespace {
 using Names = std::set<std::string>;
 
 // The rules that would bring about what a user avoids by skipping that pass of onnxsim or onnxslim.
-std::vector<Rule> RulesOfPass(absl::string_view pass) {
+Names RulesOfPass(absl::string_view pass) {
   const auto is_any = [&](std::initializer_list<absl::string_view> names) {
     return std::ranges::find(names, pass) != names.end();
   };
-  if (is_any({"constant_folding"})) return {FoldConstants()};
-  if (is_any({"fuse_bn_into_conv", "FusionConvBN", "FusionConvTransposeBN"})) return {SpellOutBatchNorm()};
-  if (is_any({"fuse_pad_into_conv", "fuse_pad_into_pool", "FusionPadConv"})) return {FoldPads()};
+  if (is_any({"constant_folding"})) return {"fold-constants"};
+  if (is_any({"fuse_bn_into_conv", "FusionConvBN", "FusionConvTransposeBN"})) return {"batch-norm-as-arithmetic"};
+  if (is_any({"fuse_pad_into_conv", "fuse_pad_into_pool", "FusionPadConv"})) return {"fold-pads"};
   if (is_any({"fuse_add_bias_into_conv", "FusionConvAdd", "FusionConvMul", "FusionConvTransposeAdd",
               "FusionConvTransposeMul", "FusionGemmAdd", "FusionGemmMul"})) {
-    return {FoldIntoResults()};
+    return {"fold-into-weights"};
   }
   if (is_any({"fuse_matmul_add_bias_into_gemm", "FusionGemm"})) {
-    return {MatMulAsGemm(), FoldIntoResults(), PointwiseConvAsGemm()};
+    return {"matmul-as-gemm", "fold-into-weights", "pointwise-conv-as-gemm"};
   }
-  if (is_any({"fuse_consecutive_slices", "EliminationSlice"})) return {MergeSelections()};
-  if (is_any({"fuse_consecutive_concats"})) return {MergeConcats()};
-  if (is_any({"fuse_consecutive_transposes"})) return {ComposeViews()};
-  if (is_any({"FusionGelu"})) return {FuseGelu()};
+  if (is_any({"fuse_consecutive_slices", "EliminationSlice"})) return {"merge-selections"};
+  if (is_any({"fuse_consecutive_concats"})) return {"merge-concats"};
+  if (is_any({"fuse_consecutive_transposes"})) return {"compose-views"};
+  if (is_any({"FusionGelu"})) return {"fuse-gelu"};
   return {};
 }
 
@@ -42,8 +42,8 @@ absl::StatusOr<Names> RulesNamed(const std::vector<std::string>& names) {
       named.insert(name);
     } else if (name == "graph_fusion") {
       std::ranges::remove_copy(all, std::inserter(named, named.end()), FoldConstants().name);
-    } else if (const std::vector<Rule> rules = RulesOfPass(name); !rules.empty()) {
-      for (const Rule& rule : rules) named.insert(rule.name);
+    } else if (const Names rules = RulesOfPass(name); !rules.empty()) {
+      named.insert(rules.begin(), rules.end());
     } else {
       return Invalid("cannot skip ", Quoted(name), ": no rule does just that. The rules are ",
                      absl::StrJoin(all, ", "));

@@ -58,6 +58,7 @@ struct Options {
   std::function<void(const Search&)> inspect;
 
   bool has_users_rules = false;  // Among `rules`.
+  bool is_body = false;          // Whether the model is the body of an If, Loop or Scan.
 
   // Benchmarks and tests take the optimizer apart with these.
   std::function<std::vector<Rule>(LayoutCap& cap)> rules = AllRules;

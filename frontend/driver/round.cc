@@ -6,6 +6,7 @@
 #include "extract/choose/bound.h"
 #include "extract/extract.h"
 #include "extract/target/graph_cost.h"
+#include "extract/target/runtime.h"
 #include "frontend/driver/traffic.h"
 #include "ir/flow/body.h"
 #include "ir/flow/flatten.h"
@@ -56,7 +57,7 @@ absl::StatusOr<Draft> Round::Run(bool fix_unspellable, SearchFunction search_bod
   priced_.emplace(searched().model, searched().inference, *loaded_, costs_);
   absl::StatusOr<Extraction> extraction = Extract(*priced_, budget_, options_.solve_layouts);
   if (extraction.ok() && options_.inspect) {
-    options_.inspect({searched().model, *loaded_, run, costs_, *priced_, *extraction});
+    options_.inspect({searched().model, *loaded_, run, costs_, *priced_, *extraction, options_.is_body});
   }
   EndStage("extract");
   if (!extraction.ok()) return Unsupported(extraction.status().message());
@@ -83,12 +84,7 @@ void Round::FlattenKnownFlow() {
 void Round::OptimizeBodies(SearchFunction search_body) {
   Options options = options_;
   options.costs = costs_;
-  if (options_.inspect) {
-    options.inspect = [&](Search search) {
-      search.is_body = true;
-      options_.inspect(search);
-    };
-  }
+  options.is_body = true;
   const auto optimize = [&](const Model& body) -> std::optional<Model> {
     if (budget_.deadline.HasPassed()) {
       body_gaps_ = kForbidden;
@@ -116,6 +112,8 @@ egraph::RunReport Round::Saturate(bool fix_unspellable) {
   LoadOptions load = {{model.opset(), options_.max_rank.value_or(DefaultMaxRank(inference)), options_.composes}};
   load.fix_unspellable = fix_unspellable;
   load.notes_shapes = options_.has_users_rules;
+  load.is_body = options_.is_body;
+  SetWishes(costs_, load.language);
   TensorEGraph& egraph = loaded_.emplace(Load(model, inference, load)).egraph;
   EndStage("load");
 

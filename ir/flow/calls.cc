@@ -7,7 +7,7 @@
 
 #include "ir/callees.h"
 #include "ir/flow/splicer.h"
-#include "ir/ops/families.h"
+#include "ir/ops/table.h"
 
 namespace untwist::internal {
 namespace {
@@ -15,14 +15,9 @@ namespace {
 // Each call is a copy, so larger functions stay.
 constexpr size_t kMaxNodes = 256;
 
-bool IsElementwise(const Node& node, int64_t opset) {
+bool IsElementwiseNode(const Node& node, int64_t opset) {
   const Op* op = FindOp(node, opset);
-  if (op == nullptr) return false;
-  for (const absl::Span<const Op> family : {UnaryOps(), BinaryOps(), MixedOps(), CastOps()}) {
-    if (std::ranges::any_of(family, [&](const Op& row) { return absl::string_view(row.name) == op->name; }))
-      return true;
-  }
-  return node.Is("Constant") || node.Is("Identity");
+  return op != nullptr && (IsElementwise(*op) || node.Is("Constant") || node.Is("Identity"));
 }
 
 // What `call` computes, or null unless that is elementwise.
@@ -30,7 +25,7 @@ GraphPtr ElementwiseBody(const Function& function, const Node& call, int64_t ops
   if (StandardVersion(function.opsets) != opset || function.nodes.size() > kMaxNodes) return nullptr;
   auto body = std::make_shared<const Graph>(BodyOfCall(function, call));
   const auto is_input = [&](const std::string& name) { return std::ranges::count(function.inputs, name) > 0; };
-  const auto is_elementwise = [&](const Node& node) { return IsElementwise(node, opset); };
+  const auto is_elementwise = [&](const Node& node) { return IsElementwiseNode(node, opset); };
   if (std::ranges::any_of(function.outputs, is_input) || !std::ranges::all_of(body->nodes, is_elementwise))
     return nullptr;
   return CapturesOf(body).empty() ? body : nullptr;

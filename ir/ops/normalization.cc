@@ -131,6 +131,34 @@ absl::StatusOr<Values> InferBatchNorm(const Call& call) {
   return Listed(call.node, std::move(outputs));
 }
 
+std::optional<Signature> DescribeBatchNorm(const Call& call, const Values& /*outputs*/) {
+  const Shape& x = *call.inputs[0]->shape;
+  const auto is_vector = [&](const Value* input) { return input->shape == Shape{x[1]}; };
+  if (call.node.outputs.size() > 1 || call.node.GetOr<int64_t>("training_mode", 0) != 0 ||
+      call.node.GetOr<int64_t>("spatial", 1) != 1 || x.size() < 2 || x[1] == 1 ||
+      !std::ranges::all_of(call.inputs.subspan(1), is_vector)) {
+    return std::nullopt;
+  }
+  Shape column(x.size() - 1, 1);
+  column[0] = x[1];
+  return Signature{.node = Stripped(call.node),
+                   .operands = GivenInputs(call),
+                   .axes = BroadcastAxes({x, column, column, column, column, x})};
+}
+
+// All that comes before the channels is the batch.
+std::vector<Spelling> SpellBatchNorm(const Signature& signature, int64_t /*opset*/) {
+  const auto has_channels = [](const Axis& axis) { return axis.sizes[1] != 1; };
+  if (std::ranges::count_if(signature.axes, has_channels) != 1) return {};
+  const auto channels = std::ranges::find_if(signature.axes, has_channels) - signature.axes.begin();
+  Spelling spelling = SpellPorts(signature);
+  Shape x(spelling.shapes[0].begin() + channels, spelling.shapes[0].end());
+  x.insert(x.begin(), Product(absl::MakeSpan(spelling.shapes[0]).first(channels)));
+  spelling.shapes.assign(signature.ports(), {x[1]});
+  spelling.shapes.front() = spelling.shapes.back() = x;
+  return Only(std::move(spelling));
+}
+
 // The input as [batch, channels, the rest], if all inputs are floats.
 absl::StatusOr<Tensor> ByChannel(const Call& call) {
   RETURN_IF_ERROR(RequireFloats(call));
@@ -234,7 +262,7 @@ absl::StatusOr<Tensors> EvaluateMeanVarianceNorm(const Call& call, const Values&
 constexpr Op kNormalizationOps[] = {
     {"LayerNormalization", InferLayerNorm, EvaluateLayerNorm, DescribeLayerNorm, SpellLayerNorm},
     {"RMSNormalization", InferRmsNorm, EvaluateLayerNorm, DescribeLayerNorm, SpellLayerNorm},
-    {"BatchNormalization", InferBatchNorm, EvaluateBatchNorm},
+    {"BatchNormalization", InferBatchNorm, EvaluateBatchNorm, DescribeBatchNorm, SpellBatchNorm},
     {"InstanceNormalization", InferLikeInput, EvaluateGroupNorm},
     {"GroupNormalization", InferLikeInput, EvaluateGroupNorm},
     {"LpNormalization", InferLikeInput, EvaluateLpNorm},

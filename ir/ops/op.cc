@@ -1,6 +1,7 @@
 #include "ir/ops/op.h"
 
 #include <algorithm>
+#include <array>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/match.h"
@@ -139,6 +140,13 @@ std::vector<const Op*> AllOps() {
   for (const auto& [name, entry] : Entries()) all.push_back(&entry.op);
   std::ranges::sort(all, {}, [](const Op* op) { return absl::string_view(op->name); });
   return all;
+}
+
+bool IsElementwise(const Op& op) {
+  return std::ranges::any_of(
+      std::array{UnaryOps(), BinaryOps(), MixedOps(), CastOps()}, [&](absl::Span<const Op> family) {
+        return std::ranges::any_of(family, [&](const Op& row) { return absl::string_view(row.name) == op.name; });
+      });
 }
 
 const Op* FindOp(const Node& node, int64_t opset) {

@@ -18,6 +18,9 @@ std::vector<const Op*> AllOps();
 // to the standard domain are named as in "onnxruntime.SimplifiedLayerNormalization".
 inline bool IsVendors(const Op& op) { return absl::StrContains(op.name, '.'); }
 
+// Whether each element of the result comes from the elements of the operands at that place.
+bool IsElementwise(const Op& op);
+
 // Sets Node::is_redefined throughout a model that has been read.
 void MarkRedefined(Model& model);
 

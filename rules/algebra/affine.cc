@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "ir/status.h"
+#include "rules/language/build.h"
 
 namespace untwist::internal {
 namespace {
@@ -47,10 +48,8 @@ Tensor Convert(const Tensor& tensor, DataType type) {
                        : Tensor::From(type, tensor.dims(), tensor.To<int64_t>());
 }
 
-Node Binary(const char* op) { return {op, {"a", "b"}, {"y"}}; }
-
 Tensor Compute(const char* op, const Tensor& a, const Tensor& b) {
-  const absl::StatusOr<Tensors> result = Evaluate(Binary(op), kNewestOpset, {&a, &b});
+  const absl::StatusOr<Tensors> result = Evaluate({op, {"a", "b"}, {"y"}}, kNewestOpset, {&a, &b});
   UNTWIST_CHECK(result.ok());
   return result->front();
 }
@@ -90,19 +89,41 @@ double JointSize(const Affine& a, const Affine& b) {
 }
 
 Id AddStep(TensorEGraph& egraph, const char* op, Id x, const Affine& affine, const Tensor& constant, int span) {
-  Axes axes;
-  for (size_t i = 0; i < affine.extents.size(); ++i) {
-    axes.push_back({.sizes = {affine.extents[i], constant.dims()[i], affine.extents[i]}});
+  const Shaped operand = Shaped::Of(Convert(constant, affine.type));
+  Described step = Describe(egraph, {{op}, {{x, affine.extents}, operand}}).value();
+  return egraph.AddSite(std::move(step.operation), {x, egraph.AddConstant(*operand.literal)}, span).results[0];
+}
+
+std::optional<std::vector<double>> PerChannel(const Affine& affine, const Tensor& constant, const Channels& channels) {
+  if (channels.count > kMostChannels) return std::nullopt;
+  if (constant.size() == 1) return std::vector(channels.count, constant.To<double>()[0]);
+  const std::optional<std::vector<CommonFactor>> factors =
+      Refine(affine.extents, {channels.outer, channels.count, channels.inner});
+  if (!factors) return std::nullopt;
+  Ints dims;
+  Ints strides;
+  int64_t stride = constant.size();
+  for (const CommonFactor& factor : *factors) {
+    const bool varies = constant.dims()[factor.left] != 1;
+    if (factor.right != 1 && varies) return std::nullopt;
+    if (factor.right != 1) continue;
+    dims.push_back(factor.size.constant());
+    strides.push_back(varies ? stride /= dims.back() : 0);
   }
-  std::optional<Operation> operation =
-      MakeOperation(*FindOp(Binary(op), egraph.opset()), {{op}, {0, 1}, 1, Normalize(axes)},
-                    std::vector(3, affine.type), egraph.opset());
-  UNTWIST_CHECK(operation.has_value());
-  return egraph.AddSite(*std::move(operation), {x, egraph.AddConstant(Convert(constant, affine.type))}, span)
-      .results[0];
+  return constant.Strided(dims, strides).To<double>();
 }
 
 }  // namespace
+
+Channels ChannelsAt(absl::Span<const Dim> shape, size_t axis) {
+  return {Product(shape.first(axis)), shape[axis].constant(), Product(shape.subspan(axis + 1))};
+}
+
+std::optional<Affine::ByChannel> Affine::Over(const Channels& channels) const {
+  const auto scales = PerChannel(*this, scale.value_or(Tensor::FromInts({1})), channels);
+  const auto shifts = PerChannel(*this, shift.value_or(Tensor::FromInts({0})), channels);
+  return scales && shifts ? std::optional(ByChannel{*scales, *shifts}) : std::nullopt;
+}
 
 bool Affine::IsPositiveScale() const {
   return IsFloat(type) && scale && !shift && std::ranges::all_of(scale->To<double>(), [](double v) { return v > 0; });
@@ -111,7 +132,7 @@ bool Affine::IsPositiveScale() const {
 std::optional<int> VariablePort(const TensorEGraph& egraph, const Operation* operation, absl::Span<const Id> operands) {
   if (operation == nullptr || !operation->signature || !TameRange(operation->types.back())) return std::nullopt;
   const std::string& name = operation->name();
-  if (name != "Mul" && name != "Add" && name != "Sub" && name != "Div") return std::nullopt;
+  if (!IsAmong(name, "Mul|Add|Sub|Div")) return std::nullopt;
   const int port = egraph.data(operands[0]).constant ? 1 : 0;
   const ClassData& constant = egraph.data(operands[1 - port]);
   if (egraph.data(operands[port]).constant || !constant.constant || constant.size.constant() > kMostElements) {

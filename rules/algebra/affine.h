@@ -8,6 +8,18 @@
 
 namespace untwist::internal {
 
+// A rule makes no constant with a value for each of more channels than this.
+inline constexpr int64_t kMostChannels = 1 << 20;
+
+// A buffer as [outer, channels, inner].
+struct Channels {
+  Dim outer;
+  int64_t count;
+  Dim inner;
+};
+
+Channels ChannelsAt(absl::Span<const Dim> shape, size_t axis);
+
 struct Affine {
   Id x;
   DataType type;
@@ -18,6 +30,13 @@ struct Affine {
   std::optional<Tensor> shift;
 
   bool IsPositiveScale() const;
+
+  // The scale and the shift of each channel. Nothing if one varies in another way.
+  struct ByChannel {
+    std::vector<double> scale;
+    std::vector<double> shift;
+  };
+  std::optional<ByChannel> Over(const Channels& channels) const;
 };
 
 // The operand that is not constant, if `operation` on `operands` is arithmetic between it and a constant.

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "rules/match/procedure.h"
 #include "rules/rules.h"
 
 namespace untwist::internal {
@@ -14,13 +15,6 @@ bool HasOnlyFreeAxes(const Operation* operation) {
   return operation != nullptr && operation->signature &&
          std::ranges::all_of(operation->signature->axes,
                              [](const Axis& axis) { return axis.kind == Axis::Kind::kFree; });
-}
-
-bool Broadcasts(const Operation& operation) {
-  constexpr absl::string_view kNames[] = {"Add",   "Sub",   "Mul",  "Div",         "And",     "Or",
-                                          "Xor",   "Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual",
-                                          "Where", "MatMul"};
-  return std::ranges::find(kNames, operation.name()) != std::end(kNames) && HasOnlyFreeAxes(&operation);
 }
 
 // If the operation only repeats, its axes as those of an Expand. A Tile of [k] to [n * k] expands [1,k] to [n,k].
@@ -57,8 +51,10 @@ std::optional<Axes> Unexpanded(const Operation& user, int port, const Axes& repe
   return Normalize(pieces);
 }
 
-void DropAt(const TensorEGraph& egraph, const Site& site, Actions& actions) {
-  if (site.span > kMostDropped || !Broadcasts(*site.operation)) return;
+void DropAt(const TensorEGraph& egraph, const Site& site, Offers& /*offers*/, Actions& actions) {
+  constexpr absl::string_view kBroadcasting =
+      "Add|Sub|Mul|Div|And|Or|Xor|Equal|Less|LessOrEqual|Greater|GreaterOrEqual|Where|MatMul";
+  if (!IsAmong(site.operation->name(), kBroadcasting) || !HasOnlyFreeAxes(site.operation)) return;
   for (int port = 0; port < site.operation->operands; ++port) {
     for (const ENode node : egraph.Nodes(site.ports[port])) {
       const std::optional<Axes> repeats = RepeatsOf(egraph.OperationOf(node));
@@ -75,10 +71,6 @@ void DropAt(const TensorEGraph& egraph, const Site& site, Actions& actions) {
 
 }  // namespace
 
-Rule DropExpands() {
-  return {"drop-expands", 0, [](const TensorEGraph& egraph, absl::Span<const Id> classes, Actions& actions) {
-            for (const int site : egraph.SitesAt(classes)) DropAt(egraph, egraph.site(site), actions);
-          }};
-}
+Rule DropExpands() { return OnSites("drop-expands", 0, kMostDropped, DropAt); }
 
 }  // namespace untwist::internal

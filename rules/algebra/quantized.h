@@ -1,17 +1,12 @@
-// What the rules know of QuantizeLinear and DequantizeLinear.
+// When quantizing undoes dequantizing.
 #pragma once
 
-#include "rules/language/tensor_egraph.h"
+#include "rules/match/pattern.h"
 
 namespace untwist::internal {
 
-// An operation with a signature, on its operands.
-struct Applied {
-  const Operation& operation;
-  absl::Span<const Id> operands;
-};
-
-// Whether `quantize` gives back every number that `dequantize` was given, if it reads its result.
-bool Requantizes(const TensorEGraph& egraph, const Applied& quantize, const Applied& dequantize);
+// Whether the QuantizeLinear at one step of `match` gives back every number that the DequantizeLinear at another was
+// given, if it reads its result and both have the scale `s` and the same zero point.
+bool Requantizes(const Match& match, int quantize, int dequantize);
 
 }  // namespace untwist::internal

@@ -6,7 +6,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "rules/copies/selection.h"
 #include "rules/language/build.h"
-#include "rules/match/chains.h"
+#include "rules/match/procedure.h"
 #include "rules/rules.h"
 
 namespace untwist::internal {
@@ -56,9 +56,9 @@ class SelectionChains {
   bool Learn(const TensorEGraph& egraph, int index, int result, const Selection& selection) {
     const Id start = egraph.Find(selection.x);
     const bool is_head = ConcatOf(egraph, start) == nullptr && Known(egraph, start).empty();
-    if (!starts_.Admit(index * kMostParts + result, start, is_head)) return false;
     const Site& site = egraph.site(index);
     const Id id = site.ports[site.operation->operands + result];
+    if (!offers_.Admit({id, start}, is_head)) return false;
     known_[index].emplace_back(id, selection);
     for (const int user : egraph.SitesAt({id})) {
       if (user > index) pending_.insert(user);
@@ -122,7 +122,7 @@ class SelectionChains {
 
   std::set<int> pending_;
   absl::flat_hash_map<int, std::vector<std::pair<Id, Selection>>> known_;  // By site: a result, and what it is.
-  ChainStarts starts_;
+  Offers offers_;
 };
 
 std::vector<Shaped> RowsOf(const Site& concat, const Joint& joint) {
@@ -160,38 +160,15 @@ Rule MergeSelections() {
 }
 
 Rule MergeConcats() {
-  return {"merge-concats", 0, [](const TensorEGraph& egraph, absl::Span<const Id> classes, Actions& actions) {
-            for (const int index : egraph.SitesAt(classes)) {
-              const Site& site = egraph.site(index);
-              const std::optional<Joint> joint = site.span == 1 ? JointOf(site.operation) : std::nullopt;
-              if (!joint) continue;
-              std::vector<Shaped> parts = FlatOperands(egraph, site, *joint);
-              if (parts.size() == joint->sizes.size()) continue;
-              actions.push_back([id = site.ports.back(), parts = std::move(parts)](TensorEGraph& g) {
-                Node concat{"Concat"};
-                concat.Set("axis", int64_t{1});
-                EquateWithNode(g, id, std::move(concat), parts);
-              });
-            }
-          }};
-}
-
-Rule DropEmptyParts() {
-  return {"drop-empty-parts", 0, [](const TensorEGraph& egraph, absl::Span<const Id> classes, Actions& actions) {
-            for (const Id id : classes) {
-              for (const ENode node : egraph.Nodes(id)) {
-                const Operation* concat = egraph.OperationOf(node);
-                if (concat == nullptr || concat->op == nullptr || concat->signature || concat->name() != "Concat" ||
-                    !CanRearrange(concat->types.back(), egraph.opset())) {
-                  continue;
-                }
-                std::vector<Shaped> parts = InputsOf(*concat, node.children);
-                const auto is_empty = [](const Shaped& part) { return Product(part.shape) == 0; };
-                if (std::erase_if(parts, is_empty) == 0 || parts.empty()) continue;
-                actions.push_back([=](TensorEGraph& g) { EquateWithNode(g, id, concat->spelling.node, parts); });
-              }
-            }
-          }};
+  return OnSites("merge-concats", 0, 1,
+                 [](const TensorEGraph& egraph, const Site& site, Offers& /*offers*/, Actions& actions) {
+                   const std::optional<Joint> joint = JointOf(site.operation);
+                   if (!joint) return;
+                   Application concat = {{.op = "Concat", .attributes = {{"axis", int64_t{1}}}},
+                                         FlatOperands(egraph, site, *joint)};
+                   if (concat.inputs.size() > joint->sizes.size())
+                     actions.push_back(Equate(site.ports.back(), std::move(concat)));
+                 });
 }
 
 }  // namespace untwist::internal

@@ -10,7 +10,6 @@ namespace untwist::internal {
 namespace {
 
 constexpr int64_t kMostIndices = 1 << 15;
-constexpr int kSliceBoundsAreInputsSince = 10;
 
 bool IsModest(const Dim& size) { return size.is_constant() && size.constant() > 0 && size.constant() <= kMostIndices; }
 
@@ -113,43 +112,27 @@ std::optional<Box> AsBox(const Selection& selection, Loops loops) {
   return box;
 }
 
-std::optional<Id> AddOneResult(TensorEGraph& egraph, Node node, const std::vector<Shaped>& inputs) {
-  const std::optional<std::vector<Shaped>> results = AddNode(egraph, std::move(node), inputs);
-  return results ? std::optional(results->front().id) : std::nullopt;
-}
-
 std::optional<Id> AddSlice(TensorEGraph& egraph, const Selection& selection, const Box& box) {
-  std::vector<Shaped> inputs = {{selection.x, ToShape(box.dims)}};
-  inputs[0].shape.insert(inputs[0].shape.begin(), selection.outer);
-  inputs[0].shape.push_back(selection.inner);
+  Shape shape = ToShape(box.dims);
+  shape.insert(shape.begin(), selection.outer);
+  shape.push_back(selection.inner);
   Ints axes = Iota(std::ssize(box.dims) + 1);
   axes.erase(axes.begin());
-  Node node{"Slice"};
-  const std::pair<const char*, Ints> lists[] = {{"starts", box.starts}, {"ends", box.ends}, {"axes", axes}};
-  for (const auto& [name, list] : lists) {
-    if (egraph.opset() < kSliceBoundsAreInputsSince) {
-      node.Set(name, list);
-    } else {
-      inputs.push_back(AddShapedConstant(egraph, Tensor::FromInts(list)));
-    }
-  }
-  return AddOneResult(egraph, std::move(node), inputs);
+  const auto list = [](const Ints& values) { return Shaped::Of(Tensor::FromInts(values)); };
+  return AddNode(egraph, {{"Slice"}, {{selection.x, shape}, list(box.starts), list(box.ends), list(axes)}});
 }
 
 std::optional<Id> AddGather(TensorEGraph& egraph, const Selection& selection) {
-  Node node{"Gather"};
-  node.Set("axis", int64_t{1});
   const Tensor indices = Tensor::From(DataType::kInt32, {std::ssize(selection.indices)}, selection.indices);
-  return AddOneResult(
-      egraph, std::move(node),
-      {{selection.x, {selection.outer, selection.size, selection.inner}}, AddShapedConstant(egraph, indices)});
+  const Shaped x = {selection.x, {selection.outer, selection.size, selection.inner}};
+  return AddNode(egraph, {{.op = "Gather", .attributes = {{"axis", int64_t{1}}}}, {x, Shaped::Of(indices)}});
 }
 
 }  // namespace
 
 bool Selects(const Operation* operation) {
   if (operation == nullptr || !operation->signature || operation->results() > kMostParts) return false;
-  return operation->name() == "Slice" || operation->name() == "Split" || operation->name() == "Gather";
+  return IsAmong(operation->name(), "Slice|Split|Gather");
 }
 
 // Runs the operator on the positions themselves.

@@ -4,113 +4,111 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "ir/ops/schema.h"
 #include "ir/ops/table.h"
 
 namespace untwist::internal {
-namespace {
 
-// What a rule makes stands for at least this many operators of the input.
-constexpr int kSpan = 2;
+std::optional<Tensor> Shaped::ValueIn(const TensorEGraph& egraph) const {
+  const std::optional<Tensor> flat = id == egraph::kNoId ? literal : egraph.ValueOf(id);
+  return flat ? std::optional(flat->Reshaped(*ToInts(shape))) : std::nullopt;
+}
 
-// Names the inputs and outputs of `node`, and infers them.
-std::optional<Inference> InferAlone(const TensorEGraph& egraph, Node& node, const std::vector<Shaped>& inputs,
-                                    int results) {
-  Inference inference;
-  node.inputs.assign(inputs.size(), "");
-  node.outputs.resize(results);
-  for (int i = 0; i < results; ++i) node.outputs[i] = absl::StrCat("y", i);
-  Values values(inputs.size());
-  std::vector<const Value*> given(inputs.size());
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    if (inputs[i].id == egraph::kNoId) continue;
-    values[i] = {egraph.data(inputs[i].id).type, inputs[i].shape};
-    if (const std::optional<Tensor> flat =
-            egraph.IsSmallConstant(inputs[i].id) ? egraph.ValueOf(inputs[i].id) : std::nullopt) {
-      values[i].tensor = flat->Reshaped(*ToInts(inputs[i].shape));
+Application ApplicationOf(const TensorEGraph& egraph, const Operation& operation, absl::Span<const Id> children) {
+  Application application = {operation.spelling.node, {}, operation.results()};
+  for (const Spelling::Operand& operand : operation.spelling.operands) {
+    Shaped& input = application.inputs.emplace_back();
+    if (const auto* port = std::get_if<Spelling::Port>(&operand)) {
+      input = {children[port->index], operation.spelling.shapes[port->index]};
+    } else if (const auto* tensor = std::get_if<Tensor>(&operand)) {
+      input = Shaped::Of(*tensor);
+    } else if (const auto* list = std::get_if<std::vector<Dim>>(&operand); list != nullptr && ToInts(*list)) {
+      input = Shaped::Of(Tensor::FromInts(*ToInts(*list)));
     }
-    given[i] = &values[i];
-    inference.values[node.inputs[i] = absl::StrCat(i)] = values[i];
   }
-  const Op* op = FindOp(node, egraph.opset());
+  for (const auto& [position, tensor] : RaiseAttributes(application.node, operation.types[0], egraph.opset())) {
+    application.inputs.resize(std::max<size_t>(application.inputs.size(), position + 1));
+    application.inputs[position] = Shaped::Of(tensor);
+  }
+  return application;
+}
+
+std::optional<Described> Describe(const TensorEGraph& egraph, Application application) {
+  Node& node = application.node;
+  std::vector<Shaped>& inputs = application.inputs;
+  while (!inputs.empty() && !inputs.back().is_given()) inputs.pop_back();
+  const auto small_value = [&](int i) {
+    const bool is_small = inputs[i].id == egraph::kNoId || egraph.IsSmallConstant(inputs[i].id);
+    return is_small ? inputs[i].ValueIn(egraph) : std::nullopt;
+  };
+  node.inputs.clear();
+  for (size_t i = 0; i < inputs.size(); ++i) node.inputs.push_back(inputs[i].is_given() ? absl::StrCat(i) : "");
+  node.outputs.resize(application.results);
+  for (int i = 0; i < application.results; ++i) node.outputs[i] = absl::StrCat("y", i);
+  const Op* op = LowerInputs(node, egraph.opset(), small_value) ? FindOp(node, egraph.opset()) : nullptr;
   // Before opset 17, a LayerNormalization would be ONNX Runtime's own.
   if (op == nullptr || IsVendors(*op)) return std::nullopt;
+
+  Inference inference;
+  inference.values.reserve(node.inputs.size() + node.outputs.size());
+  std::vector<const Value*> given(node.inputs.size());
+  for (int i = 0; i < std::ssize(given); ++i) {
+    if (node.inputs[i].empty()) continue;
+    given[i] = &(inference.values[node.inputs[i]] = {inputs[i].TypeIn(egraph), inputs[i].shape, small_value(i)});
+  }
   const absl::StatusOr<Values> outputs = op->infer({node, egraph.opset(), given});
-  for (int i = 0; i < results; ++i) {
+  Described described;
+  for (int i = 0; i < application.results; ++i) {
     if (!outputs.ok() || i >= std::ssize(*outputs) || Product(ShapeOf((*outputs)[i])).is_unknown()) return std::nullopt;
     Value& output = inference.values[node.outputs[i]] = (*outputs)[i];
     for (Dim& dim : *output.shape) dim = AsSize(dim);
+    described.results.push_back({egraph::kNoId, *output.shape, output.type});
   }
-  return inference;
-}
 
-NodeUse::Bound Bind(const NodeUse& use) {
-  std::optional<NodeUse::Bound> movable = use.Movable();
-  return movable ? *std::move(movable) : use.Fixed();
-}
-
-std::vector<Id> OperandsOf(const NodeUse::Bound& bound, const Node& node, const std::vector<Shaped>& inputs) {
-  std::vector<Id> operands;
-  for (int port = 0; port < bound.operation.operands; ++port) {
-    operands.push_back(inputs[std::ranges::find(node.inputs, bound.names[port]) - node.inputs.begin()].id);
+  const NodeUse use(node, inference, egraph.opset());
+  if (use.op() == nullptr) return std::nullopt;
+  if ((described.layout = use.Rearrangement())) {
+    described.operands = {inputs[0]};
+    return described;
   }
-  return operands;
+  std::optional<NodeUse::Bound> bound = use.Movable();
+  if (!bound) bound = use.Fixed();
+  for (int port = 0; port < bound->operation.operands; ++port) {
+    described.operands.push_back(inputs[std::ranges::find(node.inputs, bound->names[port]) - node.inputs.begin()]);
+  }
+  described.operation = std::move(bound->operation);
+  return described;
 }
 
-}  // namespace
-
-Shaped AddShapedConstant(TensorEGraph& egraph, const Tensor& tensor) {
-  return {egraph.AddConstant(tensor), ToShape(tensor.dims())};
-}
-
-std::optional<std::vector<Shaped>> AddNode(TensorEGraph& egraph, Node node, const std::vector<Shaped>& inputs,
-                                           int results) {
-  const std::optional<Inference> inference = InferAlone(egraph, node, inputs, results);
-  if (!inference) return std::nullopt;
-  const NodeUse use(node, *inference, egraph.opset());
+std::vector<Shaped> AddDescribed(TensorEGraph& egraph, Described described, bool is_exact) {
+  constexpr int kSpan = 2;  // What a rule makes stands for at least this many operators of the input.
   std::vector<Id> ids;
-  if (const std::optional<Layout> layout = use.Rearrangement()) {
-    ids = {egraph.AddView(inputs[0].id, *layout)};
-  } else {
-    NodeUse::Bound bound = Bind(use);
-    const std::vector<Id> operands = OperandsOf(bound, node, inputs);
-    ids = bound.operation.signature ? egraph.AddSite(std::move(bound.operation), operands, kSpan).results
-                                    : egraph.AddOperation(std::move(bound.operation), operands).results;
+  for (const Shaped& operand : described.operands) {
+    ids.push_back(operand.literal ? egraph.AddConstant(*operand.literal) : operand.id);
   }
-  std::vector<Shaped> shaped;
-  for (size_t i = 0; i < ids.size(); ++i) shaped.push_back({ids[i], *inference->values.at(node.outputs[i]).shape});
-  return shaped;
+  Operation& operation = described.operation;
+  operation.is_exact = is_exact;
+  ids = described.layout      ? std::vector{egraph.AddView(ids[0], *described.layout)}
+        : operation.signature ? egraph.AddSite(std::move(operation), ids, kSpan).results
+                              : egraph.AddOperation(std::move(operation), ids).results;
+  for (size_t i = 0; i < ids.size(); ++i) described.results[i].id = ids[i];
+  return std::move(described.results);
 }
 
-std::optional<Shaped> FindNode(const TensorEGraph& egraph, Node node, const std::vector<Shaped>& inputs) {
-  const std::optional<Inference> inference = InferAlone(egraph, node, inputs, 1);
-  if (!inference) return std::nullopt;
-  const NodeUse use(node, *inference, egraph.opset());
-  std::optional<Id> id;
-  if (const std::optional<Layout> layout = use.Rearrangement()) {
-    id = egraph.FindView(inputs[0].id, *layout);
-  } else {
-    const NodeUse::Bound bound = Bind(use);
-    const std::optional<uint32_t> index = egraph.tables().operations.Find(bound.operation);
-    if (index) id = egraph.Lookup({Term::Kind::kOperation, *index}, OperandsOf(bound, node, inputs));
-  }
-  return id ? std::optional(Shaped{*id, *inference->values.at(node.outputs[0]).shape}) : std::nullopt;
+std::optional<Id> AddNode(TensorEGraph& egraph, Application application, bool is_exact) {
+  std::optional<Described> described = Describe(egraph, std::move(application));
+  return described ? std::optional(AddDescribed(egraph, *std::move(described), is_exact)[0].id) : std::nullopt;
 }
 
-bool EquateWithNode(TensorEGraph& egraph, Id id, Node node, const std::vector<Shaped>& inputs) {
-  const std::optional<std::vector<Shaped>> results = AddNode(egraph, std::move(node), inputs);
-  if (!results || egraph.data(results->front().id).size != egraph.data(id).size) return false;
-  egraph.Union(id, results->front().id);
-  return true;
+Rule::Action Equate(Id id, Id other) {
+  return [=](TensorEGraph& egraph) { egraph.Union(id, other); };
 }
 
-std::vector<Shaped> InputsOf(const Operation& operation, absl::Span<const Id> children) {
-  std::vector<Shaped> inputs;
-  for (const Spelling::Operand& operand : operation.spelling.operands) {
-    const auto* port = std::get_if<Spelling::Port>(&operand);
-    inputs.push_back(port != nullptr ? Shaped{children[port->index], operation.spelling.shapes[port->index]}
-                                     : Shaped());
-  }
-  return inputs;
+Rule::Action Equate(Id id, Application application) {
+  return [id, application = std::move(application)](TensorEGraph& egraph) {
+    const std::optional<Id> result = AddNode(egraph, application, egraph.data(id).is_exact);
+    if (result && egraph.data(*result).size == egraph.data(id).size) egraph.Union(id, *result);
+  };
 }
 
 }  // namespace untwist::internal

@@ -1,33 +1,62 @@
-// Lets a rule write its right-hand side as ordinary nodes.
+// Lets a rule read e-nodes, and write its right side, as ordinary nodes in the form of the newest opset.
 #pragma once
 
 #include <optional>
 #include <vector>
 
+#include "egraph/rule.h"
 #include "rules/language/tensor_egraph.h"
 
 namespace untwist::internal {
+
+// A rule may remember what it has matched, so it serves one run on one e-graph.
+using Rule = egraph::Rule<TensorEGraph>;
+using Actions = std::vector<Rule::Action>;
 
 // A class read in a shape. The default is an optional input that is left out.
 struct Shaped {
   Id id = egraph::kNoId;
   Shape shape;
+
+  // These describe a value that is in no class yet.
+  DataType type = DataType::kUndefined;
+  std::optional<Tensor> literal;
+
+  static Shaped Of(const Tensor& tensor) { return {egraph::kNoId, ToShape(tensor.dims()), tensor.type(), tensor}; }
+  bool is_given() const { return id != egraph::kNoId || type != DataType::kUndefined; }
+  DataType TypeIn(const TensorEGraph& egraph) const { return id == egraph::kNoId ? type : egraph.data(id).type; }
+  std::optional<Tensor> ValueIn(const TensorEGraph& egraph) const;
 };
 
-Shaped AddShapedConstant(TensorEGraph& egraph, const Tensor& tensor);
+// A node on its inputs. Of `node`, only the operator and the attributes count.
+struct Application {
+  Node node;
+  std::vector<Shaped> inputs;
+  int results = 1;
+};
 
-// Adds `node` on `inputs`: as a View, a site or a fixed operation, whichever it is. Only its operator and attributes
-// are read. Nothing if the opset lacks it, or the shapes of its results cannot be told.
-std::optional<std::vector<Shaped>> AddNode(TensorEGraph& egraph, Node node, const std::vector<Shaped>& inputs,
-                                           int results = 1);
+// An e-node that is an operation, in the shapes of its first spelling.
+Application ApplicationOf(const TensorEGraph& egraph, const Operation& operation, absl::Span<const Id> children);
 
-// What AddNode would give for a node with one result, if that exists.
-std::optional<Shaped> FindNode(const TensorEGraph& egraph, Node node, const std::vector<Shaped>& inputs);
+// What the e-graph would hold for an application: a View of its one operand, or else an operation.
+struct Described {
+  std::optional<Layout> layout;
+  Operation operation;
+  std::vector<Shaped> operands;
+  std::vector<Shaped> results;
+};
 
-// Equates `id` with the one result of that node, and returns whether it could be added.
-bool EquateWithNode(TensorEGraph& egraph, Id id, Node node, const std::vector<Shaped>& inputs);
+// Nothing if the opset cannot say it, or the shapes of its results cannot be told.
+std::optional<Described> Describe(const TensorEGraph& egraph, Application application);
 
-// The inputs of the node that `operation.spelling` is. One that is no port is left out.
-std::vector<Shaped> InputsOf(const Operation& operation, absl::Span<const Id> children);
+// Adds it, and returns its results. `is_exact`: whether they stand for a class that is.
+std::vector<Shaped> AddDescribed(TensorEGraph& egraph, Described described, bool is_exact = false);
+
+// Both steps, for one result.
+std::optional<Id> AddNode(TensorEGraph& egraph, Application application, bool is_exact = false);
+
+// The actions that equate `id` with another class, and with the result of an application that can be added.
+Rule::Action Equate(Id id, Id other);
+Rule::Action Equate(Id id, Application application);
 
 }  // namespace untwist::internal

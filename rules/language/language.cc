@@ -13,9 +13,6 @@ int64_t EstimateBytes(DataType type, const Dim& size) {
   return type == DataType::kString ? size.constant() * kStringBytes : BytesOf(type, size.constant());
 }
 
-// Folding this would turn a quantized model into a float one, four times the size.
-bool KeepsWeightsQuantized(const Operation& operation) { return operation.name() == "DequantizeLinear"; }
-
 }  // namespace
 
 int64_t ClassData::bytes() const { return EstimateBytes(type, size); }
@@ -45,7 +42,8 @@ ClassData TensorAnalysis::Make(const EGraph& egraph, const Term& term, absl::Spa
 }
 
 ClassData TensorAnalysis::MakeView(const Data& child, LayoutId layout, Id id) {
-  Data data{.type = child.type, .size = child.size, .root = id, .is_weight = child.is_weight};
+  Data data{
+      .type = child.type, .size = child.size, .root = id, .is_weight = child.is_weight, .is_exact = child.is_exact};
   if (const std::optional<LayoutId> composed = Compose(child.layout, layout)) {
     data.root = child.root;
     data.layout = *composed;
@@ -60,7 +58,7 @@ ClassData TensorAnalysis::MakeView(const Data& child, LayoutId layout, Id id) {
 
 ClassData TensorAnalysis::MakeOperation(const EGraph& egraph, const Operation& operation, absl::Span<const Id> children,
                                         Id id) {
-  Data data{.root = id};
+  Data data{.root = id, .is_exact = operation.is_exact};
   if (operation.results() == 1) {
     data.type = operation.types.back();
     data.size = Product(operation.spelling.shapes.back());
@@ -69,7 +67,7 @@ ClassData TensorAnalysis::MakeOperation(const EGraph& egraph, const Operation& o
   }
   const auto is_weight = [&](Id child) { return egraph.data(child).is_weight; };
   data.is_weight = !operation.distinct && std::all_of(children.begin(), children.end(), is_weight);
-  if (!data.is_weight || !operation.IsEvaluable() || KeepsWeightsQuantized(operation)) return data;
+  if (!data.is_weight || !operation.IsEvaluable() || options_.never_folded.contains(operation.name())) return data;
 
   std::vector<ConstantId> operands;
   for (const Id child : children) {
@@ -111,9 +109,9 @@ egraph::Merged TensorAnalysis::Merge(Data& into, Data from) {
     (from.constant ? merged.into_changed : merged.from_changed) = true;
     if (from.constant) into.constant = from.constant;
   }
-  if (into.is_weight != from.is_weight) {
-    (from.is_weight ? merged.into_changed : merged.from_changed) = true;
-    into.is_weight = true;
+  for (const auto fact : {&Data::is_weight, &Data::is_exact}) {
+    if (into.*fact != from.*fact) (from.*fact ? merged.into_changed : merged.from_changed) = true;
+    into.*fact |= from.*fact;
   }
   if (into.sites.size() < from.sites.size()) std::swap(into.sites, from.sites);
   into.sites.insert(into.sites.end(), from.sites.begin(), from.sites.end());

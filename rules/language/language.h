@@ -5,6 +5,8 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
+#include <string>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -67,6 +69,7 @@ struct ClassData {
 
   std::optional<ConstantId> constant;  // Its value, if that can be computed now.
   bool is_weight = false;              // Whether it depends on constants alone, even if it does not fold.
+  bool is_exact = false;               // Whether its arithmetic must stay as it is. See ir/exact.h.
 
   const Operation* tuple = nullptr;  // If the class is a tuple, the operation whose results it holds.
 
@@ -85,6 +88,10 @@ struct LanguageOptions {
 
   // If not, only inverses cancel. For measuring what composition is worth.
   bool composes = true;
+
+  // The target's wishes, by operator: those that are spelled out by their definitions, and those that never fold.
+  std::set<std::string> spelled_out;
+  std::set<std::string> never_folded;
 };
 
 class TensorAnalysis {
@@ -92,7 +99,7 @@ class TensorAnalysis {
   using Data = ClassData;
   using EGraph = egraph::EGraph<Term, TensorAnalysis>;
 
-  explicit TensorAnalysis(const LanguageOptions& options) : options_(options) {}
+  explicit TensorAnalysis(LanguageOptions options) : options_(std::move(options)) {}
 
   Data Make(const EGraph& egraph, const Term& term, absl::Span<const Id> children, Id id);
   static egraph::Merged Merge(Data& into, Data from);
@@ -100,6 +107,7 @@ class TensorAnalysis {
 
   Tables& tables() { return tables_; }
   const Tables& tables() const { return tables_; }
+  const LanguageOptions& options() const { return options_; }
   int64_t opset() const { return options_.opset; }
   int max_rank() const { return options_.max_rank; }
 

@@ -5,6 +5,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "ir/exact.h"
 #include "ir/operation.h"
 
 namespace untwist::internal {
@@ -22,6 +23,7 @@ class Loader {
         inference_(inference),
         options_(options),
         opset_(model.opset()),
+        exact_(ExactValues(graph_, inference, opset_, options.is_body)),
         loaded_{TensorEGraph(options.language), {}} {}
 
   Loaded Load() && {
@@ -32,6 +34,7 @@ class Loader {
       if (needed[index]) LoadNode(graph_.nodes[index]);
     }
     for (const std::string& name : roots) source().roots.push_back(indices_.at(name));
+    egraph().EndLoading();
     return std::move(loaded_);
   }
 
@@ -204,6 +207,8 @@ class Loader {
     Source::Use use{.node = &node, .form = std::move(form)};
     const int operands = bound.operation.operands;
     for (int port = 0; port < operands; ++port) use.operands.push_back(IdOf(bound.names[port]));
+    bound.operation.is_exact =
+        std::ranges::any_of(node.outputs, [&](const std::string& name) { return exact_.contains(name); });
     // A random draw is no site: a View of it is another tensor, however alike the two are.
     const TensorEGraph::Added added = bound.operation.signature && !bound.operation.distinct
                                           ? egraph().AddSite(std::move(bound.operation), use.operands)
@@ -223,6 +228,7 @@ class Loader {
   const Inference& inference_;
   LoadOptions options_;
   int64_t opset_;
+  absl::flat_hash_set<std::string> exact_;
   Loaded loaded_;
   absl::flat_hash_map<std::string, int> indices_;  // Of `Source::values`, by name.
   absl::flat_hash_map<int, Id> anchors_;           // The first class to have each symbol in its shape.

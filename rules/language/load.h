@@ -57,6 +57,9 @@ struct LoadOptions {
 
   // Fills in `ClassData::shapes`, which only users' rules read.
   bool notes_shapes = false;
+
+  // Whether the graph is the body of an If, Loop or Scan, so that anything may become of its outputs.
+  bool is_body = false;
 };
 
 struct Loaded {

@@ -24,10 +24,11 @@ Id TensorEGraph::AddConstant(const Tensor& tensor) {
   return AddConstantTerm(analysis().tables().constants.Store(tensor), tensor.type(), tensor.size());
 }
 
-Id TensorEGraph::AddConstantFrom(Id source, ConstantPool::Compute compute) {
+Id TensorEGraph::AddConstantFrom(Id source, const Tensor& recipe, ConstantPool::Compute compute) {
   const ClassData& like = data(source);
-  const ConstantId constant = *analysis().tables().constants.Defer({*like.constant}, 0, std::move(compute));
-  return AddConstantTerm(constant, like.type, like.size.constant());
+  const auto [found, is_new] = recipes_.try_emplace({*like.constant, recipe});
+  if (is_new) found->second = *analysis().tables().constants.Defer({*like.constant}, 0, std::move(compute));
+  return AddConstantTerm(found->second, like.type, like.size.constant());
 }
 
 Id TensorEGraph::AddLazyConstant(Id id) {
@@ -59,6 +60,7 @@ std::optional<Id> TensorEGraph::FindView(Id source, LayoutId layout) const {
 
 TensorEGraph::Added TensorEGraph::AddOperation(Operation operation, absl::Span<const Id> operands) {
   const Interner<Operation>& operations = tables().operations;
+  operators_.insert(operation.name());
   return AddOperation(
       operation.distinct ? operations.Append(std::move(operation)) : operations.Intern(std::move(operation)), operands);
 }
@@ -105,10 +107,33 @@ std::vector<int> TensorEGraph::SitesAt(absl::Span<const Id> classes) const {
   return sites;
 }
 
+const Operation* TensorEGraph::OperationOf(const ENode& node, absl::string_view names) const {
+  const Operation* operation = OperationOf(node);
+  return operation != nullptr && operation->op != nullptr && IsAmong(operation->name(), names) ? operation : nullptr;
+}
+
+bool TensorEGraph::Has(Id id, absl::string_view names) const {
+  const auto nodes = Nodes(id);
+  return std::any_of(nodes.begin(), nodes.end(),
+                     [&](const ENode& node) { return OperationOf(node, names) != nullptr; });
+}
+
+bool TensorEGraph::Has(absl::string_view names) const {
+  return std::ranges::any_of(operators_, [&](const std::string& name) { return IsAmong(name, names); });
+}
+
 std::optional<Tensor> TensorEGraph::ValueOf(Id id) const {
   if (!data(id).constant) return std::nullopt;
   const absl::StatusOr<Tensor> value = tables().constants.Read(*data(id).constant);
   return value.ok() ? std::optional(*value) : std::nullopt;
+}
+
+bool IsAmong(absl::string_view name, absl::string_view names) {
+  for (size_t start = 0, end = 0; start <= names.size(); start = end + 1) {
+    end = std::min(names.find('|', start), names.size());
+    if (names.substr(start, end - start) == name) return true;
+  }
+  return false;
 }
 
 bool CanRearrange(DataType type, int64_t opset) {

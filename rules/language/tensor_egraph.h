@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/container/inlined_vector.h"
 #include "absl/types/span.h"
 #include "egraph/egraph.h"
@@ -35,8 +36,9 @@ class TensorEGraph : public egraph::EGraph<Term, TensorAnalysis> {
   Id AddConstant(const Tensor& tensor);
   Id AddSizes(std::vector<Dim> sizes, absl::Span<const Id> anchors);
 
-  // A constant like the constant `source`, which `compute` makes of it if it is ever read.
-  Id AddConstantFrom(Id source, ConstantPool::Compute compute);
+  // A constant like the constant `source`, which `compute` makes of it if it is ever read. Equal
+  // `recipe`s stand for equal functions, and give one class.
+  Id AddConstantFrom(Id source, const Tensor& recipe, ConstantPool::Compute compute);
 
   // The constant e-node of a class that has a value, without computing that.
   Id AddLazyConstant(Id id);
@@ -81,6 +83,17 @@ class TensorEGraph : public egraph::EGraph<Term, TensorAnalysis> {
     return node.op.kind == Term::Kind::kOperation ? &tables().operations[node.op.index] : nullptr;
   }
 
+  // The same, if it is one of the standard operators in `names`, such as "Clip|Relu".
+  const Operation* OperationOf(const ENode& node, absl::string_view names) const;
+
+  // Whether the class, or else the e-graph, has one of them.
+  bool Has(Id id, absl::string_view names) const;
+  bool Has(absl::string_view names) const;
+
+  // Whether the family of the class was there before any rule ran.
+  bool IsOfInput(Id id) const { return data(id).root < loaded_ids_; }
+  void EndLoading() { loaded_ids_ = id_count(); }
+
   // The flat value of the class, if it is constant and the evaluator can compute it.
   std::optional<Tensor> ValueOf(Id id) const;
 
@@ -90,7 +103,13 @@ class TensorEGraph : public egraph::EGraph<Term, TensorAnalysis> {
   Id AddConstantTerm(ConstantId constant, DataType type, int64_t size);
 
   std::vector<Site> sites_;
+  size_t loaded_ids_ = 0;
+  absl::flat_hash_set<std::string> operators_;
+  absl::flat_hash_map<std::pair<ConstantId, Tensor>, ConstantId> recipes_;
 };
+
+// Whether `name` is one of `names`, such as "Clip|Relu".
+bool IsAmong(absl::string_view name, absl::string_view names);
 
 // Whether a Transpose or Reshape of this element type is valid in `opset`, and runs wherever the other operators do.
 bool CanRearrange(DataType type, int64_t opset);

@@ -2,7 +2,6 @@
 // layout, the site gains the variant that reads or writes that layout. A plain reshape needs no rule, since a class has
 // no shape.
 #include <algorithm>
-#include <array>
 #include <limits>
 #include <tuple>
 
@@ -13,17 +12,6 @@
 
 namespace untwist::internal {
 namespace {
-
-bool IsProduct(const Site& site) { return site.operation->name() == "MatMul" || site.operation->name() == "Gemm"; }
-
-// A runtime fuses a quantized product only with its weight where it was.
-bool MovesQuantizedWeight(const TensorEGraph& egraph, const Site& site, const Move& move) {
-  if (!IsProduct(site)) return false;
-  return std::ranges::any_of(std::array{0, 1}, [&](int port) {
-    const ClassData& operand = egraph.data(site.ports[port]);
-    return operand.is_weight && !operand.constant && move.layouts()[port] != kIdentity;
-  });
-}
 
 // If so, the layout of the port decides those of all the others.
 bool HasAllAxes(const Axes& axes, int port) {
@@ -97,7 +85,6 @@ class Motion {
       // Any further variant is worth having only if it adds no layout.
       if (wanted <= 0 && !HasLayouts(egraph, site, move)) continue;
       if (std::ranges::none_of(visit.proposed, [&](const Move* other) { return other->layouts() == move.layouts(); })) {
-        if (MovesQuantizedWeight(egraph, site, move)) continue;
         const std::optional<uint32_t> operation = move.Spell(egraph);
         if (!operation) continue;
         visit.proposed.push_back(&move);

@@ -1,65 +1,55 @@
-// One side of a rule that a user wrote.
+// One side of an equation, and its text. docs/rules.md has the syntax.
 #pragma once
 
-#include <optional>
+#include <map>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
 #include "ir/graph.h"
-#include "rules/language/build.h"
 
 namespace untwist::internal {
 
 struct Expression {
   struct Variable {
-    int number;
+    std::string name;
+    bool is_optional = false;  // x?
   };
+
   struct Call {
-    Node node;  // Its operator and attributes.
+    Node node;  // Its operator, which on the left may be a choice such as Clip|Relu, and its literal attributes.
     std::vector<Expression> operands;
-    bool has_rest = false;  // Whether it also has the attributes that the rule passes on.
+    std::map<std::string, std::string> variables;  // By attribute: axis=k
+    bool has_rest = false;                         // ...
+    bool is_infix = false;                         // a + b, which matches any spelling of the same arithmetic.
+    int result = 0;                                // Split(x)[1]
+    int results = 1;
+    std::string text;
   };
 
   // A number is a scalar of the type of the last operand beside it that is no literal. A list is of int64.
-  std::variant<Variable, double, Ints, Call> value;
+  std::variant<Variable, double, Tensor, Call> value = 0.0;
 
+  const Variable* variable() const { return std::get_if<Variable>(&value); }
   const Call* call() const { return std::get_if<Call>(&value); }
 
-  // Visits this and all below it.
-  template <typename Visit>
-  void ForEach(const Visit& visit) const {
-    visit(*this);
-    if (call() == nullptr) return;
-    for (const Expression& operand : call()->operands) operand.ForEach(visit);
-  }
+  // This call and all below it, in the order in which they are written.
+  std::vector<const Call*> Calls() const;
+
+  // The names of the operands that are variables, each once, in that order.
+  std::vector<std::string> Variables() const;
 };
 
-// What the blanks of a rule stand for.
-struct Bindings {
-  std::vector<Shaped> variables;
-  std::vector<Attribute> rest;
-};
+// Gives the value that `word` stands for, in the attribute `name` of `node`.
+using AttributeReader = absl::FunctionRef<absl::StatusOr<Attribute::Value>(const Node& node, absl::string_view name,
+                                                                           absl::string_view word)>;
 
-// The node of `call`, without names.
-Node NodeOf(const Expression::Call& call, const Bindings& bindings);
+// An error gives its place.
+absl::StatusOr<Expression> ParseExpression(absl::string_view text, AttributeReader read_attribute);
 
-// The name of a variable in `Built::graph`.
-std::string NameOf(Expression::Variable variable);
-
-struct Built {
-  Shaped result;
-  Graph graph;  // The same as nodes, with no inputs declared.
-};
-
-// Nothing if `expression` cannot run on these variables, or is not in the e-graph. Only literals are added.
-std::optional<Built> FindExpression(TensorEGraph& egraph, const Expression& expression, const Bindings& bindings);
-
-// Nothing if it cannot run.
-std::optional<Built> AddExpression(TensorEGraph& egraph, const Expression& expression, const Bindings& bindings);
-
-// The operands of `call`, likewise.
-std::optional<std::vector<Shaped>> AddOperands(TensorEGraph& egraph, const Expression::Call& call,
-                                               const Bindings& bindings);
+// For text that is part of the program, in which an attribute is 1, 1.0, 'text' or [1, 2].
+Expression ParseExpression(absl::string_view text);
 
 }  // namespace untwist::internal

@@ -1,5 +1,4 @@
-#include "rules/match/trial.h"
-
+// Tries a user's rule on seeded random inputs.
 #include <algorithm>
 #include <cmath>
 #include <random>
@@ -7,8 +6,10 @@
 
 #include "absl/strings/str_join.h"
 #include "ir/ops/numeric.h"
+#include "ir/ops/schema.h"
 #include "ir/run.h"
 #include "ir/status.h"
+#include "rules/match/user_rule.h"
 
 namespace untwist::internal {
 namespace {
@@ -19,33 +20,43 @@ constexpr int kHighestRank = 5;
 
 class Sampler {
  public:
-  explicit Sampler(const UserRule& rule) {
+  Sampler(const UserRule& rule, int64_t opset) : variables_(rule.left.Variables()) {
     for (const Expression* side : {&rule.left, &rule.right}) {
-      side->ForEach([&](const Expression& part) {
-        if (const auto* number = std::get_if<double>(&part.value)) landmarks_.push_back(*number);
-      });
+      for (const Expression::Call* call : side->Calls()) {
+        for (const auto& [name, variable] : call->variables)
+          kinds_[variable] = SchemaOf(call->node)->FindAttribute(name, opset)->kind;
+        for (const Expression& operand : call->operands) {
+          if (const auto* number = std::get_if<double>(&operand.value)) landmarks_.push_back(*number);
+        }
+      }
     }
   }
 
   // Operators need sizes and ranks that agree, so each attempt favours one of each. Small inputs come first, for the
   // sake of short counterexamples.
-  Tensors Draw(size_t count, DataType type, int attempt) {
+  Bindings Draw(DataType type, int attempt) {
     const int ranks = 1 + std::min(attempt / 10, kHighestRank);
     const int rank = Below(ranks);
     const int size = 1 + Below(attempt < 100 ? 2 : 3);
     const bool has_one_size = Below(2) == 0;
     const double scale = std::pow(10, Below(3) - 1);
-    Tensors tensors;
-    for (size_t i = 0; i < count; ++i) {
+    Bindings bindings;
+    for (size_t i = 0; i < variables_.size(); ++i) {
       Ints dims(Below(3) > 0 ? rank : Below(ranks));
       int64_t elements = 1;
       for (int64_t& dim : dims) elements *= dim = has_one_size || Below(2) == 0 ? size : 1 + Below(3);
       const DataType own = i == 0 || Below(8) > 0 ? type : kOtherTypes[Below(std::size(kOtherTypes))];
       std::vector<double> values(elements);
       for (double& value : values) value = own == DataType::kBool ? Below(2) : Value(IsFloat(own) ? scale : 3);
-      tensors.push_back(Tensor::From(own, std::move(dims), values));
+      bindings.values[variables_[i]] = Shaped::Of(Tensor::From(own, std::move(dims), values));
     }
-    return tensors;
+    for (const auto& [name, kind] : kinds_) {
+      Attribute::Value& value = bindings.attributes[name];
+      if (kind == AttributeKind::kInt) value = int64_t{Below(4) - 1};
+      if (kind == AttributeKind::kFloat) value = static_cast<float>(Value(1));
+      if (kind == AttributeKind::kInts && Below(2) == 0) value = Ints{Below(4) - 1};
+    }
+    return bindings;
   }
 
  private:
@@ -60,29 +71,16 @@ class Sampler {
     return scale * (Below(129) - 64) / 32;
   }
 
+  std::vector<std::string> variables_;
+  std::map<std::string, AttributeKind> kinds_;  // Of those that are attributes.
   std::mt19937 random_;
   std::vector<double> landmarks_ = {1};
 };
 
-// The values of both sides, if the rule applies to `inputs`.
-std::optional<std::pair<Tensor, Tensor>> Evaluate(const UserRule& rule, const Tensors& inputs, int64_t opset) {
-  TensorEGraph egraph({opset, kHighestRank});
-  Bindings bindings;
-  for (const Tensor& input : inputs) bindings.variables.push_back(AddShapedConstant(egraph, input));
-  Tensors sides;
-  for (const Expression* side : {&rule.left, &rule.right}) {
-    const std::optional<Built> built = AddExpression(egraph, *side, bindings);
-    const std::optional<Ints> dims = built ? ToInts(built->result.shape) : std::nullopt;
-    if (!dims) return std::nullopt;
-    Model model = {.graph = built->graph, .opsets = {{"", opset}}};
-    for (int i = 0; i < std::ssize(inputs); ++i)
-      model.graph.constants.push_back({NameOf(Expression::Variable{i}), inputs[i]});
-    const absl::StatusOr<Tensors> results = RunModel(model, {});
-    if (!results.ok()) return std::nullopt;
-    sides.push_back(results->front());
-  }
-  if (sides[0].type() != sides[1].type() || sides[0].dims() != sides[1].dims()) return std::nullopt;
-  return std::pair(sides[0], sides[1]);
+std::optional<Tensor> ValueOfSide(const Expression& side, const Bindings& bindings, int64_t opset) {
+  const std::optional<Model> model = ModelOf(TensorEGraph({opset, kHighestRank}), side, bindings);
+  const absl::StatusOr<Tensors> results = model ? RunModel(*model, {}) : Unsupported();
+  return results.ok() ? std::optional(results->front()) : std::nullopt;
 }
 
 bool Agree(const Tensor& left, const Tensor& right) {
@@ -101,24 +99,22 @@ std::string Show(const Tensor& tensor) {
                       IsReal(tensor.type()) ? absl::StrJoin(tensor.To<double>(), ", ") : "...", "}");
 }
 
-absl::Status Counterexample(const UserRule& rule, const Tensors& inputs, const std::pair<Tensor, Tensor>& sides) {
-  std::string text = "it is false. With";
-  for (size_t i = 0; i < inputs.size(); ++i) absl::StrAppend(&text, "\n  ", rule.variables[i], " = ", Show(inputs[i]));
-  return Invalid(text, "\n\"from\" gives ", Show(sides.first), "\n\"to\" gives ", Show(sides.second));
-}
-
 absl::Status TryType(const UserRule& rule, DataType type, int64_t opset) {
-  Sampler sampler(rule);
+  Sampler sampler(rule, opset);
   int trials = 0;
   for (int attempt = 0; attempt < kMostAttempts && trials < kEnoughTrials; ++attempt) {
-    const Tensors inputs = sampler.Draw(rule.variables.size(), type, attempt);
-    const std::optional<std::pair<Tensor, Tensor>> sides = Evaluate(rule, inputs, opset);
-    if (!sides) continue;
-    if (!Agree(sides->first, sides->second)) return Counterexample(rule, inputs, *sides);
+    const Bindings inputs = sampler.Draw(type, attempt);
+    const std::optional<Tensor> left = ValueOfSide(rule.left, inputs, opset);
+    const std::optional<Tensor> right = left ? ValueOfSide(rule.right, inputs, opset) : std::nullopt;
+    if (!right || left->type() != right->type() || left->dims() != right->dims()) continue;
     ++trials;
+    if (Agree(*left, *right)) continue;
+    std::string text = "it is false. With";
+    for (const auto& [name, value] : inputs.values) absl::StrAppend(&text, "\n  ", name, " = ", Show(*value.literal));
+    return Invalid(text, "\n\"from\" gives ", Show(*left), "\n\"to\" gives ", Show(*right));
   }
   if (trials > 0) return absl::OkStatus();
-  return Invalid("it cannot be tried: no input was found, with ", rule.variables[0], " of ", NameOf(type),
+  return Invalid("it cannot be tried: no input was found, with ", rule.left.Variables()[0], " of ", NameOf(type),
                  ", on which both sides run and give one type and shape");
 }
 

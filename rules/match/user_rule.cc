@@ -1,212 +1,168 @@
-// E-nodes are normalized, so their attributes and shapes are not those that a user writes. A match is therefore first
-// guessed by the names of the operators alone, and then proved by looking the left side up as it is written.
 #include "rules/match/user_rule.h"
 
 #include <algorithm>
-#include <functional>
-#include <memory>
+#include <cmath>
+#include <map>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "rules/match/validity.h"
+#include "ir/ops/schema.h"
 
 namespace untwist::internal {
 namespace {
 
-// For one class. A rule that would need more may miss a match.
-constexpr int kMostMatchSteps = 10'000;
-constexpr int kMostShapings = 256;
+constexpr double kMostSizings = 4096;
 
-struct Guess {
-  std::vector<Id> ids;                     // By variable.
-  std::vector<std::vector<Shape>> shapes;  // By variable: those in which it is read.
-  std::vector<Attribute> rest;
-};
+using Sizes = std::map<int, double>;  // By symbol.
 
-// Whether the operator is no e-node, but leads to a member of its operand's family.
-bool Rearranges(const Node& node, int64_t opset) { return FindOp(node, opset)->rearrange != nullptr; }
-
-class Guesser {
- public:
-  Guesser(TensorEGraph& egraph, size_t variables)
-      : egraph_(egraph),
-        guess_{std::vector<Id>(variables, egraph::kNoId), std::vector<std::vector<Shape>>(variables)} {}
-
-  std::vector<Guess> Guesses(const Expression& left, Id id) && {
-    std::vector<Guess> guesses;
-    Match(left, {id, {}}, [&] { guesses.push_back(guess_); });
-    return guesses;
+// Adds the nodes of `part` to `graph`. Returns its value, and puts its name in `name`.
+std::optional<Shaped> AddToGraph(const TensorEGraph& egraph, const Expression& part, const Bindings& bindings,
+                                 Graph& graph, std::string& name) {
+  if (part.variable() != nullptr) return bindings.values.at(name = part.variable()->name);
+  if (part.call() == nullptr) return std::nullopt;
+  std::vector<std::string> names(part.call()->operands.size());
+  const auto add = [&](size_t i) { return AddToGraph(egraph, part.call()->operands[i], bindings, graph, names[i]); };
+  std::optional<Application> application = Instantiate(egraph, *part.call(), bindings, add);
+  const std::optional<Described> described = application ? Describe(egraph, *application) : std::nullopt;
+  if (!described) return std::nullopt;
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (!names[i].empty()) continue;
+    graph.constants.push_back({names[i] = absl::StrCat("#c", graph.constants.size()), *application->inputs[i].literal});
   }
-
- private:
-  using Continue = std::function<void()>;
-
-  void Match(const Expression& expression, const Shaped& value, const Continue& next) {
-    if (++steps_ > kMostMatchSteps) return;
-    if (const auto* variable = std::get_if<Expression::Variable>(&expression.value)) {
-      MatchVariable(variable->number, value, next);
-    } else if (expression.call() == nullptr) {
-      next();
-    } else if (value.id != egraph::kNoId && Rearranges(expression.call()->node, egraph_.opset())) {
-      MatchRearrangement(*expression.call(), value, next);
-    } else if (value.id != egraph::kNoId) {
-      MatchOperation(*expression.call(), value.id, next);
-    }
-  }
-
-  void MatchVariable(int number, const Shaped& value, const Continue& next) {
-    const Id bound = guess_.ids[number];
-    if (value.id == egraph::kNoId || (bound != egraph::kNoId && bound != value.id)) return;
-    guess_.ids[number] = value.id;
-    guess_.shapes[number].push_back(value.shape);
-    next();
-    guess_.shapes[number].pop_back();
-    guess_.ids[number] = bound;
-  }
-
-  void MatchRearrangement(const Expression::Call& call, const Shaped& value, const Continue& next) {
-    Shape shape = value.shape;
-    const Ints* perm = call.node.Get<Ints>("perm");
-    if (perm != nullptr && std::ranges::is_permutation(*perm, Iota(std::ssize(shape)))) {
-      shape = Permute(shape, InversePerm(*perm));
-    }
-    for (const Id member : egraph_.Family(value.id)) MatchOperands(call.operands, {{member, shape}}, 0, next);
-  }
-
-  void MatchOperation(const Expression::Call& call, Id id, const Continue& next) {
-    std::vector<std::pair<const Operation*, std::vector<Id>>> uses;
-    for (const ENode node : egraph_.Nodes(id)) {
-      const Operation* operation = egraph_.OperationOf(node);
-      if (operation == nullptr || !operation->spelling.node.Is(call.node.op)) continue;
-      uses.emplace_back(operation, std::vector<Id>(node.children.begin(), node.children.end()));
-    }
-    for (const auto& [operation, children] : uses) {
-      std::vector<Shaped> inputs = InputsOf(*operation, children);
-      for (size_t i = 0; i < inputs.size(); ++i) {
-        const auto* tensor = std::get_if<Tensor>(&operation->spelling.operands[i]);
-        if (tensor != nullptr) inputs[i] = AddShapedConstant(egraph_, *tensor);
-      }
-      if (call.has_rest) guess_.rest = operation->spelling.node.attributes;
-      MatchOperands(call.operands, inputs, 0, next);
-      if (call.node.Is("Add") || call.node.Is("Mul")) MatchOperands(call.operands, {inputs[1], inputs[0]}, 0, next);
-    }
-  }
-
-  void MatchOperands(const std::vector<Expression>& operands, const std::vector<Shaped>& inputs, size_t index,
-                     const Continue& next) {
-    if (index == operands.size()) return next();
-    Match(operands[index], index < inputs.size() ? inputs[index] : Shaped(),
-          [&] { MatchOperands(operands, inputs, index + 1, next); });
-  }
-
-  TensorEGraph& egraph_;
-  Guess guess_;
-  int steps_ = 0;
-};
-
-// The shapes to try for a variable, those of the input first.
-std::vector<Shape> ShapesFor(const TensorEGraph& egraph, Id id, const std::vector<Shape>& read_in) {
-  std::vector<Shape> shapes;
-  const auto add = [&](const Shape& shape) {
-    const Dim size = Product(shape);
-    if (!size.is_unknown() && size == egraph.data(id).size && std::ranges::count(shapes, shape) == 0) {
-      shapes.push_back(shape);
-    }
-  };
-  for (const uint32_t index : egraph.data(id).shapes) add(egraph.tables().sizes[index]);
-  std::ranges::for_each(read_in, add);
-  return shapes;
+  Node& node = graph.nodes.emplace_back(application->node);
+  node.inputs = std::move(names);
+  for (int i = 0; i < application->results; ++i) node.outputs.push_back(absl::StrCat("#", graph.nodes.size(), ".", i));
+  LowerInputs(node, egraph.opset(), [&](int i) { return application->inputs[i].ValueIn(egraph); });
+  name = node.outputs[part.call()->result];
+  return described->results[part.call()->result];
 }
 
-// The operator is known to compute `left`, so it has that for its meaning.
-std::optional<Shaped> AddOnTrust(TensorEGraph& egraph, const Expression::Call& call, const Bindings& bindings,
-                                 const Built& left) {
-  const std::optional<std::vector<Shaped>> operands = AddOperands(egraph, call, bindings);
-  if (!operands) return std::nullopt;
-  Graph meaning = left.graph;
-  Operation operation = {.operands = static_cast<int>(operands->size()), .spelling = {NodeOf(call, bindings)}};
-  std::vector<Id> ids;
-  for (int port = 0; port < operation.operands; ++port) {
-    const auto* variable = std::get_if<Expression::Variable>(&call.operands[port].value);
-    const bool is_first =
-        variable != nullptr && std::ranges::count(meaning.inputs, NameOf(*variable), &Declaration::name) == 0;
-    meaning.inputs.push_back({is_first ? NameOf(*variable) : absl::StrCat("unread", port)});
-    ids.push_back((*operands)[port].id);
-    operation.types.push_back(egraph.data(ids.back()).type);
-    operation.spelling.operands.emplace_back(Spelling::Port{port});
-    operation.spelling.shapes.push_back((*operands)[port].shape);
+absl::StatusOr<Inference> InferAt(Model model, const Sizes& sizes, const TensorEGraph& egraph,
+                                  const Bindings& bindings) {
+  for (const auto& [name, value] : bindings.values) {
+    if (value.literal) continue;
+    if (const std::optional<Tensor> small = egraph.IsSmallConstant(value.id) ? value.ValueIn(egraph) : std::nullopt) {
+      model.graph.constants.push_back({name, *small});
+      continue;
+    }
+    Declaration& input =
+        model.graph.inputs.emplace_back(Declaration{name, value.TypeIn(egraph), std::vector<DeclaredDim>()});
+    for (const Dim& dim : value.shape) {
+      const double size = dim.Evaluate([&](const Dim::Atom& symbol) { return sizes.at(symbol.id); });
+      input.shape->push_back({static_cast<int64_t>(std::clamp(size, 0.0, 0x1p40))});
+    }
   }
-  operation.types.push_back(egraph.data(left.result.id).type);
-  operation.spelling.shapes.push_back(left.result.shape);
+  return Infer(model);
+}
+
+// Which other types than float32 an operator takes depends on the opset and the runtime, so only the left side can
+// vouch for one.
+bool HasKnownType(const Node& node, const Inference& inference, const Graph& left, const Inference& of_left) {
+  const auto type_of = [](const Node& any, const Inference& in) {
+    return in.values.at(any.Is("Where") ? any.outputs[0] : any.inputs[0]).type;
+  };
+  const DataType type = type_of(node, inference);
+  if (IsAmong(node.op, "And|Or|Xor|Not")) return type == DataType::kBool;
+  return type == DataType::kFloat32 || std::ranges::any_of(left.nodes, [&](const Node& other) {
+           return other.op == node.op && type_of(other, of_left) == type;
+         });
+}
+
+// An operator that has signatures lacks one where its operands are not as it wants them, as with a Clip by tensors. A
+// MatMul may also lack one for a vector, which it takes.
+bool HasKnownForm(const Node& node, const Inference& inference, int64_t opset) {
+  const NodeUse use(node, inference, opset);
+  const auto is_empty = [&](const std::string& name) { return Product(ShapeOf(inference.values.at(name))) == 0; };
+  return use.op() != nullptr && (use.op()->describe == nullptr || node.Is("MatMul") || use.Movable() ||
+                                 std::ranges::any_of(node.inputs, is_empty) || is_empty(node.outputs[0]));
+}
+
+// Inference trusts a graph to be valid, which only the left side is known to be. So at a few sizes of each symbol,
+// wherever `left` has a shape, `right` must have the same, through forms and types that its operators are known to
+// take.
+bool IsValidWherever(const Model& right, const Model& left, const TensorEGraph& egraph, const Bindings& bindings) {
+  // A size of 1 broadcasts, a large one survives strides, and the fixed ones may be all else that a symbol can be.
+  std::vector<double> values = {64, 1, 6};
+  Sizes sizes;
+  for (const auto& [name, variable] : bindings.values) {
+    for (const Dim& dim : variable.shape) {
+      dim.ForEachSymbol([&](const Dim::Atom& symbol) { sizes[symbol.id] = 0; });
+      const auto fixed = static_cast<double>(dim.constant());
+      if (dim.is_constant() && std::ranges::count(values, fixed) == 0) values.push_back(fixed);
+    }
+  }
+  if (std::pow(values.size(), sizes.size()) > kMostSizings) return false;
+  bool was_compared = false;
+  for (size_t sizing = 0;; ++sizing) {
+    size_t digits = sizing;
+    for (auto& [symbol, size] : sizes) size = values[std::exchange(digits, digits / values.size()) % values.size()];
+    if (digits > 0) return was_compared;
+    const absl::StatusOr<Inference> wanted = InferAt(left, sizes, egraph, bindings);
+    if (!wanted.ok()) continue;
+    const absl::StatusOr<Inference> got = InferAt(right, sizes, egraph, bindings);
+    const auto is_known = [&](const Node& node) {
+      return HasKnownType(node, *got, left.graph, *wanted) && HasKnownForm(node, *got, egraph.opset());
+    };
+    was_compared =
+        got.ok() && std::ranges::all_of(right.graph.nodes, is_known) &&
+        got->values.at(right.graph.outputs[0].name).shape == wanted->values.at(left.graph.outputs[0].name).shape;
+    if (!was_compared) return false;
+  }
+}
+
+// The operator is known to compute the left side, so it has that for its meaning.
+std::optional<Id> AddOnTrust(TensorEGraph& egraph, const UserRule& rule, const Bindings& bindings) {
+  Graph meaning;
+  const std::optional<Shaped> result =
+      AddToGraph(egraph, rule.left, bindings, meaning, meaning.outputs.emplace_back().name);
+  const Expression::Call& call = *rule.right.call();
+  const auto bound = [&](size_t i) { return bindings.values.at(call.operands[i].variable()->name); };
+  const std::optional<Application> application = Instantiate(egraph, call, bindings, bound);
+  if (!result || !application) return std::nullopt;
+  Operation operation = {.operands = static_cast<int>(call.operands.size()), .spelling = {application->node}};
+  std::vector<Id> ids;
+  for (const Shaped& input : application->inputs) {
+    const Expression::Variable* variable = call.operands[ids.size()].variable();
+    const bool is_first =
+        variable != nullptr && std::ranges::count(meaning.inputs, variable->name, &Declaration::name) == 0;
+    meaning.inputs.push_back({is_first ? variable->name : absl::StrCat("#unread", ids.size())});
+    operation.types.push_back(input.TypeIn(egraph));
+    operation.spelling.operands.emplace_back(Spelling::Port{static_cast<int>(ids.size())});
+    operation.spelling.shapes.push_back(input.shape);
+    ids.push_back(input.literal ? egraph.AddConstant(*input.literal) : input.id);
+  }
+  operation.types.push_back(result->type);
+  operation.qualified_name = absl::StrCat(call.node.domain, ".", call.node.op);
+  operation.spelling.shapes.push_back(result->shape);
   operation.spelling.node.outputs = {"y"};
   operation.spelling.node.meaning = std::make_shared<const Graph>(std::move(meaning));
-  return Shaped{egraph.AddOperation(std::move(operation), ids).results[0], left.result.shape};
-}
-
-// Returns whether the rule holds under `bindings`, and has been applied.
-bool Equate(TensorEGraph& egraph, const UserRule& rule, const Bindings& bindings, Id id) {
-  const std::optional<Built> left = FindExpression(egraph, rule.left, bindings);
-  if (!left || left->result.id != egraph.Find(id)) return false;
-  std::optional<Shaped> right;
-  if (rule.IsOnTrust()) {
-    right = AddOnTrust(egraph, *rule.right.call(), bindings, *left);
-  } else if (std::optional<Built> built = AddExpression(egraph, rule.right, bindings)) {
-    if (IsValidWherever(built->graph, left->graph, egraph, bindings)) right = std::move(built->result);
-  }
-  if (!right || right->shape != left->result.shape || egraph.data(right->id).type != egraph.data(id).type) return false;
-  egraph.Union(id, right->id);
-  egraph.Rebuild();
-  return true;
-}
-
-void TryShapes(TensorEGraph& egraph, const UserRule& rule, const Guess& guess, Id id) {
-  if (std::ranges::count(rule.types, egraph.data(guess.ids[0]).type) == 0) return;
-  std::vector<std::vector<Shape>> shapes;
-  for (size_t i = 0; i < guess.ids.size(); ++i) {
-    if (shapes.emplace_back(ShapesFor(egraph, guess.ids[i], guess.shapes[i])).empty()) return;
-  }
-  for (int shaping = 0; shaping < kMostShapings; ++shaping) {
-    Bindings bindings = {{}, guess.rest};
-    size_t digits = shaping;
-    for (size_t i = 0; i < shapes.size(); digits /= shapes[i++].size()) {
-      bindings.variables.push_back({guess.ids[i], shapes[i][digits % shapes[i].size()]});
-    }
-    if (digits > 0 || Equate(egraph, rule, bindings, id)) return;
-  }
-}
-
-int DepthOf(const Expression& expression) {
-  int depth = 0;
-  if (expression.call() == nullptr) return depth;
-  for (const Expression& operand : expression.call()->operands) depth = std::max(depth, DepthOf(operand) + 1);
-  return depth;
-}
-
-bool MayMatch(const TensorEGraph& egraph, const Node& top, Id id) {
-  if (egraph.data(id).tuple != nullptr) return false;
-  const auto nodes = egraph.Nodes(id);
-  return Rearranges(top, egraph.opset()) || std::any_of(nodes.begin(), nodes.end(), [&](const ENode& node) {
-           return egraph.OperationOf(node) != nullptr && egraph.OperationOf(node)->spelling.node.Is(top.op);
-         });
+  return egraph.AddOperation(std::move(operation), ids).results[0];
 }
 
 }  // namespace
 
-Rule RuleOf(UserRule rule) {
-  auto shared = std::make_shared<const UserRule>(std::move(rule));
-  return {shared->name, DepthOf(shared->left),
-          [shared](const TensorEGraph& egraph, absl::Span<const Id> classes, Actions& actions) {
-            for (const Id id : classes) {
-              if (!MayMatch(egraph, shared->left.call()->node, id)) continue;
-              // Matching adds literals, so it cannot be part of the search.
-              actions.push_back([&rule = *shared, id](TensorEGraph& g) {
-                g.Rebuild();
-                for (const Guess& guess : Guesser(g, rule.variables.size()).Guesses(rule.left, g.Find(id))) {
-                  TryShapes(g, rule, guess, id);
-                }
-              });
-            }
-          }};
+std::optional<Model> ModelOf(const TensorEGraph& egraph, const Expression& side, const Bindings& bindings) {
+  Model model = {.opsets = {{"", egraph.opset()}}};
+  for (const auto& [name, value] : bindings.values) {
+    if (value.literal) model.graph.constants.push_back({name, *value.literal});
+  }
+  return AddToGraph(egraph, side, bindings, model.graph, model.graph.outputs.emplace_back().name) ? std::optional(model)
+                                                                                                  : std::nullopt;
+}
+
+Rule RuleOf(const UserRule& rule) {
+  Equation equation(rule.name, rule.left, rule.IsOnTrust() ? std::nullopt : std::optional(rule.right));
+  equation.guard = [first = rule.left.Variables()[0], types = rule.types](Match& match) {
+    return std::ranges::count(types, match[first].TypeIn(match.egraph)) > 0;
+  };
+  equation.add = [rule](TensorEGraph& egraph, const Bindings& bindings) -> std::optional<Id> {
+    if (rule.IsOnTrust()) return AddOnTrust(egraph, rule, bindings);
+    const std::optional<Model> left = ModelOf(egraph, rule.left, bindings);
+    const std::optional<Model> right = ModelOf(egraph, rule.right, bindings);
+    const bool is_valid = left && right && IsValidWherever(*right, *left, egraph, bindings);
+    return is_valid ? AddExpression(egraph, rule.right, bindings, /*is_exact=*/false) : std::nullopt;
+  };
+  return RuleOf(std::make_shared<const Equations>(Equations{std::move(equation)}));
 }
 
 }  // namespace untwist::internal

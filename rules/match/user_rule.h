@@ -1,19 +1,20 @@
-// A rewrite that a user wrote, as a rule of the saturation loop.
+// An equation that a user wrote. Nobody has proved it, so it is checked where the built-in ones are not.
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "rules/match/expression.h"
-#include "rules/rules.h"
+#include "absl/status/status.h"
+#include "ir/model.h"
+#include "rules/match/equation.h"
 
 namespace untwist::internal {
 
-// It claims that the sides are equal wherever both run and give one type and shape.
 struct UserRule {
   std::string name;
-  std::vector<std::string> variables;  // Their names, by number.
-  std::vector<DataType> types;         // Those that the first variable may have.
+  std::vector<DataType> types;  // Those that the first variable may have.
 
   // A call, of operators that we know and that draw no random numbers.
   Expression left;
@@ -24,7 +25,14 @@ struct UserRule {
   bool IsOnTrust() const { return right.call() != nullptr && !right.call()->node.IsStandard(); }
 };
 
-// It needs `LoadOptions::notes_shapes`, and must come after the built-in rules.
-Rule RuleOf(UserRule rule);
+// It needs `LoadOptions::notes_shapes`.
+Rule RuleOf(const UserRule& rule);
+
+// An error gives a counterexample, or says that for one of the rule's types no input was found on which it applies.
+// The inputs are small and finite, so passing is no proof.
+absl::Status TryOnRandomInputs(const UserRule& rule, int64_t opset);
+
+// `side` as a model, if it can run. A variable that is a literal is a constant, and the others are not yet declared.
+std::optional<Model> ModelOf(const TensorEGraph& egraph, const Expression& side, const Bindings& bindings);
 
 }  // namespace untwist::internal

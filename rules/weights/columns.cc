@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "absl/container/flat_hash_set.h"
 #include "rules/copies/selection.h"
-#include "rules/language/build.h"
+#include "rules/match/procedure.h"
 #include "rules/rules.h"
 
 namespace untwist::internal {
@@ -24,18 +23,13 @@ struct Step {
   std::vector<std::optional<Selection>> selections;
 };
 
-bool IsProduct(const Operation& operation) {
-  return operation.name() == "MatMul" || operation.name() == "Gemm" || operation.name() == "Conv";
-}
+constexpr absl::string_view kProducts = "MatMul|Gemm|Conv";
 
-// A quantized unit stays whole.
 bool CanNarrow(const Operation& operation) {
-  if (operation.results() != 1 || operation.operands > kMostOperands || operation.name().ends_with("izeLinear")) {
-    return false;
-  }
-  return std::ranges::all_of(operation.signature->axes, [&](const Axis& axis) {
-    return axis.kind == Axis::Kind::kFree && (axis.role == 0 || IsProduct(operation));
-  });
+  return operation.results() == 1 && operation.operands <= kMostOperands &&
+         std::ranges::all_of(operation.signature->axes, [&](const Axis& axis) {
+           return axis.kind == Axis::Kind::kFree && (axis.role == 0 || IsAmong(operation.name(), kProducts));
+         });
 }
 
 // `selection`, which is from a tensor of `shape`, as one from dimension `axis` alone, if it lies within that.
@@ -99,10 +93,7 @@ std::optional<Step> ThroughConv(const Operation& conv, absl::Span<const Id> oper
 std::optional<Step> StepBelow(const TensorEGraph& egraph, const Selection& selection) {
   const Id x = egraph.Find(selection.x);
   for (const ENode node : egraph.Nodes(x)) {
-    const Operation* operation = egraph.OperationOf(node);
-    if (operation != nullptr && operation->op != nullptr && operation->name() == "Conv") {
-      return ThroughConv(*operation, node.children, selection);
-    }
+    if (const Operation* conv = egraph.OperationOf(node, "Conv")) return ThroughConv(*conv, node.children, selection);
   }
   for (const int index : egraph.SitesAt({x})) {
     const Site& site = egraph.site(index);
@@ -123,7 +114,7 @@ struct Descent {
 std::optional<Descent> Descend(const TensorEGraph& egraph, const Selection& selection, int steps) {
   std::optional<Step> step = steps > 0 ? StepBelow(egraph, selection) : std::nullopt;
   if (!step) return std::nullopt;
-  const bool is_product = IsProduct(*step->operation);
+  const bool is_product = IsAmong(step->operation->name(), kProducts);
   Descent descent{*std::move(step)};
   for (size_t port = 0; port < descent.step.operands.size(); ++port) {
     std::optional<Selection>& operand = descent.step.selections[port];
@@ -149,51 +140,31 @@ std::optional<Id> AddNarrowed(TensorEGraph& egraph, const Descent& descent) {
     operands[port] = *narrowed;
   }
   if (step.narrowed) return egraph.AddSite(*step.narrowed, operands, step.span).results[0];
-  std::vector<Shaped> inputs = InputsOf(*step.operation, operands);
+  Application conv = ApplicationOf(egraph, *step.operation, operands);
   for (size_t port = 1; port < operands.size(); ++port) {
-    Shape& shape = inputs[port].shape;
+    Shape& shape = conv.inputs[port].shape;
     shape[0] = *ExactDiv(egraph.data(operands[port]).size, Product(absl::MakeSpan(shape).subspan(1)));
   }
-  const std::optional<std::vector<Shaped>> results = AddNode(egraph, step.operation->spelling.node, inputs);
-  return results ? std::optional(results->front().id) : std::nullopt;
+  return AddNode(egraph, std::move(conv), step.operation->is_exact);
 }
 
-class Narrowing {
- public:
-  void Search(const TensorEGraph& egraph, absl::Span<const Id> classes, Actions& actions) {
-    for (const Id id : classes) {
-      for (const ENode node : egraph.Nodes(id)) {
-        if (Selects(egraph.OperationOf(node))) Match(egraph, id, node, actions);
-      }
-    }
-  }
-
- private:
-  // One layout of a selection is enough, since motion leads from it to the others.
-  void Match(const TensorEGraph& egraph, Id id, const ENode& node, Actions& actions) {
+void OfferNarrowed(const TensorEGraph& egraph, Id id, Offers& offers, Actions& actions) {
+  for (const ENode node : egraph.Nodes(id)) {
     const std::vector<Selection> selections = SelectionsOf(egraph, egraph.OperationOf(node), node.children);
     for (uint32_t i = 0; i < selections.size(); ++i) {
       const std::optional<Id> result = selections.size() == 1 ? id : egraph.Lookup({Term::Kind::kResult, i}, {id});
-      if (!result || done_.contains(egraph.data(*result).root)) continue;
+      if (!result || !offers.IsOpen(Offers::OfFamilies(egraph, {*result}))) continue;
       std::optional<Descent> descent = Descend(egraph, selections[i], kMostSteps);
-      if (!descent) continue;
-      done_.insert(egraph.data(*result).root);
+      if (!descent || !offers.Admit(Offers::OfFamilies(egraph, {*result}))) continue;
       actions.push_back([result = *result, descent = *std::move(descent)](TensorEGraph& g) {
         if (const std::optional<Id> narrowed = AddNarrowed(g, descent)) g.Union(result, *narrowed);
       });
     }
   }
-
-  absl::flat_hash_set<Id> done_;  // Roots.
-};
+}
 
 }  // namespace
 
-Rule SplitWeights() {
-  return {
-      "split-weights", 1,
-      [narrowing = std::make_shared<Narrowing>()](const TensorEGraph& egraph, absl::Span<const Id> classes,
-                                                  Actions& actions) { narrowing->Search(egraph, classes, actions); }};
-}
+Rule SplitWeights() { return OnClasses("split-weights", 1, OfferNarrowed); }
 
 }  // namespace untwist::internal

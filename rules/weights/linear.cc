@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <functional>
 #include <type_traits>
 #include <utility>
 
@@ -11,10 +12,6 @@
 
 namespace untwist::internal {
 namespace {
-
-Channels AtAxis(absl::Span<const Dim> shape, size_t axis) {
-  return {Product(shape.first(axis)), shape[axis].constant(), Product(shape.subspan(axis + 1))};
-}
 
 bool IsSet(const Node& node, const char* flag) { return node.GetOr<int64_t>(flag, 0) != 0; }
 
@@ -50,51 +47,37 @@ T LargestMagnitude(const std::vector<T>& values) {
   return std::bit_cast<T>(largest);
 }
 
-// Whether all that is left of some channel is too small for a float16, which loses most of its digits below 2^-12.
 template <typename T>
-bool FadesInFloat16(const std::vector<T>& values, int64_t inner, const Ints& channel_of, size_t channels) {
-  std::vector<T> largest(channels);
-  for (auto next = values.begin(); next != values.end();) {
-    for (const int64_t channel : channel_of) {
-      for (int64_t i = 0; i < inner; ++i) largest[channel] = std::max(largest[channel], std::abs(*next++));
-    }
-  }
-  return std::ranges::any_of(largest, [](T value) { return value > 0 && value < 0x1p-12; });
-}
-
-template <typename T>
-absl::StatusOr<Tensors> Scaled(const Tensor& weight, int64_t inner, const Ints& channel_of,
-                               const std::vector<double>& scales) {
+absl::StatusOr<Tensors> Scaled(const Tensor& weight, const Runs& runs, const std::vector<double>& scales) {
   std::vector<T> values = weight.To<T>();
-  std::vector<T> factors(channel_of.size());
-  std::ranges::transform(channel_of, factors.begin(), [&](int64_t channel) { return static_cast<T>(scales[channel]); });
-  for (auto next = values.begin(); next != values.end();) {
-    if (inner == 1) {
-      next = std::transform(factors.begin(), factors.end(), next, next, std::multiplies());
-      continue;
+  const std::vector<T> factors(scales.begin(), scales.end());
+  std::vector<T> largest(weight.type() == DataType::kFloat16 ? scales.size() : 0);  // By channel.
+  for (int64_t row = 0; row * runs.in_group * runs.length < std::ssize(values); ++row) {
+    T* const next = &values[row * runs.in_group * runs.length];
+    const size_t first = row / runs.repeats * runs.in_group % scales.size();
+    if (runs.length == 1) std::transform(next, next + runs.in_group, &factors[first], next, std::multiplies());
+    for (int64_t run = 0; runs.length > 1 && run < runs.in_group; ++run) {
+      for (T& value : absl::MakeSpan(next + run * runs.length, runs.length)) value *= factors[first + run];
     }
-    for (const T factor : factors) next = std::transform(next, next + inner, next, [=](T v) { return v * factor; });
+    for (int64_t i = 0; !largest.empty() && i < runs.in_group * runs.length; ++i) {
+      largest[first + i / runs.length] = std::max(largest[first + i / runs.length], std::abs(next[i]));
+    }
   }
-  const bool is_finite = LargestMagnitude(values) <= LargestFloat(weight.type());
-  if (!is_finite || (weight.type() == DataType::kFloat16 && FadesInFloat16(values, inner, channel_of, scales.size()))) {
-    return Unsupported("out of range");
-  }
+  // A float16 loses most of its digits below 2^-12.
+  const bool fades = std::ranges::any_of(largest, [](T value) { return value > 0 && value < 0x1p-12; });
+  if (fades || !(LargestMagnitude(values) <= LargestFloat(weight.type()))) return Unsupported("out of range");
   return Tensors{Tensor::From(weight.type(), weight.dims(), std::move(values))};
 }
 
 }  // namespace
 
 std::optional<Linear> LinearOf(const TensorEGraph& egraph, const ENode& node) {
-  const Operation* operation = egraph.OperationOf(node);
-  constexpr absl::string_view kNames[] = {"Conv", "ConvTranspose", "MatMul", "Gemm", "LayerNormalization"};
-  if (operation == nullptr || operation->op == nullptr ||
-      std::ranges::find(kNames, operation->name()) == std::end(kNames)) {
-    return std::nullopt;
-  }
+  const Operation* operation = egraph.OperationOf(node, kLinear);
+  if (operation == nullptr) return std::nullopt;
   const DataType type = operation->types.back();
   if (operation->results() != 1 || !IsFloat(type) || BitsOf(type) < 16) return std::nullopt;
   if (std::ranges::count(operation->types, type) != operation->ports()) return std::nullopt;
-  Linear linear = {operation->spelling.node, InputsOf(*operation, node.children)};
+  Linear linear = {ApplicationOf(egraph, *operation, node.children)};
   linear.inputs.resize(3);
   linear.weight = egraph.data(linear.inputs[1].id).constant ? 1 : 0;
   const Shaped& weight = linear.inputs[linear.weight];
@@ -105,8 +88,8 @@ std::optional<Linear> LinearOf(const TensorEGraph& egraph, const ENode& node) {
   }
   const std::optional<std::pair<size_t, size_t>> axes = ChannelAxes(linear, result);
   if (!axes || result[axes->second] != weight.shape[axes->first]) return std::nullopt;
-  linear.in_weight = AtAxis(weight.shape, axes->first);
-  linear.in_result = AtAxis(result, axes->second);
+  linear.in_weight = ChannelsAt(weight.shape, axes->first);
+  linear.in_result = ChannelsAt(result, axes->second);
 
   const Shaped& bias = linear.inputs[2];
   if (bias.id == egraph::kNoId) return linear;
@@ -117,27 +100,8 @@ std::optional<Linear> LinearOf(const TensorEGraph& egraph, const ENode& node) {
   return fits && egraph.data(bias.id).constant ? std::optional(std::move(linear)) : std::nullopt;
 }
 
-std::optional<std::vector<double>> PerChannel(const Affine& affine, const Tensor& constant, const Channels& channels) {
-  if (channels.count > kMostChannels) return std::nullopt;
-  if (constant.size() == 1) return std::vector(channels.count, constant.To<double>()[0]);
-  const std::optional<std::vector<CommonFactor>> factors =
-      Refine(affine.extents, {channels.outer, channels.count, channels.inner});
-  if (!factors) return std::nullopt;
-  Ints dims;
-  Ints strides;
-  int64_t stride = constant.size();
-  for (const CommonFactor& factor : *factors) {
-    const bool varies = constant.dims()[factor.left] != 1;
-    if (factor.right != 1 && varies) return std::nullopt;
-    if (factor.right != 1) continue;
-    dims.push_back(factor.size.constant());
-    strides.push_back(varies ? stride /= dims.back() : 0);
-  }
-  return constant.Strided(dims, strides).To<double>();
-}
-
 std::optional<std::vector<double>> BiasOf(const TensorEGraph& egraph, const Linear& linear) {
-  if (linear.inputs[2].id == egraph::kNoId) return std::vector<double>(linear.in_result.count);
+  if (!linear.inputs[2].is_given()) return std::vector<double>(linear.in_result.count);
   const std::optional<Tensor> bias = egraph.ValueOf(linear.inputs[2].id);
   if (!bias) return std::nullopt;
   return bias->Strided({linear.in_result.count}, {bias->size() == 1 ? 0 : 1}).To<double>();
@@ -160,18 +124,18 @@ bool SetBias(TensorEGraph& egraph, Linear& linear, const std::vector<double>& bi
     linear.node.op = "Gemm";
   }
   if (linear.node.op == "Gemm" && linear.weight == 0) dims.push_back(1);
-  linear.inputs[2] = AddShapedConstant(egraph, Tensor::From(type, dims, bias));
+  linear.inputs[2] = Shaped::Of(Tensor::From(type, dims, bias));
   return true;
 }
 
-void ScaleWeight(TensorEGraph& egraph, Linear& linear, int64_t inner, std::function<Ints()> channels,
-                 std::vector<double> scales) {
+void ScaleWeight(TensorEGraph& egraph, Linear& linear, const Runs& runs, std::vector<double> scales) {
+  const Tensor recipe =
+      Tensor::Join({Tensor::From(DataType::kFloat64, {std::ssize(scales)}, scales),
+                    Tensor::From(DataType::kFloat64, {3}, Ints{runs.length, runs.in_group, runs.repeats})});
   Id& weight = linear.inputs[linear.weight].id;
-  weight = egraph.AddConstantFrom(
-      weight, [inner, channels = std::move(channels), scales = std::move(scales)](const Tensors& operands) {
-        return (operands[0].type() == DataType::kFloat64 ? Scaled<double> : Scaled<float>)(operands[0], inner,
-                                                                                           channels(), scales);
-      });
+  weight = egraph.AddConstantFrom(weight, recipe, [runs, scales = std::move(scales)](const Tensors& operands) {
+    return (operands[0].type() == DataType::kFloat64 ? Scaled<double> : Scaled<float>)(operands[0], runs, scales);
+  });
 }
 
 }  // namespace untwist::internal

@@ -2,7 +2,6 @@
 // weight, and its own bias.
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <vector>
 
@@ -11,23 +10,11 @@
 
 namespace untwist::internal {
 
-// A rule makes no constant with a value for each of more channels than this.
-inline constexpr int64_t kMostChannels = 1 << 20;
-// The first opset in which a Gemm needs no bias.
-inline constexpr int kOptionalBiasSince = 11;
+inline constexpr absl::string_view kLinear = "Conv|ConvTranspose|MatMul|Gemm|LayerNormalization";
 
-// A buffer as [outer, channels, inner].
-struct Channels {
-  Dim outer;
-  int64_t count;
-  Dim inner;
-};
-
-// A Conv, ConvTranspose, MatMul, Gemm or LayerNormalization.
-struct Linear {
-  Node node;
-  std::vector<Shaped> inputs;  // Two factors, and a bias that may be left out.
-  int weight = 1;              // Which of the factors it is.
+// Its inputs are two factors, and a bias that may be left out.
+struct Linear : Application {
+  int weight = 1;  // Which of the factors it is.
   Channels in_weight;
   Channels in_result;
 
@@ -36,9 +23,6 @@ struct Linear {
 
 // `node` as such an operator, if it is one on floats, with a constant weight and at most one bias for each channel.
 std::optional<Linear> LinearOf(const TensorEGraph& egraph, const ENode& node);
-
-// The value of `constant`, the scale or the shift of `affine`, for each channel. Nothing if it varies in another way.
-std::optional<std::vector<double>> PerChannel(const Affine& affine, const Tensor& constant, const Channels& channels);
 
 // The bias of each channel, which is 0 if `linear` has none.
 std::optional<std::vector<double>> BiasOf(const TensorEGraph& egraph, const Linear& linear);
@@ -50,10 +34,17 @@ bool TakesBias(const Linear& linear);
 // False if it takes none, or a value is not finite in the operator's type.
 bool SetBias(TensorEGraph& egraph, Linear& linear, const std::vector<double>& bias);
 
-// Multiplies each run of `inner` weights by the scale of its channel. `channels` lists those of the first runs, and
-// then they repeat. The product is computed only if it is chosen, and declined if a channel leaves the range of its
-// type.
-void ScaleWeight(TensorEGraph& egraph, Linear& linear, int64_t inner, std::function<Ints()> channels,
-                 std::vector<double> scales);
+// Which channel each element of a weight belongs to. Runs of `length` elements go through the `in_group` channels of
+// one group, `repeats` times, then through those of the next group, and after the last start again. The input channels
+// of a Conv's weight [6,2,3,3] with two groups are {9, 2, 3}, and its output channels are {18, 6, 1}.
+struct Runs {
+  int64_t length;
+  int64_t in_group;
+  int64_t repeats;
+};
+
+// Multiplies each weight by the scale of its channel. The product is computed only if it is chosen, and declined if a
+// channel leaves the range of its type.
+void ScaleWeight(TensorEGraph& egraph, Linear& linear, const Runs& runs, std::vector<double> scales);
 
 }  // namespace untwist::internal

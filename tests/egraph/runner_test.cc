@@ -1,5 +1,6 @@
 #include "egraph/runner.h"
 
+#include <atomic>
 #include <random>
 #include <vector>
 
@@ -42,6 +43,19 @@ TEST(Runner, SumHasAClassForEachSubsetAndANodeForEachSplit) {
     EXPECT_EQ(egraph.class_count(), two - 1);
     EXPECT_EQ(egraph.node_count(), three - 2 * two + 1 + n);
   }
+}
+
+TEST(Runner, ChecksLimitsBetweenTheCallsOfASlowSearch) {
+  Plain egraph = Nest(kPlus, 5);
+  std::atomic<bool> stop = false;
+  std::vector<size_t> counts;
+  Rule<Plain> slow = {"slow", 0, [&](const Plain&, absl::Span<const Id> classes, std::vector<Rule<Plain>::Action>&) {
+                        counts.push_back(classes.size());
+                        stop = counts.size() == 2;
+                      }};
+  slow.classes_per_search = 3;
+  EXPECT_EQ(Saturate(egraph, {slow}, {.interrupt = &stop}).stop, StopReason::kInterrupted);
+  EXPECT_THAT(counts, ElementsAre(3, 3));
 }
 
 TEST(Runner, ChainHasAClassForEachIntervalAndANodeForEachCut) {

@@ -43,6 +43,15 @@ const Graph& Inner(const Model& model, absl::string_view attribute) {
            })->Get<GraphPtr>(attribute);
 }
 
+TEST(Flow, KeepsTheArithmeticThatEntersOrLeavesABody) {
+  constexpr absl::string_view kFrames = "a = Sub(x, 1024.0); b = Div(a, 320.0); n = Add(b, 1.0)";
+  const Model leaves = WithIf("x: f32[2]; c: bool[]; r = If(c); y = Ceil(r)", kFrames, "e = Abs(x)");
+  EXPECT_EQ(Inner(OptimizeChecked(leaves).model, "then_branch").nodes.size(), 3);
+  const Model enters =
+      WithIf(absl::StrCat("x: f32[2]; c: bool[]; ", kFrames, "; y = If(c)"), "t = Ceil(n)", "e = Abs(x)");
+  EXPECT_EQ(OptimizedOps(enters), "Add Div If Sub");
+}
+
 TEST(Flow, InlinesAnIfOnASize) {
   const Model model =
       WithIf("x: f32[2,3,5]; t = Transpose(x, perm=[1,2,0]); s = Size(x); c = Equal(s, 30); r = If(c); a = Neg(r)",

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "absl/strings/substitute.h"
 #include "bench/graphs/text_graph.h"
 #include "frontend/api/request.h"
 #include "tests/frontend/formats_fixture.h"
@@ -105,6 +106,61 @@ TEST_F(UsersRules, ApplyOnlyWhereTheRightSideIsValid) {
   const Model model =
       Rewritten("Max(x, 0)", "Relu(x)", "opset 13; x: i64[3]; y = Max(x, 0)", R"(, "types": ["int64"])");
   EXPECT_EQ(model.graph.nodes[0].op, "Max");
+}
+
+TEST_F(UsersRules, TakeConstantOperandsIntoAnotherDomain) {
+  EXPECT_THAT(Nodes("Mul(x, Sigmoid(x))", "npu.Swish(x)",
+                    "x: f32[4]; b: f32[4] = random; s = Sigmoid(b); m = Mul(b, s); y = Add(x, m)"),
+              AllOf(HasSubstr("Add(x, "), Not(HasSubstr("Sigmoid"))));
+}
+
+TEST_F(UsersRules, HaveVariablesForAttributes) {
+  EXPECT_THAT(
+      Nodes("Log(Softmax(x, axis=k))", "LogSoftmax(x, axis=k)", "x: f32[3,4,5]; s = Softmax(x, axis=1); y = Log(s)"),
+      HasSubstr("LogSoftmax(x, axis=1)"));
+  constexpr absl::string_view kTwice = "x: f32[4,4]; a = Softmax(x, axis=0); b = LogSoftmax(x, axis=$0); y = Mul(a, b)";
+  const auto entropy = [&](int axis) {
+    return Nodes("Mul(Softmax(x, axis=k), LogSoftmax(x, axis=k))", "npu.Entropy(x, axis=k)",
+                 absl::Substitute(kTwice, axis));
+  };
+  EXPECT_THAT(entropy(0), HasSubstr("Entropy(x, axis=0)"));
+  EXPECT_THAT(entropy(1), Not(HasSubstr("Entropy")));
+  EXPECT_THAT(ErrorOf("Softmax(x, axis=k)", "Softmax(Softmax(x, axis=k))"), HasSubstr("it is false"));
+  EXPECT_THAT(ErrorOf("Softmax(x, axis=k)", "Softmax(x)"), HasSubstr("both sides"));
+  EXPECT_THAT(ErrorOf("Softmax(x, axes=k)", "Softmax(x, axes=k)"), HasSubstr("no attribute \"axes\""));
+}
+
+TEST_F(UsersRules, MatchAnAttributeAtItsDefaultWrittenOrNot) {
+  EXPECT_THAT(Nodes("Exp(Elu(x))", "npu.Fused(x)", "x: f32[4]; a = Elu(x, alpha=1.0); y = Exp(a)"), HasSubstr("Fused"));
+  EXPECT_THAT(Nodes("Exp(Elu(x, alpha=1))", "npu.Fused(x)", "x: f32[4]; a = Elu(x); y = Exp(a)"), HasSubstr("Fused"));
+}
+
+TEST_F(UsersRules, TakeOneOfSeveralResults) {
+  constexpr absl::string_view kGate = "x: f32[3,4]; p, q = Split(x, axis=1); s = Sigmoid($0); y = Mul($1, s)";
+  const auto gate = [&](absl::string_view first, absl::string_view second) {
+    return Nodes("Mul(Split(x, axis=1)[0], Sigmoid(Split(x, axis=1)[1]))", "npu.Glu(x)",
+                 absl::Substitute(kGate, first, second));
+  };
+  EXPECT_THAT(gate("q", "p"), AllOf(HasSubstr("Glu(x)"), Not(HasSubstr("Split"))));
+  EXPECT_THAT(gate("p", "q"), Not(HasSubstr("Glu")));
+}
+
+TEST_F(UsersRules, MatchInfixArithmeticInAnySpelling) {
+  EXPECT_THAT(Nodes("x * Sigmoid(2*x) / 4", "npu.Quick(x)",
+                    "x: f32[5]; a = Add(x, x); s = Sigmoid(a); h = Mul(0.25, s); y = Mul(h, x)"),
+              AllOf(HasSubstr("Quick(x)"), Not(HasSubstr("Mul"))));
+}
+
+TEST_F(UsersRules, StayWithinTheLimitOnEnodes) {
+  std::string text = "s0: f32[4]";
+  for (int i = 1; i < 14; ++i) absl::StrAppend(&text, "; x", i, ": f32[4]; s", i, " = Add(s", i - 1, ", x", i, ")");
+  Put("rules.json", FileOf("Add(Add(a, b), c)", "Add(a, Add(b, c))"));
+  Request request;
+  request.rules = Path("rules.json");
+  request.max_enodes = 500;
+  const Report report = Job::For(ParseModel(text), request).value().Optimize().value().report;
+  EXPECT_EQ(report.run.stop, egraph::StopReason::kNodeLimit);
+  EXPECT_LE(report.enodes, 502);
 }
 
 TEST(RuleFile, AFalseRuleIsRefusedWithACounterexample) {

@@ -34,30 +34,25 @@ TEST(PointwiseConv, NotIfPositionsOrGroupsMatter) {
 }
 
 TEST(PointwiseConv, NotWhereAGemmNeedsABiasOrNothingWantsTheChannelsLast) {
-  EXPECT_FALSE(Fires("pointwise-conv-as-gemm", "opset 10;" + ChannelsLast("[6,4,1,1] = random", "Conv(t, w, b)")));
+  EXPECT_FALSE(Fires("pointwise-conv-as-gemm", "opset 10;" + ChannelsLast("[6,4,1,1] = random", "Conv(t, w)")));
   EXPECT_FALSE(Fires("pointwise-conv-as-gemm", "x: f32[2,4,3]; w: f32[6,4,1] = random; y = Conv(x, w)"));
   EXPECT_FALSE(Fires("pointwise-conv-as-gemm", "x: f32[2,4,1]; w: f32[6,4,1] = random; y = Conv(x, w)"));
 }
 
-// The type, the shapes of the scale and of the shift, and the activation.
-constexpr absl::string_view kBeforeConv = R"(
-    x: $0[N,3,3]; s: $0$1 = random; t: $0$2 = random; w: $0[2,3,2] = random
-    m = Mul(x, s); a = Add(m, t); r = $3(a); y = Conv(r, w))";
+// The type, and the shapes of the scale and of the shift.
+constexpr absl::string_view kScaled = "x: $0[N,3,3]; s: $0$1 = random; t: $0$2 = random; m = Mul(x, s); y = Add(m, t)";
 
-TEST(FuseBatchNorm, OfAScaleAndAShiftByChannelBeforeAReluAndAConv) {
-  EXPECT_TRUE(Fires("fuse-batch-norm", absl::Substitute(kBeforeConv, "f32", "[3,1]", "[3,1]", "Relu")));
-  EXPECT_TRUE(Fires("fuse-batch-norm", absl::Substitute(kBeforeConv, "f32", "[]", "[3,1]", "Relu")));
+TEST(FuseBatchNorm, OfAScaleAndAShiftAlongOneAxis) {
+  EXPECT_TRUE(Fires("fuse-batch-norm", absl::Substitute(kScaled, "f32", "[3,1]", "[3,1]")));
+  EXPECT_TRUE(Fires("fuse-batch-norm", absl::Substitute(kScaled, "f32", "[]", "[3]")));
 }
 
 TEST(FuseBatchNorm, NotOfAnythingElse) {
-  EXPECT_FALSE(Fires("fuse-batch-norm", absl::Substitute(kBeforeConv, "f32", "[3]", "[3,1]", "Relu")));
-  EXPECT_FALSE(Fires("fuse-batch-norm", absl::Substitute(kBeforeConv, "f32", "[3,1]", "[3]", "Relu")));
-  EXPECT_FALSE(Fires("fuse-batch-norm", absl::Substitute(kBeforeConv, "f16", "[3,1]", "[3,1]", "Relu")));
-  EXPECT_FALSE(Fires("fuse-batch-norm", absl::Substitute(kBeforeConv, "f32", "[3,1]", "[3,1]", "Tanh")));
-  for (const char* step : {"a = Mul(x, 2.0)", "a = Add(x, 2.0)"}) {
-    EXPECT_FALSE(Fires("fuse-batch-norm",
-                       absl::StrCat("x: f32[2,3,3]; w: f32[2,3,2]; ", step, "; r = Relu(a); y = Conv(r, w)")));
-  }
+  EXPECT_FALSE(Fires("fuse-batch-norm", absl::Substitute(kScaled, "f32", "[3]", "[3,1]")));
+  EXPECT_FALSE(Fires("fuse-batch-norm", absl::Substitute(kScaled, "f32", "[3,1]", "[3]")));
+  EXPECT_FALSE(Fires("fuse-batch-norm", absl::Substitute(kScaled, "f16", "[3,1]", "[3,1]")));
+  EXPECT_FALSE(Fires("fuse-batch-norm", "x: f32[2,2]; y = Mul(x, [2.0,3.0])"));
+  EXPECT_FALSE(Fires("fuse-batch-norm", "x: f32[2,2]; m = Mul(x, [2.0,3.0]); a = Add(m, 1.0); y = Floor(a)"));
 }
 
 TEST(FuseBatchNorm, NotOverChannelsThatAreUnknownOrPastCounting) {

@@ -68,8 +68,8 @@ TEST(Economy, WeightsFoldFromTheHeadOfAChainAlone) {
   constexpr absl::string_view kGiven = "x: f32[1,2,4]; w: f32[3,2,2] = random; ";
   EXPECT_EQ(Matches("fold-into-weights", absl::StrCat(kGiven, "a = Conv(x, w); ", kSteps)), 4);
   EXPECT_EQ(Matches("fold-before-conv", absl::StrCat(kGiven, "a = Exp(x); ", kSteps, "; y = Conv(d, w)")), 1);
-  EXPECT_EQ(
-      Matches("fuse-batch-norm", absl::StrCat(kGiven, "a = Mul(x, x); ", kSteps, "; r = Relu(d); y = Conv(r, w)")), 1);
+  EXPECT_EQ(Matches("fuse-batch-norm", absl::StrCat("x: f32[3,2]; a = Exp(x); ", kSteps, "; y = Mul(d, [1.0,2.0])")),
+            1);
 }
 
 TEST(Economy, NoLargeConstantIsReadOnTheChanceOfAMatch) {

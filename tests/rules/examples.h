@@ -25,6 +25,7 @@ inline constexpr Example kExamples[] = {
     {"drop-neutrals", true, "x: f32[2]; y = Mul(x, 1.0)"},
     {"drop-round-trips", true, "x: f32[2]; a = Neg(x); y = Neg(a)"},
     {"merge-casts", true, "x: f16[2]; a = Cast(x, to=1); y = Cast(a, to=11)"},
+    {"swap-where", true, "c: bool[4]; x: f32[4]; z: f32[4]; n = Not(c); y = Where(n, x, z)"},
     {"drop-expands", true, "x: f32[3,1]; z: f32[3,4]; e = Expand(x, [3,4]); y = Sub(z, e)"},
     {"merge-selections", true, "x: f32[9]; a = Slice(x, [1], [8]); y = Gather(a, [2,0])"},
     {"merge-concats", true, "x: f32[2]; z: f32[3]; a = Concat(x, z, axis=0); y = Concat(a, x, axis=0)"},
@@ -43,8 +44,7 @@ inline constexpr Example kExamples[] = {
      "y = Div(c, s)"},
     {"split-weights", false, "x: f32[2,3]; w: f32[3,4] = random; m = MatMul(x, w); p, q = Split(m, axis=1)"},
     {"lower-einsums", false, "x: f32[2,3]; y = Einsum(x, equation=\"ij->ji\")"},
-    {"fuse-batch-norm", false,
-     "x: f32[1,2,4]; w: f32[3,2,2]; m = Mul(x, 0.1); a = Add(m, 1.0); r = Relu(a); y = Conv(r, w)"},
+    {"fuse-batch-norm", false, "x: f32[2,4]; m = Mul(x, [0.1,1.0,2.0,3.0]); y = Add(m, 1.0)"},
     {"pointwise-conv-as-gemm", false,
      "x: f32[1,4,2]; w: f32[3,2,1] = random; t = Transpose(x, perm=[0,2,1]); y = Conv(t, w)"},
 };

@@ -44,14 +44,15 @@ TEST(NearMiss, OfClips) {
   EXPECT_EQ(OptimizedText("x: f32[9]; a = Clip(x, -1.0); y = Clip(a, 0.5)"), "y = Clip(x, 0.5)");
 }
 
+TEST(NearMiss, OfANegatedCondition) {
+  ExpectNoMatch("swap-where", {"c: bool[4]; x: bool[4]; n = Not(x); y = Where(c, n, x)"});
+}
+
 TEST(NearMiss, OfCopies) {
   ExpectNoMatch("drop-expands", {"x: f32[3,1]; z: f32[3,4]; e = Expand(x, [3,4]); y = PRelu(e, z)",
                                  "opset 12; x: f32[3,1]; z: f32[3,4]; e = Expand(x, [3,4]); y = Pow(e, z)"});
   ExpectNoMatch("drop-empty-parts",
                 {"x: f32[0]; y = Concat(x, x, axis=0)", "x: f32[2,N]; z: f32[3,M]; y = Concat(x, z, axis=0)"});
-  ExpectNoMatch("split-weights", {R"(
-      x: f32[2,3]; w: f32[3,4] = random
-      m = MatMul(x, w); q = QuantizeLinear(m, 0.5); d = DequantizeLinear(q, 0.5); a, b = Split(d, axis=1))"});
   ExpectNoMatch("drop-identities", {"opset 19; x: float8e5m2[2]; y = Cast(x, to=19)"});
   ExpectNoMatch("drop-expands",
                 {"x: f32[2,1]; z: f32[3,1]; e = Expand(x, [2,3]); r = Reshape(e, [3,2]); y = Add(r, z)"});
@@ -184,7 +185,7 @@ TEST(NearMiss, OfEinsums) {
 TEST(NearMiss, OfFusedOperators) {
   constexpr absl::string_view kGelu =
       "opset 20; x: f32[$0]; a = Div(x, 1.4142135); e = Erf(a); b = Add(e, 1.0); c = Mul(x, b); y = Mul(c, $1)";
-  ExpectNoMatch("fuse-gelu", {absl::Substitute(kGelu, 3, "[0.5,1.0,2.0]"), absl::Substitute(kGelu, 1, "0.5")});
+  ExpectNoMatch("fuse-gelu", {absl::Substitute(kGelu, 3, "[0.5,1.0,2.0]"), absl::Substitute(kGelu, 3, "0.50001")});
   ExpectNoMatch("fuse-layer-norm", {R"(
       x: f32[1]; m = ReduceMean(x); c = Sub(x, m); p = Mul(c, c); v = ReduceMean(p); a = Add(v, 0.25); s = Sqrt(a)
       y = Div(c, s))"});

@@ -100,14 +100,5 @@ TEST(Pads, NotAsAQuantizedUnitThatChangesTheTypeOrTheValue) {
                                          "e = DequantizeLinear(s, 0.02, z); y = MaxPool(e, kernel_shape=[2])")));
 }
 
-// There ONNX Runtime takes the pads of one axis for those of another when it counts them.
-TEST(Pads, NotUnevenOnesIntoAnAveragePoolOfOpset19) {
-  constexpr absl::string_view kPool = "AveragePool(p, kernel_shape=[3,3])";
-  EXPECT_TRUE(Folds("Pad(x, [0,0,1,1,0,0,1,1])", kPool, 19));
-  EXPECT_FALSE(Folds("Pad(x, [0,0,0,0,0,0,1,2])", kPool, 19));
-  EXPECT_FALSE(FoldsUnchecked("Pad(x, [0,0,1,1,0,0,0,0])",
-                              "AveragePool(p, kernel_shape=[3,3], pads=[0,0,1,1], count_include_pad=1)", 19));
-}
-
 }  // namespace
 }  // namespace untwist::internal

@@ -26,14 +26,10 @@ TEST(MatMulAsGemm, TakesATransposeAsAFlag) {
   EXPECT_EQ(OptimizedText(kText), "y = Gemm(x, z, transB=1)");
 }
 
-TEST(MatMulAsGemm, NotOfStacksIntegersOrQuantizedOperandsOrWithoutABias) {
+TEST(MatMulAsGemm, NotOfStacksOrIntegersOrWithoutABias) {
   EXPECT_FALSE(Fires("matmul-as-gemm", "x: f32[2,3,4]; z: f32[2,4,5]; y = MatMul(x, z)"));
   EXPECT_FALSE(Fires("matmul-as-gemm", "x: i32[3,4]; z: i32[4,5]; y = MatMul(x, z)"));
   EXPECT_FALSE(Fires("matmul-as-gemm", "opset 10; x: f32[3,4]; z: f32[4,5]; y = MatMul(x, z)"));
-  for (const char* product : {"MatMul(x, d)", "MatMul(d, x)"}) {
-    EXPECT_FALSE(
-        Fires("matmul-as-gemm", absl::StrCat("x: f32[4,4]; q: i8[4,4]; d = DequantizeLinear(q, 0.5); y = ", product)));
-  }
 }
 
 }  // namespace

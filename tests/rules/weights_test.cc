@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/substitute.h"
+#include "bench/graphs/text_graph.h"
 #include "tests/rules/equalities.h"
 #include "tests/support/optimized.h"
 
@@ -116,9 +117,9 @@ TEST(FoldBefore, OnlyAScaleIfTheConvPads) {
   }
 }
 
-TEST(FoldBefore, NotTheEndOfAnActivationThatRuntimesFuse) {
+TEST(FoldBefore, WhateverTheScaleIsOf) {
   for (const char* inner : {"Mul(x, x)", "Div(e, e); e = Exp(x)", "Erf(x)"}) {
-    EXPECT_FALSE(FoldsBefore(absl::StrCat("g = ", inner, "; a = Mul(g, c)"), "[]"));
+    EXPECT_TRUE(FoldsBefore(absl::StrCat("g = ", inner, "; a = Mul(g, c)"), "[]"));
   }
 }
 
@@ -135,6 +136,16 @@ TEST(BatchNorm, IsArithmeticThatFoldsIntoAConv) {
                                         "c = Conv(x, w); y = BatchNormalization(c, s, b, b, v, epsilon=0.25)");
   EXPECT_TRUE(Fires("batch-norm-as-arithmetic", text));
   EXPECT_EQ(OptimizedOps(text), "Conv");
+}
+
+TEST(BatchNorm, FoldsIntoOneWeightHoweverOftenThePairIsUsed) {
+  const Model model = OptimizeChecked(ParseModel(R"(
+    x: f32[1,24,2]; u: f32[1,24,2]; w: f32[24,24,1] = random; s: f32[24] = random; v = Exp(s)
+    a = Conv(x, w); y = BatchNormalization(a, s, s, s, v); b = Conv(u, w); z = BatchNormalization(b, s, s, s, v)
+    return y, z)"))
+                          .model;
+  ASSERT_EQ(model.graph.nodes.size(), 2);
+  EXPECT_EQ(model.graph.constants.size(), 2);
 }
 
 TEST(BatchNorm, NotInTrainingOrWithStatisticsThatAreUnknownOrWild) {

@@ -1,0 +1,79 @@
+#include "extract/target/runtime.h"
+
+#include <algorithm>
+
+#include "ir/attributes.h"
+
+namespace untwist::internal {
+namespace {
+
+// A quantized product is fused only if it stays a MatMul, with its weight where it was.
+bool KeepsQuantizedProduct(const Newcomer& product) {
+  const TensorEGraph& egraph = product.egraph;
+  const auto is_dequantized = [&](Id id) { return egraph.Has(id, "DequantizeLinear"); };
+  const auto is_alike = [&](const Source::Use* use) { return use->node->Is(product.operation.name()); };
+  return std::ranges::all_of(std::array{0, 1}, [&](size_t port) {
+    const Id operand = product.operands[port];
+    const auto reads_it = [&](const Source::Use* use) {
+      return port < use->operands.size() && egraph.Find(use->operands[port]) == operand;
+    };
+    if (product.rivals.empty() || egraph.data(operand).constant) return true;
+    if (egraph.data(operand).is_weight && std::ranges::none_of(product.rivals, reads_it)) return false;
+    return std::ranges::any_of(product.rivals, is_alike) ||
+           std::ranges::none_of(egraph.Family(operand), is_dequantized);
+  });
+}
+
+// A quantized unit stays whole, and is not cut into narrower ones.
+bool HasRival(const Newcomer& newcomer) { return !newcomer.rivals.empty(); }
+
+bool IsOfCommonFloats(const Newcomer& newcomer) {
+  return newcomer.operation.types[0] == DataType::kFloat32 || newcomer.operation.types[0] == DataType::kFloat16;
+}
+
+// It is faster than a Mul and an Add only where ONNX Runtime takes it into the blocked layout of a Conv.
+bool LeadsThroughReluToConv(const Newcomer& norm) {
+  const Shape& shape = norm.operation.spelling.shapes[0];
+  for (const ENode relu : norm.egraph.Parents(norm.result)) {
+    if (norm.egraph.OperationOf(relu, "Relu") == nullptr) continue;
+    for (const ENode reader : norm.egraph.Parents(relu.eclass)) {
+      const Operation* conv = norm.egraph.OperationOf(reader, "Conv");
+      const Shape& read = conv != nullptr ? conv->spelling.shapes[0] : shape;
+      if (conv != nullptr && read.size() > 2 && read[0] == shape[0] && read[1] == shape[1]) return true;
+    }
+  }
+  return false;
+}
+
+// From opset 19, ONNX Runtime takes one axis's pads for another's when it counts them.
+bool HasEvenPads(const Newcomer& pool) {
+  const auto is_even = [](const Node& node) {
+    const Ints pads = node.GetOr<Ints>("pads", {});
+    return pads.size() <= 2 || IsAll(node, "pads", pads[0]);
+  };
+  return pool.egraph.opset() < 19 ||
+         (is_even(pool.operation.spelling.node) &&
+          std::ranges::all_of(pool.rivals, [&](const Source::Use* use) { return is_even(*use->node); }));
+}
+
+constexpr std::pair<absl::string_view, bool (*)(const Newcomer&)> kConditions[] = {
+    {"MatMul|Gemm", KeepsQuantizedProduct}, {"QuantizeLinear|DequantizeLinear", HasRival},
+    {"Gelu|HardSwish", IsOfCommonFloats},   {"BatchNormalization", LeadsThroughReluToConv},
+    {"AveragePool", HasEvenPads},
+};
+
+}  // namespace
+
+bool IsLegal(const Newcomer& newcomer) {
+  return newcomer.operation.op == nullptr || std::ranges::all_of(kConditions, [&](const auto& condition) {
+           return !IsAmong(newcomer.operation.name(), condition.first) || condition.second(newcomer);
+         });
+}
+
+void SetWishes(const CostModel& costs, LanguageOptions& language) {
+  // Folding this would turn a quantized model into a float one, four times the size.
+  language.never_folded = {"DequantizeLinear"};
+  for (const auto& [name, surcharge] : costs.surcharges) language.spelled_out.insert(name);
+}
+
+}  // namespace untwist::internal

@@ -1,0 +1,62 @@
+// Two operators that are one, and one that is a simpler one.
+#include <algorithm>
+#include <cmath>
+
+#include "ir/ops/op.h"
+#include "rules/equations.h"
+
+namespace untwist::internal {
+namespace {
+
+// Binds `low` and `high`. Clipping the inner bounds, rather than intersecting the ranges, also holds for disjoint ones.
+// Each must be finite: runtimes differ on NaN, and a bound that is left out stands for the largest finite value.
+bool MergeBounds(Match& match) {
+  const Shaped zero = Shaped::Of(Tensor::From<double>(match.type(), {}, {0}));
+  if (match.operation(0).name() == "Relu") match["c"] = zero;
+  if (match.operation(1).name() == "Relu") match["a"] = zero;
+  std::map<std::string, Tensor> bounds;
+  for (const char* name : {"a", "b", "c", "d"}) {
+    if (!match[name].is_given()) continue;
+    if (!std::isfinite(match.Number(name).value_or(NAN))) return false;
+    bounds[name] = match[name].ValueIn(match.egraph)->Reshaped({});
+  }
+  const auto find = [&](const char* name) { return bounds.contains(name) ? &bounds[name] : nullptr; };
+  for (const auto& [merged, inner, outer] : {std::tuple("low", "a", "c"), std::tuple("high", "b", "d")}) {
+    if (find(inner) == nullptr && find(outer) == nullptr) continue;
+    const absl::StatusOr<Tensors> bound =
+        find(inner) == nullptr ? Tensors{*find(outer)}
+                               : Evaluate({"Clip", {"x", find("c") ? "c" : "", find("d") ? "d" : ""}, {"y"}},
+                                          kNewestOpset, {find(inner), find("c"), find("d")});
+    if (!bound.ok()) return false;
+    match[merged] = Shaped::Of(bound->front());
+  }
+  return match.operation(0).name() == "Clip" || match.operation(1).name() == "Clip";  // Relus let an infinity through.
+}
+
+// Whether the type between two Casts holds every value of x, as the same kind of number.
+bool Widens(Match& match) {
+  const auto is_plain = [](DataType type) {
+    return type == DataType::kBool || (IsInteger(type) && BitsOf(type) >= 8) || (IsFloat(type) && BitsOf(type) >= 16);
+  };
+  const DataType narrow = match.operation(1).types.front();
+  const DataType wide = match.operation(1).types.back();
+  if (!is_plain(narrow) || !is_plain(wide) || !is_plain(match.type())) return false;
+  if (narrow == DataType::kBool) return true;
+  if (BitsOf(wide) <= BitsOf(narrow) || wide == DataType::kBool || IsFloat(narrow) != IsFloat(wide)) return false;
+  return CategoryOf(narrow) != Category::kSigned || CategoryOf(wide) == Category::kSigned;
+}
+
+bool HasOneCoordinate(Match& match) { return !match["i"].shape.empty() && match["i"].shape.back() == 1; }
+
+}  // namespace
+
+Equations Merges() {
+  return {
+      Equation("merge-clips", "Clip|Relu(Clip|Relu(x, a?, b?), c?, d?) = Clip(x, low, high)").If(MergeBounds),
+      Equation("merge-casts", "Cast(Cast(x, ...), ...) = Cast(x, ...)").If(Widens),
+      Equation("swap-where", "Where(Not(c), x, y) = Where(c, y, x)"),
+      Equation("gather-nd-as-gather", "GatherND(x, i) = Gather(x, Squeeze(i, [-1]))").If(HasOneCoordinate),
+  };
+}
+
+}  // namespace untwist::internal

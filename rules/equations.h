@@ -1,0 +1,15 @@
+// The rules that are equations, by theme.
+#pragma once
+
+#include "rules/match/equation.h"
+
+namespace untwist::internal {
+
+Equations NoOps();        // algebra/no_ops.cc
+Equations Merges();       // algebra/merges.cc
+Equations Definitions();  // fusions/definitions.cc
+Equations Products();     // weights/products.cc
+Equations Pads();         // weights/pads.cc
+Equations Einsums();      // layout/einsum.cc
+
+}  // namespace untwist::internal
