@@ -1,12 +1,15 @@
 #include "frontend/driver/fixed_sizes.h"
 
 #include <algorithm>
+#include <memory>
+#include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "ir/declared.h"
+#include "ir/flow/body.h"
 #include "ir/flow/flatten.h"
 #include "ir/infer.h"
 #include "ir/size_names.h"
@@ -142,6 +145,33 @@ absl::StatusOr<Inference> InferWithExpressionsFixed(Model& model, const Bindings
   return Infer(model);
 }
 
+void OpenUnprovedSizesOf(const Inference& inference, std::vector<Declaration>& declarations) {
+  for (Declaration& declared : declarations) {
+    const auto value = inference.values.find(declared.name);
+    if (value != inference.values.end()) OpenUnprovedSizes(declared, value->second);
+  }
+}
+
+// In the bodies within `graph`, at any depth, opens the declared sizes that are not proved. `inference` is of `graph`
+// as the main graph of `model`.
+void OpenUnprovedSizesInBodies(const Model& model, const Inference& inference, Graph& graph) {
+  for (Node& node : graph.nodes) {
+    for (Attribute& attribute : node.attributes) {
+      auto* inner = std::get_if<GraphPtr>(&attribute.value);
+      if (inner == nullptr) continue;
+      const absl::StatusOr<Body> body =
+          Detach(model, inference, node, *inner, [](const std::string&, const Tensor&) { return true; });
+      if (!body.ok()) continue;
+      Graph opened = **inner;
+      for (std::vector<Declaration>* declarations : {&opened.inputs, &opened.outputs, &opened.value_info}) {
+        OpenUnprovedSizesOf(body->inference, *declarations);
+      }
+      OpenUnprovedSizesInBodies(body->model, body->inference, opened);
+      *inner = std::make_shared<const Graph>(std::move(opened));
+    }
+  }
+}
+
 void TakeConstantSizes(const Inference& inference, std::vector<Declaration>& declarations) {
   for (Declaration& declaration : declarations) {
     const auto found = inference.values.find(declaration.name);
@@ -200,10 +230,8 @@ absl::StatusOr<Model> WithFixedSizes(Model model, const FixedSizes& sizes) {
   BindFixedNames(before, graph, bindings);
 
   // A declared size that could be stale among symbols would look sound among constants.
-  for (Declaration& declared : graph.value_info) {
-    const auto value = open.values.find(declared.name);
-    if (value != open.values.end()) OpenUnprovedSizes(declared, value->second);
-  }
+  OpenUnprovedSizesOf(open, graph.value_info);
+  OpenUnprovedSizesInBodies(model, open, graph);
   ASSIGN_OR_RETURN(const Inference inference, InferWithExpressionsFixed(model, bindings));
 
   // Exporters reuse an input's name for other sizes, so what is derived comes before what is named.

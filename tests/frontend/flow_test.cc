@@ -289,6 +289,13 @@ TEST(FixedSizes, DoNotMakeAStaleSizeCredible) {
   }
 }
 
+TEST(FixedSizes, LeaveNoStaleSizeInABody) {
+  Model branch = ParseModel("t = Relu(x)");
+  branch.graph.outputs = ParseModel("t: f32[1,3]; return t").graph.inputs;
+  const Model model = WithIf("x: f32[N,3]; c: bool[]; y = If(c)", branch, "e = Abs(x)");
+  EXPECT_EQ(SizesOf(Inner(Sized(model, {}, {"N=5"})->model, "then_branch").outputs[0]), (Ints{-1, 3}));
+}
+
 TEST(FixedSizes, FoldShapeArithmetic) {
   const Model model = ParseModel("x: i64[N,2]; s = Shape(x); y = Mul(x, s)");
   EXPECT_EQ(PrintNodes(Sized(model, {}, {"N=3"})->model.graph), "y = Mul(x, [3,2])");
