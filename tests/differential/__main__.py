@@ -86,18 +86,21 @@ def try_seed(seed: int, program: Path, failures: Path | None) -> Outcome:
     return Outcome("unchanged" if report["unchanged"] else "changed", report["rules"], opset=opset)
 
 
-def run_input(seed: int) -> None:
+def run_input(seed: int, folder: Path) -> list[str]:
+    """Leaves the case in `folder`, and returns the arguments that optimize it."""
     case, runs = case_of(seed)
     passes(case, case.model, runs)
+    folder.mkdir(parents=True, exist_ok=True)
+    return write(case, folder)
 
 
-def after_crash(seed: int) -> Outcome:
+def after_crash(seed: int, folder: Path) -> Outcome:
     try:
         with ProcessPoolExecutor(1) as pool:
-            pool.submit(run_input, seed).result()
+            arguments = pool.submit(run_input, seed, folder).result()
     except BrokenProcessPool:
         return Outcome("skipped", message="ONNX Runtime crashes on the input")
-    return Outcome("failed", message="ONNX Runtime crashes on the result")
+    return Outcome("failed", message=f"ONNX Runtime crashes on the result of {shlex.join(arguments)}")
 
 
 def main() -> int:
@@ -118,7 +121,7 @@ def main() -> int:
             outcome = pool.submit(try_seed, seed, args.program, failures).result()
         except BrokenProcessPool:
             pool = ProcessPoolExecutor(1)
-            outcome = after_crash(seed)
+            outcome = after_crash(seed, args.failures / str(seed))
         verdicts[outcome.verdict] += 1
         by_opset[outcome.opset][outcome.verdict] += 1
         fired.update({rule: int(count > 0) for rule, count in outcome.rules.items()})
@@ -131,9 +134,9 @@ def main() -> int:
     print("Graphs in which each rule fired:", ", ".join(f"{rule} {count}" for rule, count in fired.most_common()))
     print(", ".join(f"{verdicts[verdict]} {verdict}" for verdict in ("changed", "unchanged", "skipped", "failed")))
     # Nine graphs in ten change, so this is no chance.
-    idle = sorted(opset for opset, seen in by_opset.items() if seen["unchanged"] >= 8 and not seen["changed"])
+    idle = sorted(opset for opset, seen in by_opset.items() if seen["unchanged"] >= 12 + seen["changed"])
     if idle:
-        print(f"No graph changed at the opsets {idle}")
+        print(f"Few graphs changed at the opsets {idle}")
     return 1 if verdicts["failed"] or idle or not verdicts["changed"] else 0
 
 

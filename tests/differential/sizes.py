@@ -74,7 +74,10 @@ def misname(rng: random.Random, graph: onnx.GraphProto) -> None:
 
 
 def declare_as_traced(rng: random.Random, graph: onnx.GraphProto, values: Mapping[str, Any]) -> None:
-    """Declares the shapes that `values` have in one run, as if the inputs' sizes were freed after the export."""
+    """Declares the shapes that `values` have in one run, as if the inputs' sizes were freed after the export.
+
+    At times a subgraph gets the size 1 for each that it left open.
+    """
     outputs = {output.name: output for output in graph.output}
     declared = {declared.name for declared in graph.value_info}
     for name, array in values.items():
@@ -84,6 +87,12 @@ def declare_as_traced(rng: random.Random, graph: onnx.GraphProto, values: Mappin
                 graph.value_info.append(traced)
             elif rng.random() < 0.3:
                 outputs[name].CopyFrom(traced)
+    if any(node.domain == vendors.DOMAIN for node in graph.node):
+        return  # The checker reports nothing after such a node, so it would pass declarations that contradict.
+    for body in (attribute.g for node in graph.node for attribute in node.attribute if attribute.HasField("g")):
+        for dim in dims_of(rng.choice([[], body.output, [*body.input, *body.output]])):
+            if not dim.HasField("dim_value"):
+                dim.dim_value = 1
 
 
 STEPS = {measured: 5, cache: 4, spread: 1}
