@@ -172,6 +172,13 @@ bool HasFiniteElement(const Datum& datum) {
   });
 }
 
+bool HasNonFiniteElement(const Datum& datum) {
+  return std::ranges::any_of(datum.tensors, [](const Tensor& tensor) {
+    return IsFloat(tensor.type()) &&
+           !std::ranges::all_of(tensor.To<double>(), [](double value) { return std::isfinite(value); });
+  });
+}
+
 std::optional<std::string> CompareInterfaces(const Model& first, const Model& second) {
   if (Listed(first.graph.outputs) != Listed(second.graph.outputs)) {
     return absl::StrCat("the outputs are ", Listed(second.graph.outputs), ", not ", Listed(first.graph.outputs));

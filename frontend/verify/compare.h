@@ -32,8 +32,9 @@ double ScaleOf(const Datum& datum);
 // far in one of `jittered`, which are `want` computed again with other rounding.
 bool IsRounding(const Datum& want, const Datum& got, const Data& jittered, double tolerance, const Leeway& leeway);
 
-// Whether `datum` has an element that is not NaN or infinite.
+// Whether `datum` has an element that is not NaN or infinite, and one that is.
 bool HasFiniteElement(const Datum& datum);
+bool HasNonFiniteElement(const Datum& datum);
 
 // Why callers of `first` could not call `second`, if they could not.
 std::optional<std::string> CompareInterfaces(const Model& first, const Model& second);

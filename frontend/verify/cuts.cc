@@ -42,6 +42,12 @@ int64_t VersionOf(const Model& model, const Node& node) {
   return found != model.opsets.end() ? found->version : 0;
 }
 
+bool Uses(const Model& model, const std::string& op) {
+  bool found = false;
+  ForEachGraph(model.graph, [&](const Graph& graph) { found |= std::ranges::count(graph.nodes, op, &Node::op) > 0; });
+  return found;
+}
+
 bool SameOperator(const Node& a, const Node& b) {
   const auto same_unread = [&](const Attribute& one) { return one.extras.unknown == b.Find(one.name)->extras.unknown; };
   return a.op == b.op && (a.domain == b.domain || (a.IsStandard() && b.IsStandard())) && a.overload == b.overload &&
@@ -244,6 +250,11 @@ absl::StatusOr<Tensors> CutPoints::Replay(const RunningNode& running) {
   }
   RETURN_IF_ERROR(objection);
   if (nature == Nature::kRandom) return MakeUp(running);
+  const bool first_declined = std::ranges::count(cuts_, Nature::kDeclined, &Cut::nature) > 0;
+  if (nature == Nature::kDeclined && !first_declined && Uses(first_.model, running.node.op) &&
+      std::ranges::any_of(running.inputs, HasNonFiniteElement)) {
+    return absl::AbortedError("its operands are not finite and leave it undefined, unlike any in the other graph");
+  }
   return Unsupported("cannot evaluate it, and the other graph has no such node");
 }
 

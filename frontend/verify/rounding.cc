@@ -8,6 +8,7 @@
 #include "absl/hash/hash.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "frontend/verify/compare.h"
 #include "frontend/verify/landmarks.h"
 #include "ir/ops/numeric.h"
 
@@ -33,32 +34,27 @@ bool Quantizes(const Node& node) {
   return absl::StrContains(node.op, "Quantize") || absl::StartsWith(node.op, "QLinear") || node.op == "QGemm";
 }
 
-template <typename Test>
-bool AnyFloat(const Data& data, const Test& test) {
-  return std::ranges::any_of(data, [&](const Datum& datum) {
-    const Tensor* tensor = datum.tensor();
-    return tensor != nullptr && IsFloat(tensor->type()) && std::ranges::any_of(tensor->To<double>(), test);
-  });
-}
-
 bool Overflows(const RunningNode& running, const Data& results) {
   const Node& node = running.node;
   if (running.inputs.empty() || node.Is("ConstantOfShape") || node.Is("Log") || node.Is("Div") ||
       node.Is("Reciprocal")) {
     return false;
   }
-  return AnyFloat(results, [](double value) { return std::isinf(value); }) &&
-         !AnyFloat(running.inputs, [](double value) { return !std::isfinite(value); });
+  const auto has_infinity = [](const Datum& result) {
+    const Tensor& tensor = result.tensors[0];
+    return IsFloat(tensor.type()) &&
+           std::ranges::any_of(tensor.To<double>(), [](double value) { return std::isinf(value); });
+  };
+  return std::ranges::any_of(results, has_infinity) && std::ranges::none_of(running.inputs, HasNonFiniteElement);
 }
 
 }  // namespace
 
 Tolerance ToleranceFor(const Datum& want, const Datum& got, bool levels_may_differ) {
-  Tolerance tolerance = ToleranceOf(std::max(want.precision, got.precision));
-  if (!want.is_quantized && !got.is_quantized) return tolerance;
-  tolerance.at_most = kLowTolerance;
-  if (levels_may_differ || want.is_quantized != got.is_quantized) tolerance.always = kLowTolerance;
-  return tolerance;
+  if (want.is_quantized != got.is_quantized || (want.is_quantized && levels_may_differ)) {
+    return {kLowTolerance, kLowTolerance};
+  }
+  return ToleranceOf(std::max(want.precision, got.precision));
 }
 
 void MarkPrecision(Datum& datum) {
@@ -98,20 +94,25 @@ void RoundingLog::Add(const RunningNode& running, Data& results) {
     MarkPrecision(result);
     result.is_quantized |= quantizes;
   }
-  if (quantizes) AddQuantizer(running);
+  if (quantizes && !results.empty()) AddQuantizer(running, results[0].tensors[0]);
   has_overflowed_ = has_overflowed_ || (watches_overflow_ && Overflows(running, results));
 }
 
-void RoundingLog::AddQuantizer(const RunningNode& running) {
+void RoundingLog::AddQuantizer(const RunningNode& running, const Tensor& levels) {
   const Tensor* tensor = running.inputs[0].tensor();
   if (tensor == nullptr || !IsReal(tensor->type())) return;
   Operand& operand = operands_.emplace_back();
   operand.kind = absl::StrCat(running.node.op, " ", NameOf(tensor->type()), " ", tensor->size());
   operand.slack = ToleranceOf(running.inputs[0].precision).always / 10;
+  const Tensor* step = running.node.Is("QuantizeLinear") ? running.inputs[1].tensor() : nullptr;
+  const double unit = step != nullptr && step->size() == 1 && IsFloat(step->type()) ? step->To<double>()[0] : 1;
+  for (const double level : IsReal(levels.type()) ? levels.To<double>() : std::vector<double>()) {
+    operand.levels += absl::HashOf(level);
+  }
   for (const double value : tensor->To<double>()) {
     operand.hash += absl::HashOf(value);
     // A mask would drown the rest.
-    const double magnitude = std::abs(value) < 1e9 ? std::abs(value) : 0;
+    const double magnitude = std::abs(value) < 1e9 ? std::abs(value / unit) : 0;
     operand.sum += magnitude;
     operand.squares += magnitude * magnitude;
   }
@@ -128,8 +129,12 @@ bool RoundingLog::LevelsMayDifferFrom(const RoundingLog& first) const {
       return std::abs(other.sum - operand.sum) <= operand.slack * operand.sum &&
              std::abs(other.squares - operand.squares) <= operand.slack * operand.squares;
     };
-    return std::ranges::count(first.operands_, operand.kind, &Operand::kind) == 0 ||
-           std::ranges::any_of(first.operands_, is_near);
+    if (std::ranges::count(first.operands_, operand.kind, &Operand::kind) == 0 ||
+        std::ranges::any_of(first.operands_, is_near)) {
+      return true;
+    }
+    // Other operands may give the same levels, as with a Relu that the quantizer makes needless.
+    if (std::ranges::count(first.operands_, operand.levels, &Operand::levels) == 0) return false;
   }
   return !unmet.empty();
 }

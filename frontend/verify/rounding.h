@@ -57,12 +57,13 @@ class RoundingLog {
   struct Operand {
     std::string kind;  // The operator, the type and the number of elements.
     uint64_t hash = 0;
-    double sum = 0;  // Of the magnitudes.
+    uint64_t levels = 0;  // The hash of the result.
+    double sum = 0;       // Of the magnitudes, in steps of the quantizer.
     double squares = 0;
     double slack = 0;  // How far rounding may move those two, in proportion.
   };
 
-  void AddQuantizer(const RunningNode& running);
+  void AddQuantizer(const RunningNode& running, const Tensor& levels);
 
   bool watches_overflow_;
   bool has_overflowed_ = false;

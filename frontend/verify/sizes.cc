@@ -197,7 +197,9 @@ Ints SizeSearch::Settled(Ints sizes, const std::vector<size_t>& kept) const {
   };
   for (size_t i = 0; i < symbols_.size(); ++i) {
     if (std::ranges::count(kept, i) > 0) continue;
-    if (const std::optional<int64_t> named = EvaluateSizeName(symbols_[i].name, size_of)) {
+    if (!sums_.empty() && sums_.back()[0] == i) {
+      sizes[i] = sizes[sums_.back()[1]] + sizes[sums_.back()[2]];
+    } else if (const std::optional<int64_t> named = EvaluateSizeName(symbols_[i].name, size_of)) {
       sizes[i] = *named;
     } else if (symbols_[i].formula) {
       const double size = symbols_[i].formula->Evaluate(
@@ -331,6 +333,23 @@ absl::StatusOr<Sized> SizeSearch::Finish(Attempt attempt) const {
   }
   sized.inference = *std::move(attempt.inference);
   return sized;
+}
+
+bool SizeSearch::GuessSum() {
+  if (!sums_.empty()) sums_.pop_back();
+  const auto cache = std::ranges::find_if(symbols_, [](const Symbol& one) { return one.is_extended && !one.is_batch; });
+  if (std::exchange(is_guessing_, true) || cache == symbols_.end()) return !sums_.empty();
+  constexpr size_t kMostTerms = 3;
+  std::vector<size_t> others;
+  for (size_t i = 0; i < symbols_.size() && others.size() < kMostTerms; ++i) {
+    if (!symbols_[i].is_batch && !symbols_[i].is_extended) others.push_back(i);
+  }
+  for (const size_t sum : others) {
+    for (const size_t term : others) {
+      if (term != sum) sums_.push_back({sum, static_cast<size_t>(cache - symbols_.begin()), term});
+    }
+  }
+  return !sums_.empty();
 }
 
 std::vector<SizeSearch::Change> SizeSearch::EachAt(int64_t size) const {

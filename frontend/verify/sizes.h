@@ -1,6 +1,7 @@
 // Finds sizes at which a model can run.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
@@ -35,6 +36,10 @@ class SizeSearch {
 
   // Sizes near start number `start`, or why the best that was tried cannot run.
   absl::StatusOr<Sized> Find(int start);
+
+  // For a model that runs at none of the sizes that inference allows: from now on, takes another size to be the sum of
+  // a cache's and a third, as that of a mask is. False, with no such guess in force, once there is none left.
+  bool GuessSum();
 
   // One size changed: that of a symbol, or only of those among its axes that the graph ties to each other.
   struct Change {
@@ -92,7 +97,9 @@ class SizeSearch {
   absl::flat_hash_map<std::string, int64_t> given_;   // The named sizes that are no longer open.
   absl::flat_hash_map<int, std::string> names_;       // Of inference's symbols, by their ids.
   std::vector<std::vector<size_t>> moves_;            // Sets of symbols that may change together.
-  int64_t repaired_to_ = 0;                           // The largest size that a repair has set.
+  std::vector<std::array<size_t, 3>> sums_;           // A symbol and its two terms. The last is in force.
+  bool is_guessing_ = false;
+  int64_t repaired_to_ = 0;  // The largest size that a repair has set.
   int64_t nodes_tried_ = 0;
 };
 

@@ -134,6 +134,7 @@ class Verifier {
       absl::StatusOr<Sized> found = search.Find(start);
       if (!found.ok()) {
         obstacle.Update(At(options_.first_name, found.status()));
+        if (start == 0 && search.GuessSum()) --start;
         continue;
       }
       const auto sized = std::make_shared<const Sized>(*std::move(found));
@@ -142,6 +143,7 @@ class Verifier {
       const absl::Status status = CompareOrdinary(sized);
       if (absl::IsFailedPrecondition(status)) {
         obstacle.Update(status);
+        if (start == 0 && search.GuessSum()) --start;
         continue;
       }
       RETURN_IF_ERROR(status);
@@ -182,13 +184,18 @@ class Verifier {
       has_float_landmarks |= IsFloat(type) && !pairing_.landmarks.values.at(input.name).empty();
     }
     const auto aim = [&](Sampling::Aim inputs) {
-      Probe(kMostRounds, [&](int round, Trial& trial) {
-        // Seeds that are a multiple of this apart set the flags alike, and each such setting gets both kinds of round.
-        trial.sampling.seed += round / 2 * ((1 << Sampler::kMostFlags) + 1) + round % 2 * (1 << Sampler::kMostFlags);
-        trial.sampling.aim = inputs;
-        trial.sampling.round = round;
-        return true;
-      });
+      Probe(
+          kMostRounds,
+          [&](int round, Trial& trial) {
+            // Seeds that are a multiple of this apart set the flags alike, and each such setting gets both kinds of
+            // round.
+            trial.sampling.seed +=
+                round / 2 * ((1 << Sampler::kMostFlags) + 1) + round % 2 * (1 << Sampler::kMostFlags);
+            trial.sampling.aim = inputs;
+            trial.sampling.round = round;
+            return true;
+          },
+          inputs == Sampling::Aim::kIntegers ? 2 : 1);
     };
     const auto scale = [&](const std::vector<double>& scales) {
       Probe(std::ssize(scales), [&](int round, Trial& trial) {

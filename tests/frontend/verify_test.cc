@@ -101,6 +101,10 @@ TEST(Verify, AllowsALevelOnlyWhereRoundingReachesAQuantizer) {
   };
   EXPECT_THAT(against("b = Mul(x, 0.51)"), Same("may be 0.1"));
   EXPECT_THAT(against("b = Mul(x, 0.515)"), Differ("off by"));
+  EXPECT_THAT(against("b = Mul(x, 0.5101)"), Differ("off by"));
+  EXPECT_THAT(Verdict("x: f32[200000]", "a = Mul(x, 0.3); q = QuantizeLinear(a, 0.003); y = DequantizeLinear(q, 0.003)",
+                      "q = QuantizeLinear(x, 0.01); y = DequantizeLinear(q, 0.003)"),
+              Same());
 }
 
 TEST(Verify, AllowsMoreWhereRoundingIsAmplified) {
@@ -224,6 +228,24 @@ TEST(Verify, FindsASizeThatIsASumOfOthers) {
   EXPECT_THAT(Verdict(named("T"), named("T")), Same("S=5, P=7, T=12; S=1, P=1, T=2"));
   EXPECT_THAT(Verdict(named("P + S"), named("P + S"), {.sizes = *ParseFixedSizes({}, {"P=100"})}),
               Same("S=5, P + S=105"));
+}
+
+TEST(Verify, GuessesASumThatOnlyARunDemands) {
+  EXPECT_THAT(VerdictOnItself("x: f32[1,S]; m: f32[1,T]; p: f32[1,P]; c = Concat(p, x, axis=1); n = Size(c);"
+                              "r = Range(0, n, 1); g = Gather(m, r, axis=1); y = Add(c, g)"),
+              Same("S=5, T=14, P=9"));
+}
+
+TEST(Verify, SeesThatOnlyOneGraphMasksAWholeRow) {
+  constexpr absl::string_view kStart = "x: f32[3]; part: f32[3] = [0, -inf, -inf]; all: f32[3] = [-inf, -inf, -inf]";
+  EXPECT_THAT(Verdict(kStart, "a = Add(x, part); y = Softmax(a)", "a = Add(x, all); y = Softmax(a)"),
+              Differ("undefined"));
+}
+
+TEST(Verify, FeedsIntegersThatTie) {
+  EXPECT_THAT(Verdict("i: i64[2]; w: f32[50000,2] = random; e = Gather(w, i)", "y = ArgMax(i); return e, y",
+                      "y = ArgMax(i, select_last_index=1); return e, y"),
+              Differ("is 1, not 0"));
 }
 
 TEST(Verify, KeepsToItsMemoryBudget) {
