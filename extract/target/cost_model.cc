@@ -30,6 +30,7 @@ class OperationPricer {
     const double price = model_.node + model_.written_byte * written + Surcharge(written);
     if (operation_.op == nullptr) return price;
     if (operation_.name() == "Conv") return price + Convolution();
+    if (operation_.name() == "BatchNormalization") return price;  // It runs in blocks of channels, as a Conv does.
     if (!operation_.signature) return price + (IsMatrixProduct(operation_) ? FixedMatrixProduct() : 0);
     return price + (IsMatrixProduct(operation_) ? MatrixProduct() : Runs() + Strides());
   }

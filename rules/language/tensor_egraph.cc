@@ -129,9 +129,10 @@ std::optional<Tensor> TensorEGraph::ValueOf(Id id) const {
 }
 
 bool IsAmong(absl::string_view name, absl::string_view names) {
-  for (size_t start = 0, end = 0; start <= names.size(); start = end + 1) {
-    end = std::min(names.find('|', start), names.size());
-    if (names.substr(start, end - start) == name) return true;
+  const char* const last = names.end() - std::min(name.size(), names.size());
+  for (const char* next = names.begin(); next <= last && name.size() <= names.size(); ++next) {
+    const bool is_whole = (next == last || next[name.size()] == '|') && (next == names.begin() || next[-1] == '|');
+    if (is_whole && std::equal(name.begin(), name.end(), next)) return true;
   }
   return false;
 }

@@ -41,12 +41,28 @@ void AddShapes(const TensorEGraph& egraph, const Cut& cut, Id leaf, std::vector<
   }
 }
 
+// Whether `application` is letter for letter how the e-node is spelled, which saves describing it.
+bool IsAsSpelled(const Application& application, const Operation& operation, absl::Span<const Id> children) {
+  const Spelling& spelling = operation.spelling;
+  bool is_same = operation.signature && application.inputs.size() == spelling.operands.size() &&
+                 SameAttributes(application.node, spelling.node);
+  for (int i = 0; is_same && i < std::ssize(application.inputs); ++i) {
+    const auto* port = std::get_if<Spelling::Port>(&spelling.operands[i]);
+    is_same = port != nullptr && port->index == i && application.inputs[i].id == children[i] &&
+              application.inputs[i].shape == spelling.shapes[i];
+  }
+  return is_same;
+}
+
 // The result of `application`, if that is `step`.
 std::optional<Shaped> Confirm(const TensorEGraph& egraph, Application application, const Match::Step& step,
                               int result) {
   const Operation* operation = step.node ? egraph.OperationOf(*step.node) : nullptr;
   if (operation != nullptr) application.results = operation->results();
   if (step.is_swapped) std::ranges::reverse(application.inputs);
+  if (operation != nullptr && IsAsSpelled(application, *operation, step.node->children)) {
+    return Shaped{step.id, operation->spelling.shapes[operation->operands + result]};
+  }
   std::optional<Described> described = Describe(egraph, std::move(application));
   if (!described || described->layout.has_value() != (operation == nullptr)) return std::nullopt;
   const auto is_child = [&](const Shaped& operand, Id child) {

@@ -12,8 +12,8 @@ namespace untwist::internal {
 namespace {
 
 // A Conv counts apart, since motion does not lead to it.
-bool AdmitFold(const TensorEGraph& egraph, const Linear& linear, Id result, Id from, Offers& offers) {
-  return offers.Admit({egraph.data(result).root, egraph.data(from).root, linear.node.op == "Conv"});
+Offers::Key KeyOfFold(const TensorEGraph& egraph, const ENode& linear, Id result, Id from) {
+  return {egraph.data(result).root, egraph.data(from).root, egraph.OperationOf(linear, "Conv") != nullptr};
 }
 
 // Whether the class is at most `steps` of arithmetic from a linear operator. It reads no constant.
@@ -44,12 +44,15 @@ void FoldAfter(const TensorEGraph& egraph, Id id, Offers& offers, Actions& actio
     // From the middle of a chain there is no more to gain than from its head.
     if (IsAffine(egraph, affine.x)) continue;
     for (const ENode node : egraph.Nodes(affine.x)) {
-      std::optional<Linear> linear = LinearOf(egraph, node);
+      if (egraph.OperationOf(node, kLinear) == nullptr) continue;
+      const Offers::Key key =
+          KeyOfFold(egraph, node, id, node.children[egraph.data(node.children[0]).constant ? 1 : 0]);
+      std::optional<Linear> linear = offers.IsOpen(key) ? LinearOf(egraph, node) : std::nullopt;
       const std::optional<Affine::ByChannel> by = linear ? affine.Over(linear->in_result) : std::nullopt;
       std::optional<std::vector<double>> bias = by ? BiasOf(egraph, *linear) : std::nullopt;
       if (!bias || (affine.shift && !TakesBias(*linear))) continue;
       if (egraph.data(id).is_exact && !KeepsExact(*linear, affine, *by, *bias)) continue;
-      if (!AdmitFold(egraph, *linear, id, linear->data().id, offers)) continue;
+      offers.Admit(key);
       for (size_t i = 0; i < bias->size(); ++i) (*bias)[i] = (*bias)[i] * by->scale[i] + by->shift[i];
       actions.push_back(
           [=, scales = affine.scale.has_value(), shifts = affine.shift.has_value()](TensorEGraph& g) mutable {
@@ -95,7 +98,7 @@ void FoldBefore(const TensorEGraph& egraph, Id id, Offers& offers, Actions& acti
       // A shift would reach the padding too, and turn an exact 0 into a difference of sums.
       if ((affine.shift && (pads || egraph.data(id).is_exact)) || IsAffine(egraph, affine.x)) continue;
       const std::optional<Affine::ByChannel> by = affine.Over(ChannelsAt(input, 1));
-      if (!by || !AdmitFold(egraph, *conv, id, affine.x, offers)) continue;
+      if (!by || !offers.Admit(KeyOfFold(egraph, node, id, affine.x))) continue;
       actions.push_back([=](TensorEGraph& g) mutable {
         std::optional<std::vector<double>> bias = BiasOf(g, *conv);
         if (affine.shift && !(bias && AddResponse(g, *conv, runs, by->shift, *bias) && SetBias(g, *conv, *bias)))

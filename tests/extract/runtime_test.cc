@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/substitute.h"
+#include "bench/graphs/text_graph.h"
 #include "tests/support/optimized.h"
 
 namespace untwist::internal {
@@ -62,8 +63,9 @@ TEST(Runtime, AnAveragePoolOfOpset19GetsNoUnevenPads) {
   EXPECT_EQ(OptimizedOps(absl::Substitute(kPadded, 19, "0,0,1,1,0,0,1,1", "")), "AveragePool");
   EXPECT_EQ(OptimizedOps(absl::Substitute(kPadded, 18, "0,0,0,0,0,0,1,2", "")), "AveragePool");
   EXPECT_EQ(OptimizedOps(absl::Substitute(kPadded, 19, "0,0,0,0,0,0,1,2", "")), "AveragePool Pad");
-  EXPECT_EQ(OptimizedOps(absl::Substitute(kPadded, 19, "0,0,1,1,0,0,0,0", "pads=[0,0,1,1], count_include_pad=1")),
-            "AveragePool Pad");
+  // The sums are even here, but the input's own pool is not.
+  const std::string uneven = absl::Substitute(kPadded, 19, "0,0,1,1,0,0,0,0", "pads=[0,0,1,1], count_include_pad=1");
+  EXPECT_EQ(Optimize(ParseModel(uneven)).value().model.graph.nodes.size(), 2);
 }
 
 }  // namespace
