@@ -19,6 +19,10 @@ using Offer = SupplyProblem::Offer;
 constexpr int kFewGoods = 4;
 constexpr int kMostRefinements = 6;
 
+// What a narrowed problem keeps. A BatchNormalization has five needs.
+constexpr int kFewOptions = 16;
+constexpr size_t kFewNeeds = 5;
+
 class Refinement {
  public:
   Refinement(const SupplyProblem& supply, const solver::Deadline& deadline)
@@ -132,10 +136,35 @@ class Refinement {
   Supply best_ = {};
 };
 
+// A part of the problem that can often be solved exactly where the whole cannot, if that differs from the whole. A
+// maker keeps its first options, which are nearest to the input, and loses those that need more goods than its start.
+// In a DenseNet, each Concat of the last one and a new part is also a Concat of all parts so far, which ties them all.
+std::optional<SupplyProblem> Narrowed(SupplyProblem problem) {
+  bool has_any = false;
+  for (SupplyProblem::Maker& maker : problem.makers) {
+    const size_t most = std::max(kFewNeeds, maker.options[maker.start].needs.size());
+    for (int option = 0; option < std::ssize(maker.options); ++option) {
+      if (option <= std::max(kFewOptions, maker.start) && maker.options[option].needs.size() <= most) continue;
+      maker.options[option] = {kForbidden};
+      has_any = true;
+    }
+  }
+  return has_any ? std::optional(std::move(problem)) : std::nullopt;
+}
+
 }  // namespace
 
 Supply SolveSupply(const SupplyProblem& problem, const solver::Deadline& deadline) {
-  return Refinement(problem, deadline).Choose();
+  Supply supply = Refinement(problem, deadline).Choose();
+  const std::optional<SupplyProblem> narrow = supply.is_optimal ? std::nullopt : Narrowed(problem);
+  if (!narrow || deadline.HasPassed()) return supply;
+  Supply other = Refinement(*narrow, deadline).Choose();
+  supply.work += other.work;
+  if (other.cost < supply.cost) {
+    supply.options = std::move(other.options);
+    supply.cost = other.cost;
+  }
+  return supply;
 }
 
 double BoundSupply(const SupplyProblem& problem, double enough, const solver::Deadline& deadline) {

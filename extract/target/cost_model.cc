@@ -73,9 +73,16 @@ class OperationPricer {
     const std::string& name = operation_.name();
     const bool combines = name.starts_with("Reduce") || name.starts_with("Arg") || name.ends_with("Softmax");
     if (!combines) return 0;
-    const bool transposes = model_.is_onnx_runtime && name.ends_with("Softmax");
-    const double strided = model_.strided_byte + (transposes ? model_.written_byte + model_.transposed_byte : 0);
-    return (model_.written_byte + (IsStrided(operation_) ? strided : 0)) * Bytes(0);
+    if (!IsStrided(operation_)) return model_.written_byte * Bytes(0);
+    return (model_.written_byte + model_.strided_byte) * Bytes(0) + (model_.is_onnx_runtime ? SlowKernel() : 0);
+  }
+
+  // ONNX Runtime makes a transposed copy for a strided Softmax. It reduces [1,49,1280] along axis 1 a column at a time,
+  // and takes six times as long as for [1,1280,49] along axis 2. With a batch of 2 or more it takes no longer.
+  double SlowKernel() const {
+    if (operation_.name().ends_with("Softmax")) return (model_.written_byte + model_.transposed_byte) * Bytes(0);
+    if (axes().size() != 2) return 0;
+    return model_.written_byte * Bytes(0) + (Extent(axes()[0]) < kLongRun ? model_.run * Extent(axes()[1]) : 0);
   }
 
   double Convolution() const {

@@ -44,8 +44,8 @@ struct CostModel {
   // For each byte read by a reduction or Softmax that is not along the innermost axis.
   double strided_byte = 0;
 
-  // Whether the prices are of ONNX Runtime. It fuses the patterns of patterns.h, and makes a transposed copy
-  // for a Softmax that is not along the innermost axis.
+  // Whether the prices are of ONNX Runtime. It fuses the patterns of patterns.h, and has slow kernels for some
+  // strided operators.
   bool is_onnx_runtime = false;
 
   static constexpr std::pair<const char*, double CostModel::*> kPrices[] = {

@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "absl/hash/hash.h"
 #include "extract/target/patterns.h"
 #include "extract/target/quantized_units.h"
+#include "ir/attributes.h"
 #include "ir/flow/body.h"
 #include "ir/operation.h"
 
@@ -15,6 +18,9 @@ namespace {
 // A model that strides over its input is not meant for one so small that nothing is left of it.
 constexpr double kLeastTypicalSize = 7;
 constexpr int64_t kLargestTypicalSize = 1 << 14;
+
+// An operand of more floats than this holds data, and not bounds or scales that describe axes.
+constexpr int64_t kMostParameters = 16;
 
 class GraphPricer {
  public:
@@ -43,6 +49,13 @@ class GraphPricer {
   }
 
  private:
+  struct Priced {
+    const Node* node = nullptr;
+    double price = 0;
+    bool breaks_pattern = false;
+    bool gives_weights = false;
+  };
+
   double Store(const std::string& name) {
     weights_.insert(name);
     return costs_.OfStoring(static_cast<double>(inference_.values.at(name).tensor->StoredBytes()));
@@ -70,15 +83,45 @@ class GraphPricer {
       return reshape + std::ceil(costs_.written_byte * costs_.Bytes(value.type, Product(*value.shape))) +
              costs_.OfStoring(static_cast<double>(sizeof(int64_t) * value.shape->size()));
     }
+    const Priced priced = PriceOperation(node, use);
+    if (priced.gives_weights) weights_.insert(node.outputs.begin(), node.outputs.end());
+    return priced.price + (priced.breaks_pattern ? PriceOfBreak(node.outputs[0]) : 0);
+  }
+
+  // A network repeats its layers, and to find a node's operation takes far longer than to compare it with another.
+  Priced PriceOperation(const Node& node, const NodeUse& use) {
+    const bool is_plain =
+        use.op() != nullptr && !node.outputs.empty() && !node.outputs[0].empty() && SubgraphsOf(node).empty();
+    Priced* last =
+        is_plain ? &last_priced_[absl::HashOf(node.op, ShapeOf(inference_.values.at(node.outputs[0])))] : nullptr;
+    if (last != nullptr && last->node != nullptr && IsAlike(node, *last->node)) return *last;
+
     std::optional<NodeUse::Bound> bound = use.Movable();
     if (!bound) bound = use.Fixed();
-    std::vector<bool> weights(bound->operation.operands);
+    const Operation& operation = bound->operation;
+    std::vector<bool> weights(operation.operands);
     for (size_t port = 0; port < weights.size(); ++port) weights[port] = weights_.contains(bound->names[port]);
-    if (!bound->operation.distinct && std::find(weights.begin(), weights.end(), false) == weights.end()) {
-      weights_.insert(node.outputs.begin(), node.outputs.end());
-    }
-    return costs_.OfOperation(bound->operation, weights) +
-           (BreaksPattern(bound->operation) ? PriceOfBreak(node.outputs[0]) : 0);
+    const Priced priced = {&node, costs_.OfOperation(operation, weights), BreaksPattern(operation),
+                           !operation.distinct && std::find(weights.begin(), weights.end(), false) == weights.end()};
+    if (last != nullptr) *last = priced;
+    return priced;
+  }
+
+  // Whether the two are the same operation on the same kinds of operands. The floats of a weight do not matter.
+  bool IsAlike(const Node& a, const Node& b) const {
+    const auto is_alike = [&](const std::string& left, const std::string& right) {
+      if (left.empty() || right.empty()) return left == right;
+      const Value& x = inference_.values.at(left);
+      const Value& y = inference_.values.at(right);
+      if (x.type != y.type || x.shape != y.shape || x.symbolic != y.symbolic ||
+          x.tensor.has_value() != y.tensor.has_value())
+        return false;
+      return !x.tensor || (IsFloat(x.type) && x.tensor->size() > kMostParameters) || *x.tensor == *y.tensor;
+    };
+    const auto is_weight = [&](const std::string& name) { return weights_.contains(name); };
+    return a.op == b.op && a.domain == b.domain && std::ranges::equal(a.inputs, b.inputs, is_alike) &&
+           std::ranges::equal(a.inputs, b.inputs, {}, is_weight, is_weight) &&
+           std::ranges::equal(a.outputs, b.outputs, is_alike) && SameAttributes(a, b);
   }
 
   const Model& model_;
@@ -86,6 +129,7 @@ class GraphPricer {
   const CostModel& costs_;
   const BreakPrices patterns_;
   absl::flat_hash_set<std::string> weights_;
+  absl::flat_hash_map<size_t, Priced> last_priced_;  // By the hash of an operator and the shape of its result.
 };
 
 CostModel WithInputSizes(CostModel costs, const Model& model, const Inference& inference) {

@@ -43,7 +43,7 @@ absl::StatusOr<Optimized> SearchInRounds(Model model, const Options& options, Se
   Report report;
   report.before = report.after = Measure(best, costs);
   report.TimeOf("infer") = absl::Now() - start;
-  report.kept_because = WhyUntouchable(best.model, best.inference).value_or("");
+  report.kept_because = WhyUntouchable(best.model).value_or("");
 
   bool has_gained = false;
   for (bool goes_on = report.kept_because.empty(), fix_unspellable = false; goes_on;) {

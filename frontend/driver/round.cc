@@ -8,6 +8,7 @@
 #include "extract/target/graph_cost.h"
 #include "extract/target/runtime.h"
 #include "frontend/driver/traffic.h"
+#include "frontend/driver/untouchable.h"
 #include "ir/flow/body.h"
 #include "ir/flow/flatten.h"
 #include "ir/flow/rewrite_bodies.h"
@@ -50,7 +51,7 @@ Report::Side Measure(const Draft& draft, const CostModel& costs) {
 absl::StatusOr<Draft> Round::Run(bool fix_unspellable, SearchFunction search_body) {
   report_.run.stop = StopReason::kSaturated;
   report_.reached_layout_cap = false;
-  FlattenKnownFlow();
+  RETURN_IF_ERROR(FlattenKnownFlow());
   OptimizeBodies(search_body);
   const egraph::RunReport run = Saturate(fix_unspellable);
 
@@ -70,14 +71,16 @@ absl::StatusOr<Draft> Round::Run(bool fix_unspellable, SearchFunction search_bod
 
 // Flattening shows work and sizes that the graph hides, so it is priced anew: a call costs what its function does, and
 // control flow at least a node more than what it runs.
-void Round::FlattenKnownFlow() {
+absl::Status Round::FlattenKnownFlow() {
   std::optional<Flattened> flat = Flatten(from_.model, from_.inference);
-  if (!flat) return;
+  if (!flat) return absl::OkStatus();
+  if (const std::optional<std::string> cause = WhyNotInlined(from_.model, *flat)) return NoGain(*cause);
   double cost = CostOf(flat->model, flat->inference, costs_);
   if (!flat->only_calls) cost = std::max(report_.after.cost, cost + costs_.node);
   report_.before.cost += cost - std::exchange(report_.after.cost, cost);
   prepared_ = {std::move(flat->model), std::move(flat->inference)};
   EndStage("flatten");
+  return absl::OkStatus();
 }
 
 // Each body gets one round, and may take as many iterations as the graph around it. Otherwise many would leave it none.
@@ -158,6 +161,7 @@ absl::StatusOr<Draft> Round::Accept(Model model) {
 bool Round::MayGainAgain() const { return !is_exact_ || report_.reached_layout_cap || is_small_; }
 
 double Round::Bound(double enough) {
+  if (!priced_) return 0;
   const double bound = LowerBound(*priced_, enough + body_gaps_, budget_.deadline) - body_gaps_;
   EndStage("bound");
   return std::max(0.0, bound);

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/time/clock.h"
 #include "extract/budget.h"
@@ -44,7 +45,7 @@ class Round {
 
  private:
   const Draft& searched() const { return prepared_ ? *prepared_ : from_; }
-  void FlattenKnownFlow();
+  absl::Status FlattenKnownFlow();
   void OptimizeBodies(SearchFunction search_body);
   egraph::RunReport Saturate(bool fix_unspellable);
   absl::StatusOr<Draft> Accept(Model model);

@@ -4,21 +4,17 @@
 
 #include "absl/strings/str_cat.h"
 #include "ir/declared.h"
-#include "ir/flow/flatten.h"
 #include "ir/ops/op.h"
 
 namespace untwist::internal {
-namespace {
 
 // Runtimes and checkers accept a false declaration for as long as control flow hides the truth from them. We may not
 // correct it, since it is part of the interface.
-std::optional<std::string> WhyNotInlined(const Model& model, const Inference& inference) {
+std::optional<std::string> WhyNotInlined(const Model& model, const Flattened& flat) {
   const auto has_body = [](const Node& node) { return node.Is("If") || node.Is("Loop"); };
-  if (std::ranges::none_of(model.graph.nodes, has_body)) return std::nullopt;
-  const std::optional<Flattened> flat = Flatten(model, inference);
-  if (!flat || flat->only_calls) return std::nullopt;
+  if (flat.only_calls || std::ranges::none_of(model.graph.nodes, has_body)) return std::nullopt;
   for (const Declaration& output : model.graph.outputs) {
-    const Value& value = flat->inference.values.at(output.name);
+    const Value& value = flat.inference.values.at(output.name);
     if (!Contradicts(output, value)) continue;
     return absl::StrCat("output ", Quoted(output.name), " is ", NameOf(value.type),
                         value.shape ? ToString(*value.shape) : "",
@@ -27,9 +23,7 @@ std::optional<std::string> WhyNotInlined(const Model& model, const Inference& in
   return std::nullopt;
 }
 
-}  // namespace
-
-std::optional<std::string> WhyUntouchable(const Model& model, const Inference& inference) {
+std::optional<std::string> WhyUntouchable(const Model& model) {
   constexpr absl::string_view kTwice = " imports the standard operators twice, at different versions";
   if (model.has_training) return "it has training steps, which update its constants";
   if (HasTwoStandardVersions(model.opsets)) return absl::StrCat("it", kTwice);
@@ -43,7 +37,7 @@ std::optional<std::string> WhyUntouchable(const Model& model, const Inference& i
   if (opset != 0 && opset < kOldestOpset) {
     return absl::StrCat("its opset is ", opset, ", and the oldest that untwist knows is ", kOldestOpset);
   }
-  return WhyNotInlined(model, inference);
+  return std::nullopt;
 }
 
 }  // namespace untwist::internal

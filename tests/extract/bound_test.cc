@@ -66,11 +66,10 @@ TEST(Bound, IsTightOnNetworks) {
 
 // Two swaps of neighbouring axes are far cheaper than the one Transpose of single elements that they compose to.
 TEST(Bound, AllowsForAViewOfAView) {
-  const Report report = OptimizeChecked(ParseModel(R"(
-    x: f32[32,48,40]; a = Transpose(x, perm=[1,2,0]); y = Transpose(a, perm=[1,0,2]); b = Transpose(a, perm=[0,2,1])
-    c = Transpose(b, perm=[2,0,1]); d = Transpose(c, perm=[0,2,1]); e = Transpose(d, perm=[0,2,1]); return e)"))
-                            .report;
-  EXPECT_LE(report.lower_bound, report.after.cost);
+  const Model model = ParseModel("x: f32[32,48,40]; a = Transpose(x, perm=[0,2,1]); y = Transpose(a, perm=[1,2,0])");
+  const Report report = OptimizeChecked(model).report;
+  EXPECT_EQ(report.after.operators.at("Transpose"), 2);
+  EXPECT_EQ(report.lower_bound, report.after.cost);
 }
 
 TEST(Bound, AllowsForComputingTwice) {
@@ -81,11 +80,13 @@ TEST(Bound, AllowsForComputingTwice) {
   EXPECT_EQ(once.is_optimal, once.after.cost == twice.after.cost);
 }
 
+// The whole is a Concat of its parts and each part a Slice of the whole, but one of them needs a product.
 TEST(Bound, LetsNoCycleSupplyItself) {
-  const Report report = OptimizeChecked(ParseModel(R"(
-    x: f32[64,64]; a = Tanh(x); b = Exp(a); c = Neg(b); d = Neg(c); y = Add(d, c))"))
-                            .report;
-  EXPECT_EQ(report.lower_bound, report.after.cost);
+  const Model model = ParseModel(R"(
+    x: f32[16,128]; w: f32[128,128] = random
+    m = MatMul(x, w); p, q = Split(m, axis=1); c = Concat(p, q, axis=1); return c, p, q)");
+  const Report report = OptimizeChecked(model).report;
+  EXPECT_GT(report.lower_bound, 0.99 * report.after.cost);
 }
 
 TEST(Limits, ALargeGraphTriesOnePlaceForTheAxesThatAPortLacks) {

@@ -39,7 +39,7 @@ TEST(Patterns, AreFoundAcrossRearrangements) {
 }
 
 TEST(Patterns, AreChargedAlikeByExtractionAndByCostOf) {
-  const Model model = ParseModel("opset 13; x: f32[128,256]" + Normalization(0));
+  const Model model = ParseModel("opset 13; x: f32[2,64,256]" + Normalization(1));
   Options unfused;
   unfused.costs.is_onnx_runtime = false;
   const Report report = OptimizeChecked(model).report;
@@ -55,6 +55,13 @@ TEST(Patterns, KeepANormalizationAlongItsRows) {
 TEST(Patterns, LeaveALoneReductionToShrinkATensorBeforeItIsTransposed) {
   EXPECT_EQ(OptimizedText("x: f32[96,28,128]; t = Transpose(x, perm=[2,0,1]); y = ReduceMean(t, axes=[2], keepdims=0)"),
             "y_1 = ReduceMean(x, axes=[1], keepdims=0); y = Transpose(y_1, perm=[1,0])");
+}
+
+TEST(SlowKernels, KeepTheMeanOfOneImageAlongItsRows) {
+  EXPECT_EQ(OptimizedOps(R"(
+    x: f32[1,1280,7,7]; s: f32[1280] = random; b: f32[1280] = random
+    t = Transpose(x, perm=[0,2,3,1]); m = Mul(t, s); a = Add(m, b); r = Tanh(a); y = ReduceMean(r, axes=[1,2], keepdims=0))"),
+            "Add Mul ReduceMean Tanh");
 }
 
 std::string Quantized(int opset, absl::string_view type, absl::string_view move) {
