@@ -23,6 +23,21 @@ constexpr int kMostRefinements = 6;
 constexpr int kFewOptions = 16;
 constexpr size_t kFewNeeds = 5;
 
+// A part of the problem that can often be solved exactly where the whole cannot, if that differs from the whole. A
+// maker keeps its first options, which are nearest to the input, and loses those that need more goods than its start.
+// In a DenseNet, each Concat of the last one and a new part is also a Concat of all parts so far, which ties them all.
+std::optional<SupplyProblem> Narrowed(SupplyProblem problem) {
+  bool has_any = false;
+  for (SupplyProblem::Maker& maker : problem.makers) {
+    const size_t most = std::max(kFewNeeds, maker.options[maker.start].needs.size());
+    for (int option = 0; option < std::ssize(maker.options); ++option) {
+      if (option <= std::max(kFewOptions, maker.start) && maker.options[option].needs.size() <= most) continue;
+      has_any |= std::exchange(maker.options[option], {kForbidden}).cost != kForbidden;
+    }
+  }
+  return has_any ? std::optional(std::move(problem)) : std::nullopt;
+}
+
 class Refinement {
  public:
   Refinement(const SupplyProblem& supply, const solver::Deadline& deadline)
@@ -35,9 +50,15 @@ class Refinement {
 
   Supply Choose() && {
     const std::optional<bool> is_optimal = Refine(kForbidden);
-    if (is_optimal || deadline_.HasPassed()) return Finish(is_optimal.value_or(false));
-    std::ranges::replace(payments_, Payment::kEachAShare, Payment::kEachInFull);
-    Solve();
+    if (is_optimal == true || deadline_.HasPassed()) return Finish(is_optimal == true);
+    if (const std::optional<SupplyProblem> narrow = Narrowed(supply_)) {
+      const Supply other = Refinement(*narrow, deadline_).Choose();
+      best_.work += other.work;
+      Consider(other.options);
+    } else if (!is_optimal.has_value()) {
+      std::ranges::replace(payments_, Payment::kEachAShare, Payment::kEachInFull);
+      Solve();
+    }
     return Finish(best_.lower_bound >= best_.cost);
   }
 
@@ -117,11 +138,15 @@ class Refinement {
         solver::Solve(encoding.problem, encoding.start, solver::BudgetFor(encoding.problem, &deadline_));
     best_.work += solution.work;
     solution.values.resize(supply_.makers.size());
-    if (const double cost = CostOf(solution.values); cost < best_.cost) {
-      best_.options = solution.values;
+    Consider(solution.values);
+    return solution;
+  }
+
+  void Consider(const std::vector<int>& options) {
+    if (const double cost = CostOf(options); cost < best_.cost) {
+      best_.options = options;
       best_.cost = cost;
     }
-    return solution;
   }
 
   Supply Finish(bool is_optimal) {
@@ -136,35 +161,10 @@ class Refinement {
   Supply best_ = {};
 };
 
-// A part of the problem that can often be solved exactly where the whole cannot, if that differs from the whole. A
-// maker keeps its first options, which are nearest to the input, and loses those that need more goods than its start.
-// In a DenseNet, each Concat of the last one and a new part is also a Concat of all parts so far, which ties them all.
-std::optional<SupplyProblem> Narrowed(SupplyProblem problem) {
-  bool has_any = false;
-  for (SupplyProblem::Maker& maker : problem.makers) {
-    const size_t most = std::max(kFewNeeds, maker.options[maker.start].needs.size());
-    for (int option = 0; option < std::ssize(maker.options); ++option) {
-      if (option <= std::max(kFewOptions, maker.start) && maker.options[option].needs.size() <= most) continue;
-      maker.options[option] = {kForbidden};
-      has_any = true;
-    }
-  }
-  return has_any ? std::optional(std::move(problem)) : std::nullopt;
-}
-
 }  // namespace
 
 Supply SolveSupply(const SupplyProblem& problem, const solver::Deadline& deadline) {
-  Supply supply = Refinement(problem, deadline).Choose();
-  const std::optional<SupplyProblem> narrow = supply.is_optimal ? std::nullopt : Narrowed(problem);
-  if (!narrow || deadline.HasPassed()) return supply;
-  Supply other = Refinement(*narrow, deadline).Choose();
-  supply.work += other.work;
-  if (other.cost < supply.cost) {
-    supply.options = std::move(other.options);
-    supply.cost = other.cost;
-  }
-  return supply;
+  return Refinement(problem, deadline).Choose();
 }
 
 double BoundSupply(const SupplyProblem& problem, double enough, const solver::Deadline& deadline) {

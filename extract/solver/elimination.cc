@@ -10,6 +10,16 @@
 namespace untwist::internal::solver {
 namespace {
 
+// From these sizes, of a variable's domain and of its table, it is faster to eliminate it value by value.
+constexpr int kManyValues = 6;
+constexpr double kLargeSum = 8192;
+
+bool HasLargeSum(const std::vector<const Factor*>& factors, absl::Span<const int> domains) {
+  double entries = 1;
+  for (const int variable : UnionOfScopes(factors)) entries *= domains[variable];
+  return entries >= kLargeSum;
+}
+
 // Adds up the factors that have one scope. The hub of a star gets a factor from every leaf.
 void MergeEqualScopes(std::vector<Factor>& factors) {
   std::stable_sort(factors.begin(), factors.end(), [](const Factor& a, const Factor& b) {
@@ -92,12 +102,18 @@ std::vector<std::vector<const Factor*>> Elimination::Group(int variable, int64_t
 }
 
 void Elimination::Eliminate(int variable, int64_t table) {
+  work_ += kBucketedFactorWork * buckets_[variable].size();
+  std::vector<std::vector<const Factor*>> groups = Group(variable, table);
+  if (table == kExact && groups.size() == 1 && domains_[variable] >= kManyValues && HasLargeSum(groups[0], domains_)) {
+    Factor least = MinimizeByValue(groups[0], domains_, variable);
+    work_ += kEliminationWork * least.costs.size() * domains_[variable];
+    return Place(std::move(least));
+  }
   std::vector<Factor> sums;
-  for (std::vector<const Factor*>& group : Group(variable, table)) {
+  for (std::vector<const Factor*>& group : groups) {
     sums.push_back(Sum(std::move(group), domains_));
     work_ += kEliminationWork * sums.back().costs.size();
   }
-  work_ += kBucketedFactorWork * buckets_[variable].size();
   const std::vector<std::vector<double>> biases = MatchingBiases(sums, domains_, variable);
   for (size_t i = 0; i < sums.size(); ++i) Place(MinimizeFirst(sums[i], biases[i]));
 }

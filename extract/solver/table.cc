@@ -1,6 +1,8 @@
 #include "extract/solver/table.h"
 
 #include <algorithm>
+#include <functional>
+#include <map>
 #include <utility>
 
 namespace untwist::internal::solver {
@@ -18,13 +20,17 @@ std::vector<size_t> Offsets(const Factor& factor, absl::Span<const int> domains,
   return offsets;
 }
 
-// The scope of `sum` must contain that of `factor`.
-void AddInto(Factor& sum, const Factor& factor, absl::Span<const int> domains) {
+// Combines each entry of `sum` with the matching one of `factor`, whose scope it must contain.
+template <typename Combine>
+void CombineInto(Factor& sum, const Factor& factor, absl::Span<const int> domains, Combine combine) {
   const absl::Span<const int> scope = sum.scope;
   const std::vector<size_t> inner = Offsets(factor, domains, scope.subspan(scope.size() / 2));
   double* entry = sum.costs.data();
   for (const size_t outer : Offsets(factor, domains, scope.first(scope.size() / 2))) {
-    for (const size_t offset : inner) *entry++ += factor.costs[outer + offset];
+    for (const size_t offset : inner) {
+      *entry = combine(*entry, factor.costs[outer + offset]);
+      ++entry;
+    }
   }
 }
 
@@ -37,6 +43,31 @@ void Extend(Factor& factor, int variable, size_t domain) {
 }
 
 int LastVariable(const Factor& factor) { return *std::max_element(factor.scope.begin(), factor.scope.end()); }
+
+// The sum of `factors` where `variable` has `value`, over the variables of those that are then no constants.
+Factor SumAt(const std::vector<const Factor*>& factors, absl::Span<const int> domains, int variable, int value) {
+  double constant = 0;
+  std::vector<Factor> slices;
+  for (const Factor* factor : factors) {
+    Factor slice = {factor->scope};
+    std::erase(slice.scope, variable);
+    const size_t stride = StrideOf(*factor, domains, variable);
+    for (size_t first = value * stride; first < factor->costs.size(); first += stride * domains[variable]) {
+      slice.costs.insert(slice.costs.end(), factor->costs.data() + first, factor->costs.data() + first + stride);
+    }
+    if (std::ranges::adjacent_find(slice.costs, std::not_equal_to()) == slice.costs.end()) {
+      constant += slice.costs[0];
+    } else {
+      slices.push_back(std::move(slice));
+    }
+  }
+  std::vector<const Factor*> varying;
+  varying.reserve(slices.size());
+  for (const Factor& slice : slices) varying.push_back(&slice);
+  Factor sum = Sum(std::move(varying), domains);
+  for (double& cost : sum.costs) cost += constant;
+  return sum;
+}
 
 }  // namespace
 
@@ -97,11 +128,16 @@ std::vector<double> MinMarginal(const Factor& factor, absl::Span<const int> doma
   return minima;
 }
 
-Factor Sum(std::vector<const Factor*> factors, absl::Span<const int> domains) {
+std::vector<int> UnionOfScopes(const std::vector<const Factor*>& factors) {
   std::vector<int> scope;
   for (const Factor* factor : factors) scope.insert(scope.end(), factor->scope.begin(), factor->scope.end());
   std::sort(scope.begin(), scope.end());
   scope.erase(std::unique(scope.begin(), scope.end()), scope.end());
+  return scope;
+}
+
+Factor Sum(std::vector<const Factor*> factors, absl::Span<const int> domains) {
+  const std::vector<int> scope = UnionOfScopes(factors);
 
   // The table grows a variable at a time and takes each factor as early as it can, while it is still small.
   std::stable_sort(factors.begin(), factors.end(),
@@ -110,7 +146,8 @@ Factor Sum(std::vector<const Factor*> factors, absl::Span<const int> domains) {
   auto next = factors.begin();
   for (const int variable : scope) {
     Extend(sum, variable, domains[variable]);
-    for (; next != factors.end() && LastVariable(**next) == variable; ++next) AddInto(sum, **next, domains);
+    for (; next != factors.end() && LastVariable(**next) == variable; ++next)
+      CombineInto(sum, **next, domains, std::plus());
   }
   return sum;
 }
@@ -122,6 +159,27 @@ Factor MinimizeFirst(const Factor& factor, absl::Span<const double> bias) {
   for (const double extra : bias) {
     for (double& minimum : result.costs) minimum = std::min(minimum, *entry++ + extra);
   }
+  return result;
+}
+
+Factor MinimizeByValue(const std::vector<const Factor*>& factors, absl::Span<const int> domains, int variable) {
+  const auto least = [](double a, double b) { return std::min(a, b); };
+  std::map<std::vector<int>, Factor> by_scope;
+  for (int value = 0; value < domains[variable]; ++value) {
+    Factor sum = SumAt(factors, domains, variable, value);
+    if (const auto found = by_scope.find(sum.scope); found != by_scope.end()) {
+      std::ranges::transform(found->second.costs, sum.costs, found->second.costs.begin(), least);
+    } else {
+      Factor& first = by_scope[sum.scope];
+      first = std::move(sum);
+    }
+  }
+  Factor result = {UnionOfScopes(factors)};
+  std::erase(result.scope, variable);
+  size_t entries = 1;
+  for (const int other : result.scope) entries *= domains[other];
+  result.costs.assign(entries, kForbidden);
+  for (const auto& [scope, minima] : by_scope) CombineInto(result, minima, domains, least);
   return result;
 }
 

@@ -29,10 +29,17 @@ size_t StrideOf(const Factor& factor, absl::Span<const int> domains, int variabl
 // For each value of `variable`, which is in the scope, the least entry that has it.
 std::vector<double> MinMarginal(const Factor& factor, absl::Span<const int> domains, int variable);
 
+// Ascending.
+std::vector<int> UnionOfScopes(const std::vector<const Factor*>& factors);
+
 // The sum of `factors`, none a constant, over the ascending union of their scopes.
 Factor Sum(std::vector<const Factor*> factors, absl::Span<const int> domains);
 
 // Removes the first variable of the scope, by giving it its best value after adding `bias[value]`.
 Factor MinimizeFirst(const Factor& factor, absl::Span<const double> bias);
+
+// As `Sum` and then `MinimizeFirst`, where `variable` is the first and is in every factor. It never builds the sum, and
+// is faster where a value of `variable` leaves most factors constant, as an option does that needs few of many goods.
+Factor MinimizeByValue(const std::vector<const Factor*>& factors, absl::Span<const int> domains, int variable);
 
 }  // namespace untwist::internal::solver

@@ -1,4 +1,4 @@
-// The operators that exporters spell out in several nodes, and that ONNX Runtime fuses again if it finds them whole.
+// The operators that exporters write as several nodes, and that ONNX Runtime fuses again if it finds them whole.
 #pragma once
 
 #include <string>

@@ -5,6 +5,7 @@
 #include <random>
 #include <vector>
 
+#include "extract/solver/table.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 
@@ -128,6 +129,29 @@ TEST(Solve, ShrinksWideProblemsThatAreForcedOrSeparable) {
     const Solution solution = Solve(problem, std::vector<int>(kSize), {.table = 2, .work = 0});
     EXPECT_THAT(solution.values, Each(1));
     EXPECT_TRUE(solution.optimal);
+  }
+}
+
+TEST(Table, MinimizingByValueEqualsMinimizingTheSum) {
+  std::mt19937 random(3);
+  const std::vector<int> domains = {7, 2, 3, 2, 4};
+  for (int round = 0; round < 200; ++round) {
+    std::vector<Factor> factors = {{{0}}, {{0, 1}}, {{2, 0}}, {{4, 0, 3}}};
+    std::vector<const Factor*> all;
+    for (Factor& factor : factors) {
+      size_t entries = 1;
+      for (const int variable : factor.scope) entries *= domains[variable];
+      while (factor.costs.size() < entries) {
+        factor.costs.push_back(random() % 5 != 0   ? 1
+                               : random() % 3 == 0 ? kForbidden
+                                                   : static_cast<double>(random() % 9));
+      }
+      all.push_back(&factor);
+    }
+    const Factor want = MinimizeFirst(Sum(all, domains), std::vector<double>(7));
+    const Factor got = MinimizeByValue(all, domains, 0);
+    ASSERT_EQ(got.scope, want.scope);
+    ASSERT_EQ(got.costs, want.costs);
   }
 }
 
