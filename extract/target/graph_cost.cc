@@ -6,6 +6,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/hash/hash.h"
+#include "absl/strings/str_cat.h"
 #include "extract/target/patterns.h"
 #include "extract/target/quantized_units.h"
 #include "ir/attributes.h"
@@ -25,7 +26,10 @@ constexpr int64_t kMostParameters = 16;
 class GraphPricer {
  public:
   GraphPricer(const Model& model, const Inference& inference, const CostModel& costs)
-      : model_(model), inference_(inference), costs_(costs), patterns_(FindPatterns(model, inference, costs)) {}
+      : model_(model),
+        inference_(inference),
+        costs_(WithReshapedSizes(costs, model, inference)),
+        patterns_(FindPatterns(model, inference, costs_)) {}
 
   double Price(std::vector<double>* by_node = nullptr) && {
     double total = 0;
@@ -126,7 +130,7 @@ class GraphPricer {
 
   const Model& model_;
   const Inference& inference_;
-  const CostModel& costs_;
+  const CostModel costs_;
   const BreakPrices patterns_;
   absl::flat_hash_set<std::string> weights_;
   absl::flat_hash_map<size_t, Priced> last_priced_;  // By the hash of an operator and the shape of its result.
@@ -174,6 +178,35 @@ double CostOfBodies(const Model& model, const Inference& inference, const Node& 
     }
   }
   return total;
+}
+
+CostModel WithReshapedSizes(CostModel costs, const Model& model, const Inference& inference) {
+  for (const int index : inference.order) {
+    const Node& node = model.graph.nodes[index];
+    if (!node.Is("Reshape") || node.inputs.size() != 2 || node.inputs[0].empty() || node.inputs[1].empty() ||
+        node.outputs.empty() || node.outputs[0].empty()) {
+      continue;
+    }
+    const std::optional<std::vector<Dim>>& target = inference.values.at(node.inputs[1]).symbolic;
+    const Shape& result = ShapeOf(inference.values.at(node.outputs[0]));
+    if (!target || target->size() != result.size()) continue;
+    const auto is_open = [&](size_t axis) {
+      return result[axis].ToString() == absl::StrCat(node.outputs[0], ".", axis);
+    };
+    double rest = costs.Typical(Product(ShapeOf(inference.values.at(node.inputs[0]))));
+    std::optional<size_t> inferred;
+    for (size_t axis = 0; axis < result.size(); ++axis) {
+      if ((*target)[axis] == -1) {
+        inferred = axis;
+        continue;
+      }
+      if (!result[axis].is_constant() && is_open(axis))
+        costs.sizes[result[axis].ToString()] = std::llround(costs.Typical((*target)[axis]));
+      rest /= std::max(1.0, costs.Typical(result[axis]));
+    }
+    if (inferred && is_open(*inferred)) costs.sizes[result[*inferred].ToString()] = std::llround(std::max(1.0, rest));
+  }
+  return costs;
 }
 
 CostModel WithTypicalSizes(CostModel costs, const Model& model, const Inference& inference) {

@@ -23,4 +23,8 @@ double CostOfBodies(const Model& model, const Inference& inference, const Node& 
 // which is taken for a batch, and for the others `other_size`, grown until no size that derives from them is tiny.
 CostModel WithTypicalSizes(CostModel costs, const Model& model, const Inference& inference);
 
+// `costs` with typical sizes for what a Reshape leaves open. The target [n,-1,64] gives no known shape if n may be 0,
+// since a 0 copies a size, but typically it gives n and the quotient.
+CostModel WithReshapedSizes(CostModel costs, const Model& model, const Inference& inference);
+
 }  // namespace untwist::internal

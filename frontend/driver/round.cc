@@ -55,6 +55,7 @@ absl::StatusOr<Draft> Round::Run(bool fix_unspellable, SearchFunction search_bod
   OptimizeBodies(search_body);
   const egraph::RunReport run = Saturate(fix_unspellable);
 
+  costs_ = WithReshapedSizes(std::move(costs_), searched().model, searched().inference);
   priced_.emplace(searched().model, searched().inference, *loaded_, costs_);
   absl::StatusOr<Extraction> extraction = Extract(*priced_, budget_, options_.solve_layouts);
   if (extraction.ok() && options_.inspect) {

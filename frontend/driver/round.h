@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -30,8 +31,8 @@ class Round {
  public:
   // `report.after` describes `from`. The round adds its work to `report`, and puts its e-graph's figures in place of
   // the last one's. The arguments must outlive this.
-  Round(const Draft& from, const Options& options, const CostModel& costs, SearchBudget& budget, Report& report)
-      : from_(from), options_(options), costs_(costs), budget_(budget), report_(report) {}
+  Round(const Draft& from, const Options& options, CostModel costs, SearchBudget& budget, Report& report)
+      : from_(from), options_(options), costs_(std::move(costs)), budget_(budget), report_(report) {}
 
   // A cheaper graph, which `report.after` then describes, or why there is none. Unimplemented if the opset cannot spell
   // it, which `fix_unspellable` prevents: see `LoadOptions`.
@@ -53,7 +54,7 @@ class Round {
 
   const Draft& from_;
   const Options& options_;
-  const CostModel& costs_;
+  CostModel costs_;
   SearchBudget& budget_;
   Report& report_;
   std::optional<Draft> prepared_;  // What is searched, if that is not `from_`.
