@@ -102,8 +102,8 @@ struct Node {
 
   template <typename T>
   T GetOr(absl::string_view attribute, T fallback) const {
-    const T* value = Get<T>(attribute);
-    return value != nullptr ? *value : std::move(fallback);
+    if (const T* value = Get<T>(attribute)) return *value;
+    return fallback;
   }
 
   void Set(absl::string_view attribute, Attribute::Value value);
