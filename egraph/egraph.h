@@ -241,18 +241,18 @@ class EGraph {
     return true;
   }
 
-  // Makes one child canonical, and merges the node with its twin if it then has one.
+  // Makes one child canonical, and merges the node with a congruent one if there then is one.
   void Repair(Slot slot) {
     const Id node = nodes_.owner(slot);
     const Id child = Find(nodes_.child(slot));
     if (!nodes_.live(node) || child == nodes_.child(slot)) return;
     MarkChanged(Find(node));
-    const Id twin = nodes_.Rename(slot, child);
-    if (twin == kNoId) return;
+    const Id congruent = nodes_.Rename(slot, child);
+    if (congruent == kNoId) return;
     members_.Remove(Find(node), node);
     Slot use = nodes_.first_slot(node);
     for (const Id used : nodes_.children(node)) uses_.Remove(Find(used), use++);
-    Join(node, twin, /*by_congruence=*/true);
+    Join(node, congruent, /*by_congruence=*/true);
   }
 
   // Does nothing for an id that has since lost its uses in a union.

@@ -30,7 +30,7 @@ struct Extras {
   uint8_t quirks = 0;
 
   // Whether a file should have the field that holds `text` and is marked by `empty`.
-  bool Spells(absl::string_view text, Quirk empty) const { return !text.empty() || (quirks & empty) != 0; }
+  bool HasField(absl::string_view text, Quirk empty) const { return !text.empty() || (quirks & empty) != 0; }
 
   // The text of a field that a file may lack. Marks `empty` if the field is there and empty.
   std::string Note(std::optional<std::string> field, Quirk empty) {

@@ -11,28 +11,28 @@
 namespace untwist::internal {
 namespace {
 
-enum class RuleFamily { kFolding, kComposition, kMotion, kOther };
+enum class RuleGroup { kFolding, kComposition, kMotion, kOther };
 
-RuleFamily FamilyOf(const Rule& rule) {
-  if (rule.name == "fold-constants") return RuleFamily::kFolding;
-  if (rule.name == "compose-views") return RuleFamily::kComposition;
-  return rule.name == "move-views" ? RuleFamily::kMotion : RuleFamily::kOther;
+RuleGroup GroupOf(const Rule& rule) {
+  if (rule.name == "fold-constants") return RuleGroup::kFolding;
+  if (rule.name == "compose-views") return RuleGroup::kComposition;
+  return rule.name == "move-views" ? RuleGroup::kMotion : RuleGroup::kOther;
 }
 
-// Options that lack the rules of the families for which `drops` holds.
-Options Dropping(const std::function<bool(RuleFamily)>& drops) {
+// Options that lack the rules of the groups for which `drops` holds.
+Options Dropping(const std::function<bool(RuleGroup)>& drops) {
   Options options;
   options.rules = [drops, all = options.rules](LayoutCap& cap) {
     std::vector<Rule> rules = all(cap);
-    std::erase_if(rules, [&](const Rule& rule) { return drops(FamilyOf(rule)); });
+    std::erase_if(rules, [&](const Rule& rule) { return drops(GroupOf(rule)); });
     return rules;
   };
   return options;
 }
 
-Options Without(RuleFamily dropped) {
-  Options options = Dropping([=](RuleFamily family) { return family == dropped; });
-  options.composes = dropped != RuleFamily::kComposition;
+Options Without(RuleGroup dropped) {
+  Options options = Dropping([=](RuleGroup group) { return group == dropped; });
+  options.composes = dropped != RuleGroup::kComposition;
   return options;
 }
 
@@ -70,12 +70,12 @@ absl::StatusOr<Answer> InBestOrder(const Model& model, const CostModel& costs) {
 
 // The phases take turns until none of them gains. Views compose in every phase, as they are built.
 absl::StatusOr<Answer> InPhases(const Model& model, const CostModel& costs) {
-  constexpr RuleFamily kPhases[] = {RuleFamily::kFolding, RuleFamily::kOther, RuleFamily::kMotion};
+  constexpr RuleGroup kPhases[] = {RuleGroup::kFolding, RuleGroup::kOther, RuleGroup::kMotion};
   Answer answer = {model};
   for (size_t turn = 0, idle = 0; idle < std::size(kPhases); ++turn) {
-    const RuleFamily phase = kPhases[turn % std::size(kPhases)];
+    const RuleGroup phase = kPhases[turn % std::size(kPhases)];
     const Options options =
-        Dropping([=](RuleFamily family) { return family != phase && family != RuleFamily::kComposition; });
+        Dropping([=](RuleGroup group) { return group != phase && group != RuleGroup::kComposition; });
     ASSIGN_OR_RETURN(Optimized optimized, OptimizeUnder(answer.model, options, costs));
     idle = optimized.report.after.cost < optimized.report.before.cost ? 1 : idle + 1;
     answer.model = std::move(optimized.model);
@@ -93,9 +93,9 @@ std::vector<Contender> Contenders() {
                          Saturating("greedy-rules", SolvingBy(SolveByDescent)),
                          {"phased-rules", InPhases},
                          Saturating("greedy-extractor", SolvingBy(SolveBottomUp)),
-                         Saturating("no-composition", Without(RuleFamily::kComposition)),
-                         Saturating("no-motion", Without(RuleFamily::kMotion)),
-                         Saturating("no-folding", Without(RuleFamily::kFolding)),
+                         Saturating("no-composition", Without(RuleGroup::kComposition)),
+                         Saturating("no-motion", Without(RuleGroup::kMotion)),
+                         Saturating("no-folding", Without(RuleGroup::kFolding)),
                          Saturating("untwist", {})});
   return all;
 }

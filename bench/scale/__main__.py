@@ -52,7 +52,7 @@ def measure(case: str, limit: int) -> Result:
 
 
 def measure_all(cases: list[str], limit: int) -> tuple[dict[str, list[Result]], dict[str, str]]:
-    """The results by family, and the causes of failure by case."""
+    """The results by kind, and the causes of failure by case."""
     results: dict[str, list[Result]] = {}
     failures = {}
     for done, case in enumerate(cases):
@@ -78,14 +78,14 @@ def spell(heading: str, figure: float) -> str:
 def size_table(results: dict[str, list[Result]], headings: list[str]) -> str:
     rows = (
         [
-            family,
+            kind,
             f"{result['nodes']:,}",
             *(spell(*figure) for figure in figures_of(result).items()),
             result["stop_reason"],
             f"{result['cost']['after'] / result['cost']['before']:.3f}",
             f"{result['cost']['lower_bound'] / result['cost']['before']:.3f}",
         ]
-        for family, series in results.items()
+        for kind, series in results.items()
         for result in series
     )
     return markdown_table(["Graph; times in ms", "Nodes", *headings, "Stop", "Cost ratio", "Lower bound"], rows)
@@ -101,7 +101,7 @@ def exponent(series: list[Result], heading: str) -> str:
 
 
 def exponent_table(results: dict[str, list[Result]], headings: list[str]) -> str:
-    rows = ([family, *(exponent(series, heading) for heading in headings)] for family, series in results.items())
+    rows = ([kind, *(exponent(series, heading) for heading in headings)] for kind, series in results.items())
     return markdown_table(["Exponent of growth", *headings], rows)
 
 
@@ -125,7 +125,7 @@ def main() -> None:
     if not results:
         sys.exit(faults)
 
-    curves = {family: {one["nodes"]: figures_of(one) for one in series} for family, series in results.items()}
+    curves = {kind: {one["nodes"]: figures_of(one) for one in series} for kind, series in results.items()}
     headings = list(figures_of(next(iter(results.values()))[0]))
     parts = [f"Measured on {describe_machine()}, with untwist {untwist_version()}.", size_table(results, headings)]
     text = "\n\n".join(filter(None, [*parts, faults, exponent_table(results, headings)]))

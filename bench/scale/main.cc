@@ -36,9 +36,9 @@ void Scale(benchmark::State& state, Model (*generate)(int nodes)) {
   }
 }
 
-void Sizes(benchmark::internal::Benchmark* family) {
-  for (const int nodes : {100, 300, 1'000, 3'000, 10'000, 30'000, 100'000}) family->Arg(nodes);
-  family->Unit(benchmark::kSecond);
+void Sizes(benchmark::internal::Benchmark* kind) {
+  for (const int nodes : {100, 300, 1'000, 3'000, 10'000, 30'000, 100'000}) kind->Arg(nodes);
+  kind->Unit(benchmark::kSecond);
 }
 
 BENCHMARK_CAPTURE(Scale, deep, DeepGraph)->Apply(Sizes);

@@ -1,4 +1,4 @@
-"""Growth on log-log axes: the stages of each family of graphs, and below them the families side by side."""
+"""Growth on log-log axes: the stages of each kind of graphs, and below them the kinds side by side."""
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -24,17 +24,17 @@ def line_of(curves: Curves, heading: str) -> dict[int, float]:
     return {nodes: figures[heading] for nodes, figures in curves.items()}
 
 
-def plot(families: dict[str, Curves]) -> Figure:
+def plot(kinds: dict[str, Curves]) -> Figure:
     figure = Figure(figsize=(11, 7), layout="constrained")
     upper, lower = figure.subfigures(2)
-    by_family = upper.subplots(1, len(families), sharey=True, squeeze=False)[0]
-    for axes, (family, curves) in zip(by_family, families.items(), strict=True):
+    by_kind = upper.subplots(1, len(kinds), sharey=True, squeeze=False)[0]
+    for axes, (kind, curves) in zip(by_kind, kinds.items(), strict=True):
         stages = {heading: line_of(curves, heading) for heading in curves[min(curves)] if heading not in TOTALS}
-        draw(axes, f"Seconds of each stage: {family}", stages, ["C0", "C1", "C2", "C3", "C4"])
+        draw(axes, f"Seconds of each stage: {kind}", stages, ["C0", "C1", "C2", "C3", "C4"])
     by_total = lower.subplots(1, len(TOTALS))
     for axes, (heading, title) in zip(by_total, TOTALS.items(), strict=True):
-        lines = {family: line_of(curves, heading) for family, curves in families.items()}
+        lines = {kind: line_of(curves, heading) for kind, curves in kinds.items()}
         draw(axes, title, lines, ["black", "C9", "C6"])
-    for row in (by_family, by_total):
+    for row in (by_kind, by_total):
         row[0].legend(fontsize="small", frameon=False)
     return figure

@@ -60,10 +60,10 @@ class NodeStore {
     node.hash += Hash(slot - node.first, child) - Hash(slot - node.first, children_[slot]);
     if (!uses_[slot].repeat) uses_[slot].repeat = !Claim(id, child);
     children_[slot] = child;
-    const Id twin = Find(node.hash, node.op, children(id));
-    node.epoch = twin == kNoId ? epoch_ : kDead;
-    if (twin == kNoId) hashcons_.Insert(node.hash, id);
-    return twin;
+    const Id congruent = Find(node.hash, node.op, children(id));
+    node.epoch = congruent == kNoId ? epoch_ : kDead;
+    if (congruent == kNoId) hashcons_.Insert(node.hash, id);
+    return congruent;
   }
 
   const Op& op(Id node) const { return nodes_[node].op; }

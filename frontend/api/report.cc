@@ -23,8 +23,8 @@ int CountNodes(const Report::Side& side) {
   return nodes;
 }
 
-SummaryRow RowOf(std::string label, double before, double after, std::string (*spell)(double) = Grouped) {
-  return {std::move(label), spell(before), spell(after), (after > before) - (after < before)};
+SummaryRow RowOf(std::string label, double before, double after, std::string (*print)(double) = Grouped) {
+  return {std::move(label), print(before), print(after), (after > before) - (after < before)};
 }
 
 // The limit that kept graphs out of the search, if one did.

@@ -17,7 +17,7 @@ std::string InBytes(double bytes);
 // "1 node" or "1,200 nodes"
 std::string Counted(int64_t count, absl::string_view noun);
 
-// `text` with control characters and bytes that are not UTF-8 spelled out, as in \x1b.
+// `text` with control characters and bytes that are not UTF-8 escaped, as in \x1b.
 std::string Printable(absl::string_view text);
 
 }  // namespace untwist::internal

@@ -102,7 +102,7 @@ void DoubtDeclarations(const Node& node, Model& body) {
 
 // Turns into nodes the constants that a subgraph cannot store: outputs, and before IR version 4 all. False if it
 // cannot.
-bool SpellConstants(const Model& outer, Graph& graph) {
+bool ConstantsAsNodes(const Model& outer, Graph& graph) {
   NameSet outputs;
   for (const Declaration& output : graph.outputs) outputs.insert(output.name);
   std::vector<Node> nodes;
@@ -186,7 +186,7 @@ GraphPtr Attach(const Model& outer, const GraphPtr& original, Graph rewritten, N
     if (declared.contains(declaration.name) && old.contains(declaration.name))
       rewritten.value_info.push_back(declaration);
   }
-  if (!SpellConstants(outer, rewritten)) return nullptr;
+  if (!ConstantsAsNodes(outer, rewritten)) return nullptr;
 
   Renaming renaming;
   for (const std::string& name : DefinedNames(rewritten)) {

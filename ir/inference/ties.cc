@@ -10,7 +10,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "ir/declared.h"
-#include "ir/ops/families.h"
+#include "ir/ops/rows.h"
 
 namespace untwist::internal {
 namespace {

@@ -7,9 +7,9 @@
 #include <string>
 #include <utility>
 
-#include "ir/ops/families.h"
 #include "ir/ops/numeric.h"
 #include "ir/ops/pointwise.h"
+#include "ir/ops/rows.h"
 #include "ir/ops/support.h"
 
 namespace untwist::internal {
@@ -33,12 +33,12 @@ Use UseOf(const Call& call) {
 template <typename T>
 using BinaryFunction = std::optional<T> (*)(T a, T b, const Use& use);
 
-enum class Family { kArithmetic, kComparison, kVariadic };
+enum class Sort { kArithmetic, kComparison, kVariadic };
 
 // An operator, as a function of two elements of each kind that it takes.
 struct Binary {
   const char* name;
-  Family family;
+  Sort sort;
   BinaryFunction<double> real;
   BinaryFunction<Wide> integer;
   Dim (*symbolic)(const Dim& a, const Dim& b, const Use& use) = nullptr;
@@ -113,28 +113,28 @@ Dim LesserDim(const Dim& a, const Dim& b, const Use& /*use*/) { return Min(a, b)
 Dim GreaterDim(const Dim& a, const Dim& b, const Use& /*use*/) { return Max(a, b); }
 
 constexpr Binary kBinaries[] = {
-    {"Add", Family::kArithmetic, ApplyFunctor<std::plus<>>, ApplyFunctor<std::plus<>>, ApplyToDims<std::plus<>>},
-    {"Sub", Family::kArithmetic, ApplyFunctor<std::minus<>>, ApplyFunctor<std::minus<>>, ApplyToDims<std::minus<>>},
-    {"Mul", Family::kArithmetic, ApplyFunctor<std::multiplies<>>, Multiply, ApplyToDims<std::multiplies<>>},
-    {"Div", Family::kArithmetic, ApplyFunctor<std::divides<>>, IntegerQuotient, DivideDims},
-    {"Mod", Family::kArithmetic, RealRemainder, Remainder, RemainderOfDims},
-    {"And", Family::kArithmetic, nullptr, ApplyFunctor<std::bit_and<>>, BothDims},
-    {"Or", Family::kArithmetic, nullptr, ApplyFunctor<std::bit_or<>>, EitherDim},
-    {"Xor", Family::kArithmetic, nullptr, ApplyFunctor<std::bit_xor<>>},
-    {"BitwiseAnd", Family::kArithmetic, nullptr, ApplyFunctor<std::bit_and<>>},
-    {"BitwiseOr", Family::kArithmetic, nullptr, ApplyFunctor<std::bit_or<>>},
-    {"BitwiseXor", Family::kArithmetic, nullptr, ApplyFunctor<std::bit_xor<>>},
-    {"BitShift", Family::kArithmetic, nullptr, Shift},
-    {"Equal", Family::kComparison, ApplyFunctor<std::equal_to<>>, ApplyFunctor<std::equal_to<>>, DimsEqual},
-    {"Less", Family::kComparison, ApplyFunctor<std::less<>>, ApplyFunctor<std::less<>>, DimsLess},
-    {"Greater", Family::kComparison, ApplyFunctor<std::greater<>>, ApplyFunctor<std::greater<>>, DimsGreater},
-    {"LessOrEqual", Family::kComparison, ApplyFunctor<std::less_equal<>>, ApplyFunctor<std::less_equal<>>, DimsAtMost},
-    {"GreaterOrEqual", Family::kComparison, ApplyFunctor<std::greater_equal<>>, ApplyFunctor<std::greater_equal<>>,
+    {"Add", Sort::kArithmetic, ApplyFunctor<std::plus<>>, ApplyFunctor<std::plus<>>, ApplyToDims<std::plus<>>},
+    {"Sub", Sort::kArithmetic, ApplyFunctor<std::minus<>>, ApplyFunctor<std::minus<>>, ApplyToDims<std::minus<>>},
+    {"Mul", Sort::kArithmetic, ApplyFunctor<std::multiplies<>>, Multiply, ApplyToDims<std::multiplies<>>},
+    {"Div", Sort::kArithmetic, ApplyFunctor<std::divides<>>, IntegerQuotient, DivideDims},
+    {"Mod", Sort::kArithmetic, RealRemainder, Remainder, RemainderOfDims},
+    {"And", Sort::kArithmetic, nullptr, ApplyFunctor<std::bit_and<>>, BothDims},
+    {"Or", Sort::kArithmetic, nullptr, ApplyFunctor<std::bit_or<>>, EitherDim},
+    {"Xor", Sort::kArithmetic, nullptr, ApplyFunctor<std::bit_xor<>>},
+    {"BitwiseAnd", Sort::kArithmetic, nullptr, ApplyFunctor<std::bit_and<>>},
+    {"BitwiseOr", Sort::kArithmetic, nullptr, ApplyFunctor<std::bit_or<>>},
+    {"BitwiseXor", Sort::kArithmetic, nullptr, ApplyFunctor<std::bit_xor<>>},
+    {"BitShift", Sort::kArithmetic, nullptr, Shift},
+    {"Equal", Sort::kComparison, ApplyFunctor<std::equal_to<>>, ApplyFunctor<std::equal_to<>>, DimsEqual},
+    {"Less", Sort::kComparison, ApplyFunctor<std::less<>>, ApplyFunctor<std::less<>>, DimsLess},
+    {"Greater", Sort::kComparison, ApplyFunctor<std::greater<>>, ApplyFunctor<std::greater<>>, DimsGreater},
+    {"LessOrEqual", Sort::kComparison, ApplyFunctor<std::less_equal<>>, ApplyFunctor<std::less_equal<>>, DimsAtMost},
+    {"GreaterOrEqual", Sort::kComparison, ApplyFunctor<std::greater_equal<>>, ApplyFunctor<std::greater_equal<>>,
      DimsAtLeast},
-    {"Min", Family::kVariadic, Extreme<std::less<>>, Extreme<std::less<>>, LesserDim},
-    {"Max", Family::kVariadic, Extreme<std::greater<>>, Extreme<std::greater<>>, GreaterDim},
-    {"Sum", Family::kVariadic, ApplyFunctor<std::plus<>>, nullptr},
-    {"Mean", Family::kVariadic, ApplyFunctor<std::plus<>>, nullptr},
+    {"Min", Sort::kVariadic, Extreme<std::less<>>, Extreme<std::less<>>, LesserDim},
+    {"Max", Sort::kVariadic, Extreme<std::greater<>>, Extreme<std::greater<>>, GreaterDim},
+    {"Sum", Sort::kVariadic, ApplyFunctor<std::plus<>>, nullptr},
+    {"Mean", Sort::kVariadic, ApplyFunctor<std::plus<>>, nullptr},
 };
 
 const Binary& BinaryRowOf(const Node& node) {
@@ -149,7 +149,7 @@ absl::StatusOr<Values> InferBinary(const Call& call) {
     return Invalid("direction must be LEFT or RIGHT");
   }
   ASSIGN_OR_RETURN(const DataType type, CommonType(call.inputs));
-  ASSIGN_OR_RETURN(Value output, BroadcastInputs(call, row.family == Family::kComparison ? DataType::kBool : type));
+  ASSIGN_OR_RETURN(Value output, BroadcastInputs(call, row.sort == Sort::kComparison ? DataType::kBool : type));
   const auto fold = [&](absl::Span<const Dim> operands) {
     return std::accumulate(operands.begin() + 1, operands.end(), operands[0],
                            [&](const Dim& a, const Dim& b) { return row.symbolic(a, b, use); });
@@ -190,7 +190,7 @@ absl::StatusOr<Tensors> EvaluateBinary(const Call& call, const Values& outputs) 
 }
 
 std::vector<Spelling> SpellBinary(const Signature& signature, int64_t opset) {
-  if (opset < 8 && BinaryRowOf(signature.node).family == Family::kVariadic) return Only(SpellPorts(signature));
+  if (opset < 8 && BinaryRowOf(signature.node).sort == Sort::kVariadic) return Only(SpellPorts(signature));
   return SpellPointwise(signature, opset);
 }
 

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <utility>
 
-#include "ir/ops/families.h"
 #include "ir/ops/numeric.h"
 #include "ir/ops/pointwise.h"
+#include "ir/ops/rows.h"
 #include "ir/ops/support.h"
 #include "ir/small_float.h"
 

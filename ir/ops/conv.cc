@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "ir/ops/families.h"
 #include "ir/ops/integer_products.h"
 #include "ir/ops/matrix.h"
 #include "ir/ops/numeric.h"
+#include "ir/ops/rows.h"
 #include "ir/ops/support.h"
 #include "ir/ops/window.h"
 

@@ -9,8 +9,8 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "ir/ops/apply.h"
-#include "ir/ops/families.h"
 #include "ir/ops/numeric.h"
+#include "ir/ops/rows.h"
 #include "ir/ops/support.h"
 
 namespace untwist::internal {

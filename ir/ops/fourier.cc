@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "ir/ops/apply.h"
-#include "ir/ops/families.h"
 #include "ir/ops/moving.h"
 #include "ir/ops/numeric.h"
+#include "ir/ops/rows.h"
 #include "unsupported/Eigen/FFT"
 
 namespace untwist::internal {

@@ -1,8 +1,8 @@
 // Operators on images and regions, of which we know only the shapes.
 #include <utility>
 
-#include "ir/ops/families.h"
 #include "ir/ops/numeric.h"
+#include "ir/ops/rows.h"
 #include "ir/ops/support.h"
 #include "ir/ops/window.h"
 

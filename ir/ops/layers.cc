@@ -2,8 +2,8 @@
 #include <string>
 #include <utility>
 
-#include "ir/ops/families.h"
 #include "ir/ops/numeric.h"
+#include "ir/ops/rows.h"
 #include "ir/ops/support.h"
 
 namespace untwist::internal {

@@ -2,11 +2,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "ir/ops/families.h"
 #include "ir/ops/integer_products.h"
 #include "ir/ops/matrix.h"
 #include "ir/ops/numeric.h"
 #include "ir/ops/pointwise.h"
+#include "ir/ops/rows.h"
 #include "ir/ops/support.h"
 
 namespace untwist::internal {

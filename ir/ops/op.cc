@@ -6,7 +6,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/match.h"
 #include "ir/names.h"
-#include "ir/ops/families.h"
+#include "ir/ops/rows.h"
 #include "ir/ops/schema_rows.h"
 #include "ir/ops/support.h"
 #include "ir/ops/table.h"
@@ -28,7 +28,7 @@ absl::StatusOr<Values> CheckAndInfer(const Call& call);
 const Table& Entries() {
   static const Table& table = *[] {
     // clang-format off
-    const std::vector<absl::Span<const Op>> families = {
+    const std::vector<absl::Span<const Op>> groups = {
         // Operators that compute.
         ConvOps(), PoolOps(), EinsumOps(), LayerOps(), ImageOps(), RecurrentOps(), AttentionOps(), FourierOps(),
         UnaryOps(), BinaryOps(), MixedOps(), CastOps(), RandomOps(), QuantizeOps(), ReduceOps(), SoftmaxOps(),
@@ -42,8 +42,8 @@ const Table& Entries() {
     };
     // clang-format on
     auto* entries = new Table;
-    for (const absl::Span<const Op> family : families) {
-      for (const Op& op : family) {
+    for (const absl::Span<const Op> group : groups) {
+      for (const Op& op : group) {
         Entry entry{op, op.infer, SchemaOfRow(op.name)};
         entry.op.infer = CheckAndInfer;
         UNTWIST_CHECK(entry.schema != nullptr && entries->emplace(op.name, entry).second);
@@ -144,8 +144,8 @@ std::vector<const Op*> AllOps() {
 
 bool IsElementwise(const Op& op) {
   return std::ranges::any_of(
-      std::array{UnaryOps(), BinaryOps(), MixedOps(), CastOps()}, [&](absl::Span<const Op> family) {
-        return std::ranges::any_of(family, [&](const Op& row) { return absl::string_view(row.name) == op.name; });
+      std::array{UnaryOps(), BinaryOps(), MixedOps(), CastOps()}, [&](absl::Span<const Op> group) {
+        return std::ranges::any_of(group, [&](const Op& row) { return absl::string_view(row.name) == op.name; });
       });
 }
 

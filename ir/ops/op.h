@@ -1,4 +1,4 @@
-// The operator table. Each file in this folder holds the rows of one family.
+// The operator table. Each file in this folder holds the rows of related operators.
 #pragma once
 
 #include <optional>

@@ -3,8 +3,8 @@
 #include <limits>
 #include <utility>
 
-#include "ir/ops/families.h"
 #include "ir/ops/numeric.h"
+#include "ir/ops/rows.h"
 #include "ir/ops/support.h"
 
 namespace untwist::internal {

@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "absl/strings/match.h"
-#include "ir/ops/families.h"
 #include "ir/ops/numeric.h"
+#include "ir/ops/rows.h"
 #include "ir/ops/support.h"
 #include "ir/ops/window.h"
 

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "ir/ops/families.h"
 #include "ir/ops/moving.h"
+#include "ir/ops/rows.h"
 
 namespace untwist::internal {
 namespace {

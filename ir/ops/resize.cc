@@ -4,8 +4,8 @@
 #include <cmath>
 #include <utility>
 
-#include "ir/ops/families.h"
 #include "ir/ops/moving.h"
+#include "ir/ops/rows.h"
 
 namespace untwist::internal {
 namespace {

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <utility>
 
-#include "ir/ops/families.h"
 #include "ir/ops/moving.h"
 #include "ir/ops/numeric.h"
+#include "ir/ops/rows.h"
 
 namespace untwist::internal {
 namespace {

@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "absl/strings/str_join.h"
-#include "ir/ops/families.h"
 #include "ir/ops/moving.h"
+#include "ir/ops/rows.h"
 
 namespace untwist::internal {
 namespace {

@@ -6,9 +6,9 @@
 #include <string>
 #include <utility>
 
-#include "ir/ops/families.h"
 #include "ir/ops/numeric.h"
 #include "ir/ops/pointwise.h"
+#include "ir/ops/rows.h"
 #include "ir/ops/support.h"
 
 namespace untwist::internal {

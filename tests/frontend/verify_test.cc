@@ -364,10 +364,10 @@ TEST(Verify, RunsBothBranchesOfIfsWithTheSameNames) {
         "If(d); return y, "
         "z",
         {{"then_branch", absl::StrCat("a = ", op, "(x)")}, {"else_branch", "b = Neg(x)"}});
-    const Model twin =
+    const Model other =
         WithGraphs("x: f32[4]; d: bool[]; z = If(d)", {{"then_branch", "a = Exp(x)"}, {"else_branch", "b = Neg(x)"}});
     std::vector<Node>& nodes = model.graph.nodes;
-    nodes.end()[-2].attributes = std::exchange(nodes.back().attributes, twin.graph.nodes.back().attributes);
+    nodes.end()[-2].attributes = std::exchange(nodes.back().attributes, other.graph.nodes.back().attributes);
     return model;
   };
   EXPECT_THAT(Verdict(with("Relu"), with("Relu")), Same());

@@ -22,21 +22,21 @@ function connect({ nodes, values }) {
   return nodes;
 }
 
-// A node's twin in the other graph has its operator, and its result or else its name.
+// A node's counterpart in the other graph has its operator, and its result or else its name.
 function compare(before, after) {
   for (const identify of [(node) => node.writes[0]?.name, (node) => node.name]) {
-    const keyOf = (node) => !node.twin && identify(node) && JSON.stringify([node.kind, node.op, identify(node)]);
+    const keyOf = (node) => !node.counterpart && identify(node) && JSON.stringify([node.kind, node.op, identify(node)]);
     const waiting = new Map(before.filter(keyOf).map((node) => [keyOf(node), node]));
     for (const node of after) {
-      const twin = waiting.get(keyOf(node));
-      if (twin && !twin.twin) [node.twin, twin.twin] = [twin, node];
+      const counterpart = waiting.get(keyOf(node));
+      if (counterpart && !counterpart.counterpart) [node.counterpart, counterpart.counterpart] = [counterpart, node];
     }
   }
   const formOf = (node) => JSON.stringify([node.attributes, [...node.reads, ...node.writes].map((v) => v.shape)]);
   for (const [nodes, alone] of [[before, "removed"], [after, "added"]]) {
     for (const node of nodes) {
-      if (!node.twin) node.change = alone;
-      else if (formOf(node) !== formOf(node.twin)) node.change = "changed";
+      if (!node.counterpart) node.change = alone;
+      else if (formOf(node) !== formOf(node.counterpart)) node.change = "changed";
     }
   }
 }
@@ -48,7 +48,7 @@ const [before, after] = panes;
 const otherThan = (pane) => (pane === before ? after : before);
 
 // The heights of the nodes that both graphs have. Equal places in the two lists are level with each other.
-for (const pane of panes) pane.levels = pane.nodes.filter((node) => node.twin).map((node) => node.y).sort((a, b) => a - b);
+for (const pane of panes) pane.levels = pane.nodes.filter((node) => node.counterpart).map((node) => node.y).sort((a, b) => a - b);
 
 function levelWith(pane, y) {
   const [from, to] = [pane.levels, otherThan(pane).levels];
@@ -75,8 +75,8 @@ function goTo(node) {
   const other = otherThan(node.pane);
   if (panes.some((pane) => pane.fittingScale < scale)) {
     node.pane.look(node.x, node.y, scale);
-    const y = node.twin?.y ?? levelWith(node.pane, node.y);
-    if (byId("together").checked) other.look(node.twin?.x ?? middleAt(other, y, scale), y, scale);
+    const y = node.counterpart?.y ?? levelWith(node.pane, node.y);
+    if (byId("together").checked) other.look(node.counterpart?.x ?? middleAt(other, y, scale), y, scale);
   } else {
     fit();
   }
@@ -95,7 +95,7 @@ function mark(className, elements) {
 
 function select(node) {
   const edges = node.pane.edges.filter((edge) => edge.from === node || edge.to === node);
-  mark("selected", [node, node.twin, node.entry, ...edges].map((item) => item?.element));
+  mark("selected", [node, node.counterpart, node.entry, ...edges].map((item) => item?.element));
   const holders = new Set(node.entry?.holders);
   const holds = (other) => holders.has(other.kind === "output" ? other.name : other.writes[0]?.name) && other !== node;
   mark("holder", after.nodes.filter(holds).map((other) => other.element));
@@ -105,8 +105,8 @@ function select(node) {
   panel.replaceChildren();
   append(panel, "div", `${node.op} ${node.label}`);
   if (node.kind === "operator") {
-    const twin = node.change === "changed" ? `; ${node.pane === after ? "before" : "after"}: ${grouped(node.twin.cost)}` : "";
-    append(panel, "div", `Cost ${grouped(node.cost)}${twin}`);
+    const counterpart = node.change === "changed" ? `; ${node.pane === after ? "before" : "after"}: ${grouped(node.counterpart.cost)}` : "";
+    append(panel, "div", `Cost ${grouped(node.cost)}${counterpart}`);
   }
   for (const attribute of node.attributes) append(panel, "div", attribute);
   for (const value of node.reads) {

@@ -5,7 +5,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "frontend/formats/json/fields.h"
-#include "frontend/formats/json/spell.h"
+#include "frontend/formats/json/print.h"
 #include "frontend/formats/json/tensors.h"
 #include "ir/ops/op.h"
 
@@ -138,19 +138,19 @@ class AttributeReader {
   GraphReader read_graph_;
 };
 
-std::string SpellValue(const AttributeValue& value, DataFile* data, GraphSpeller spell_graph) {
-  if (const auto* number = std::get_if<int64_t>(&value)) return SpellInt(*number);
-  if (const auto* number = std::get_if<float>(&value)) return SpellFloat(*number);
-  if (const auto* text = std::get_if<std::string>(&value)) return SpellText(*text);
-  if (const auto* tensor = std::get_if<Constant>(&value)) return SpellConstant(*tensor, data);
-  if (const auto* graph = std::get_if<GraphPtr>(&value)) return spell_graph(*graph);
-  if (const auto* list = std::get_if<Ints>(&value)) return SpellList(*list, SpellInt);
-  if (const auto* list = std::get_if<std::vector<float>>(&value)) return SpellList(*list, SpellFloat);
-  if (const auto* list = std::get_if<std::vector<std::string>>(&value)) return SpellList(*list, SpellText);
-  return SpellList(std::get<std::vector<GraphPtr>>(value), spell_graph);
+std::string PrintValue(const AttributeValue& value, DataFile* data, GraphPrinter print_graph) {
+  if (const auto* number = std::get_if<int64_t>(&value)) return PrintInt(*number);
+  if (const auto* number = std::get_if<float>(&value)) return PrintFloat(*number);
+  if (const auto* text = std::get_if<std::string>(&value)) return PrintText(*text);
+  if (const auto* tensor = std::get_if<Constant>(&value)) return PrintConstant(*tensor, data);
+  if (const auto* graph = std::get_if<GraphPtr>(&value)) return print_graph(*graph);
+  if (const auto* list = std::get_if<Ints>(&value)) return PrintList(*list, PrintInt);
+  if (const auto* list = std::get_if<std::vector<float>>(&value)) return PrintList(*list, PrintFloat);
+  if (const auto* list = std::get_if<std::vector<std::string>>(&value)) return PrintList(*list, PrintText);
+  return PrintList(std::get<std::vector<GraphPtr>>(value), print_graph);
 }
 
-// Whether ApparentKind gives the kind of `value`, once spelled.
+// Whether ApparentKind gives the kind of `value`, once printed.
 bool ShowsItsKind(const AttributeValue& value) {
   const auto is_finite = [](float number) { return std::isfinite(number); };
   if (const auto* number = std::get_if<float>(&value)) return is_finite(*number);
@@ -162,21 +162,21 @@ bool ShowsItsKind(const AttributeValue& value) {
   return value.index() != 0;
 }
 
-std::string SpellAttribute(const Attribute& attribute, const AttributeRules& rules, DataFile* data,
-                           GraphSpeller spell_graph) {
+std::string PrintAttribute(const Attribute& attribute, const AttributeRules& rules, DataFile* data,
+                           GraphPrinter print_graph) {
   const Extras& extras = attribute.extras;
   const Kind kind = KindOf(attribute.value);
   const std::optional<Kind> known = KnownKind(rules, attribute.name);
   const bool implied = (extras.quirks & Extras::kImpliedValue) != 0;
   const bool plain = known.has_value() ? known == kind : rules.open && ShowsItsKind(attribute.value);
   if (plain && !implied && !extras.doc.has_value() && extras.unknown.empty()) {
-    return SpellValue(attribute.value, data, spell_graph);
+    return PrintValue(attribute.value, data, print_graph);
   }
   ObjectText object;
-  if (kind != Kind::kUndefined) object.Add(NameOf(kind), SpellValue(attribute.value, data, spell_graph));
+  if (kind != Kind::kUndefined) object.Add(NameOf(kind), PrintValue(attribute.value, data, print_graph));
   if (attribute.reference.has_value()) {
-    object.Add("ref", SpellText(attribute.reference->name));
-    object.Add("kind", SpellText(NameOf(static_cast<Kind>(attribute.reference->kind))));
+    object.Add("ref", PrintText(attribute.reference->name));
+    object.Add("kind", PrintText(NameOf(static_cast<Kind>(attribute.reference->kind))));
   }
   if (implied) object.Add("implied", "true");
   object.AddExtras(extras);
@@ -213,14 +213,14 @@ absl::StatusOr<std::vector<Attribute>> ReadAttributes(const Json& json, const At
   return attributes;
 }
 
-std::string SpellAttributes(const std::vector<Attribute>& attributes, const AttributeRules& rules, DataFile* data,
-                            GraphSpeller spell_graph) {
+std::string PrintAttributes(const std::vector<Attribute>& attributes, const AttributeRules& rules, DataFile* data,
+                            GraphPrinter print_graph) {
   std::vector<std::pair<std::string, std::string>> pairs;
   pairs.reserve(attributes.size());
   for (const Attribute& attribute : attributes) {
-    pairs.emplace_back(attribute.name, SpellAttribute(attribute, rules, data, spell_graph));
+    pairs.emplace_back(attribute.name, PrintAttribute(attribute, rules, data, print_graph));
   }
-  return SpellPairs(pairs);
+  return PrintPairs(pairs);
 }
 
 }  // namespace untwist::internal

@@ -3,7 +3,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
 #include "frontend/formats/json/fields.h"
-#include "frontend/formats/json/spell.h"
+#include "frontend/formats/json/print.h"
 
 namespace untwist::internal {
 namespace {
@@ -49,13 +49,13 @@ absl::StatusOr<ComposedType> ReadType(const Json& json) {
   return type;
 }
 
-std::string SpellType(const ComposedType& type) {
+std::string PrintType(const ComposedType& type) {
   std::string text;
   for (const Container& container : type.containers) {
     absl::StrAppend(&text, kOpenings[static_cast<int>(container.kind)],
                     container.kind == Container::Kind::kMap ? NameOf(container.key) + "," : "");
   }
-  return SpellText(text + NameOf(type.type) + std::string(type.containers.size(), '>'));
+  return PrintText(text + NameOf(type.type) + std::string(type.containers.size(), '>'));
 }
 
 absl::StatusOr<Size> ReadSize(const Json& json) {
@@ -78,10 +78,10 @@ absl::StatusOr<DeclaredDim> ReadDim(const Json& json) {
   return fields.Finish(std::move(dim));
 }
 
-std::string SpellDim(const DeclaredDim& dim) {
+std::string PrintDim(const DeclaredDim& dim) {
   const auto* number = std::get_if<int64_t>(&dim.size);
   const auto* name = std::get_if<std::string>(&dim.size);
-  std::string size = number != nullptr ? SpellInt(*number) : name != nullptr ? SpellText(*name) : "null";
+  std::string size = number != nullptr ? PrintInt(*number) : name != nullptr ? PrintText(*name) : "null";
   if (!dim.denotation.has_value() && dim.extras.unknown.empty()) return size;
   ObjectText object;
   object.Add("size", size);
@@ -107,12 +107,12 @@ absl::StatusOr<Declaration> ReadDeclaration(const Json& json) {
   return fields.Finish(std::move(declaration));
 }
 
-std::string SpellDeclaration(const Declaration& declaration) {
+std::string PrintDeclaration(const Declaration& declaration) {
   const ComposedType type = declaration.WholeType();
   ObjectText object;
   object.AddName("name", declaration.name, Extras::kEmptyName, declaration.extras);
-  if (type.type != DataType::kUndefined || !type.containers.empty()) object.Add("type", SpellType(type));
-  if (type.shape.has_value()) object.Add("shape", SpellList(*type.shape, SpellDim));
+  if (type.type != DataType::kUndefined || !type.containers.empty()) object.Add("type", PrintType(type));
+  if (type.shape.has_value()) object.Add("shape", PrintList(*type.shape, PrintDim));
   object.AddText("denotation", declaration.denotation);
   object.AddExtras(declaration.extras);
   return std::move(object).Finish();

@@ -11,6 +11,6 @@ namespace untwist::internal {
 
 // A plain string is a name without a type.
 absl::StatusOr<Declaration> ReadDeclaration(const Json& json);
-std::string SpellDeclaration(const Declaration& declaration);
+std::string PrintDeclaration(const Declaration& declaration);
 
 }  // namespace untwist::internal

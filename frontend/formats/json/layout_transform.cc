@@ -167,7 +167,7 @@ class Chain {
   std::vector<Node> steps_;
 };
 
-// Reshape, Transpose, Reshape, if the blocks nest and the targets can be spelled.
+// Reshape, Transpose, Reshape, if the blocks nest and the targets can be written.
 std::optional<std::vector<Node>> InOneTranspose(const Parts& source, const Parts& target, const Extents& extents) {
   const std::optional<Parts> before = RefineParts(source, target);
   const std::optional<Parts> after = RefineParts(target, source);

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "frontend/formats/json/fields.h"
-#include "frontend/formats/json/spell.h"
+#include "frontend/formats/json/print.h"
 #include "ir/small_float.h"
 
 namespace untwist::internal {
@@ -90,8 +90,8 @@ absl::StatusOr<MappedFile> ReadDataRange(const Json& json, DataFiles* data) {
 }
 
 // The list of the values of `whole`, if that reads back as the same bits.
-std::optional<std::string> SpellValues(const Tensor& whole) {
-  if (whole.type() == DataType::kString) return SpellList(whole.strings(), SpellText);
+std::optional<std::string> PrintValues(const Tensor& whole) {
+  if (whole.type() == DataType::kString) return PrintList(whole.strings(), PrintText);
   if (CategoryOf(whole.type()) == Category::kOpaque || whole.size() > kLargestListed) return std::nullopt;
   const auto [type, dims] = RealPartsOf(whole.type(), {whole.size()});
   const Tensor tensor(type, dims, whole.bytes(), nullptr);
@@ -101,21 +101,21 @@ std::optional<std::string> SpellValues(const Tensor& whole) {
       if (std::isnan(value)) value = std::copysign(std::numeric_limits<double>::quiet_NaN(), value);
     }
     if (Tensor::From(type, dims, values) != tensor) return std::nullopt;
-    return type == DataType::kFloat64 ? SpellList(values, SpellDouble) : SpellList(values, SpellFloat);
+    return type == DataType::kFloat64 ? PrintList(values, PrintDouble) : PrintList(values, PrintFloat);
   }
   const Ints values = tensor.To<int64_t>();
   if (Tensor::From(type, dims, values) != tensor) return std::nullopt;
-  return SpellList(values, [&](int64_t value) -> std::string {
+  return PrintList(values, [&](int64_t value) -> std::string {
     if (tensor.type() == DataType::kBool) return value != 0 ? "true" : "false";
-    return tensor.type() == DataType::kUint64 ? absl::StrCat(static_cast<uint64_t>(value)) : SpellInt(value);
+    return tensor.type() == DataType::kUint64 ? absl::StrCat(static_cast<uint64_t>(value)) : PrintInt(value);
   });
 }
 
-std::string SpellDataRange(const DataRange& range) {
+std::string PrintDataRange(const DataRange& range) {
   ObjectText object;
-  object.Add("file", SpellText(range.location));
-  object.Add("offset", SpellInt(range.offset));
-  object.Add("length", SpellInt(*range.length));
+  object.Add("file", PrintText(range.location));
+  object.Add("offset", PrintInt(range.offset));
+  object.Add("length", PrintInt(*range.length));
   return std::move(object).Finish();
 }
 
@@ -174,18 +174,18 @@ absl::StatusOr<Constant> ReadConstant(const Json& json, DataFiles* data) {
   return constant;
 }
 
-std::string SpellConstant(const Constant& constant, DataFile* data) {
+std::string PrintConstant(const Constant& constant, DataFile* data) {
   const Tensor& tensor = constant.tensor;
   ObjectText object;
   object.AddName("name", constant.name, Extras::kEmptyName, constant.extras);
-  object.Add("type", SpellText(NameOf(tensor.type())));
-  object.Add("shape", SpellList(tensor.dims(), SpellInt));
+  object.Add("type", PrintText(NameOf(tensor.type())));
+  object.Add("shape", PrintList(tensor.dims(), PrintInt));
   if (const auto range = data != nullptr && tensor.size() > kLargestKept ? data->Offer(tensor) : std::nullopt) {
-    object.Add("data", SpellDataRange(*range));
-  } else if (const std::optional<std::string> values = SpellValues(tensor)) {
+    object.Add("data", PrintDataRange(*range));
+  } else if (const std::optional<std::string> values = PrintValues(tensor)) {
     object.Add("values", *values);
   } else {
-    object.Add("base64", SpellBase64(tensor.bytes()));
+    object.Add("base64", PrintBase64(tensor.bytes()));
   }
   object.AddExtras(constant.extras);
   return std::move(object).Finish();

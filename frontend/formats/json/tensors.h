@@ -12,7 +12,7 @@
 namespace untwist::internal {
 
 absl::StatusOr<Constant> ReadConstant(const Json& json, DataFiles* data);
-std::string SpellConstant(const Constant& constant, DataFile* data);
+std::string PrintConstant(const Constant& constant, DataFile* data);
 
 // A tensor from its "values": one flat list, or lists nested as `dims` are. A value that `type` cannot hold is an
 // error.

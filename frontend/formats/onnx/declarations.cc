@@ -136,7 +136,7 @@ absl::StatusOr<Declaration> DecodeDeclaration(absl::string_view bytes) {
 
 absl::StatusOr<absl::Cord> EncodeDeclaration(const Declaration& declaration) {
   onnx::ValueInfoProto proto;
-  if (declaration.extras.Spells(declaration.name, Extras::kEmptyName)) proto.set_name(declaration.name);
+  if (declaration.extras.HasField(declaration.name, Extras::kEmptyName)) proto.set_name(declaration.name);
   if (declaration.extras.doc.has_value()) proto.set_doc_string(*declaration.extras.doc);
   if (declaration.denotation.has_value()) proto.mutable_type()->set_denotation(*declaration.denotation);
   RETURN_IF_ERROR(PutType(declaration.WholeType(), proto));

@@ -148,7 +148,7 @@ absl::Status InlineExternalData(Message& message, DataFiles& data) {
 absl::StatusOr<absl::Cord> EncodeTensor(const Constant& constant, DataFile* data) {
   const Tensor& tensor = constant.tensor;
   TensorProto proto;
-  if (constant.extras.Spells(constant.name, Extras::kEmptyName)) proto.set_name(constant.name);
+  if (constant.extras.HasField(constant.name, Extras::kEmptyName)) proto.set_name(constant.name);
   if (constant.extras.doc.has_value()) proto.set_doc_string(*constant.extras.doc);
   proto.set_data_type(static_cast<int32_t>(tensor.type()));
   proto.mutable_dims()->Add(tensor.dims().begin(), tensor.dims().end());

@@ -24,7 +24,7 @@ absl::Status PutOpsets(const std::vector<OpsetImport>& opsets,
                        google::protobuf::RepeatedPtrField<onnx::OperatorSetIdProto>* field) {
   for (const OpsetImport& opset : opsets) {
     onnx::OperatorSetIdProto& proto = *field->Add();
-    if (opset.extras.Spells(opset.domain, Extras::kEmptyDomain)) proto.set_domain(opset.domain);
+    if (opset.extras.HasField(opset.domain, Extras::kEmptyDomain)) proto.set_domain(opset.domain);
     if (opset.version != 0) proto.set_version(opset.version);
     RETURN_IF_ERROR(Restore(opset.extras, proto));
   }
@@ -32,7 +32,7 @@ absl::Status PutOpsets(const std::vector<OpsetImport>& opsets,
 }
 
 absl::Status PutAnnotation(const Annotation& annotation, onnx::TensorAnnotation& proto) {
-  if (annotation.extras.Spells(annotation.value, Extras::kEmptyName)) proto.set_tensor_name(annotation.value);
+  if (annotation.extras.HasField(annotation.value, Extras::kEmptyName)) proto.set_tensor_name(annotation.value);
   for (const auto& [role, name] : annotation.parameters) {
     onnx::StringStringEntryProto* entry = proto.add_quant_parameter_tensor_names();
     entry->set_key(role);
@@ -107,8 +107,8 @@ class OnnxWriter {
   absl::StatusOr<absl::Cord> Write(const Function& function) {
     const Extras& extras = function.extras;
     FunctionProto proto;
-    if (extras.Spells(function.name, Extras::kEmptyName)) proto.set_name(function.name);
-    if (extras.Spells(function.domain, Extras::kEmptyDomain)) proto.set_domain(function.domain);
+    if (extras.HasField(function.name, Extras::kEmptyName)) proto.set_name(function.name);
+    if (extras.HasField(function.domain, Extras::kEmptyDomain)) proto.set_domain(function.domain);
     if (extras.doc.has_value()) proto.set_doc_string(*extras.doc);
     PutAll(function.inputs, proto.mutable_input());
     PutAll(function.outputs, proto.mutable_output());
@@ -118,7 +118,7 @@ class OnnxWriter {
     RETURN_IF_ERROR(AppendAll(FunctionProto::kNodeFieldNumber, function.nodes, out));
     RETURN_IF_ERROR(AppendAll(kFunctionDefaults, function.defaults, out));
     RETURN_IF_ERROR(AppendAll(kFunctionValueInfo, function.value_info, out));
-    if (extras.Spells(function.overload, Extras::kEmptyOverload)) {
+    if (extras.HasField(function.overload, Extras::kEmptyOverload)) {
       AppendField(kFunctionOverload, absl::Cord(function.overload), out);
     }
     AppendMetadata(kFunctionMetadata, extras, out);
@@ -127,7 +127,7 @@ class OnnxWriter {
 
   absl::StatusOr<absl::Cord> Write(const Graph& graph) {
     GraphProto proto;
-    if (graph.extras.Spells(graph.name, Extras::kEmptyName)) proto.set_name(graph.name);
+    if (graph.extras.HasField(graph.name, Extras::kEmptyName)) proto.set_name(graph.name);
     if (graph.extras.doc.has_value()) proto.set_doc_string(*graph.extras.doc);
     for (const SparseConstant& sparse : graph.sparse_constants) {
       onnx::SparseTensorProto& tensor = *proto.add_sparse_initializer();
@@ -153,12 +153,12 @@ class OnnxWriter {
     proto.set_op_type(node.op);
     PutAll(node.inputs, proto.mutable_input());
     PutAll(node.outputs, proto.mutable_output());
-    if (node.extras.Spells(node.name, Extras::kEmptyName)) proto.set_name(node.name);
-    if (node.extras.Spells(node.domain, Extras::kEmptyDomain)) proto.set_domain(node.domain);
+    if (node.extras.HasField(node.name, Extras::kEmptyName)) proto.set_name(node.name);
+    if (node.extras.HasField(node.domain, Extras::kEmptyDomain)) proto.set_domain(node.domain);
     if (node.extras.doc.has_value()) proto.set_doc_string(*node.extras.doc);
     ASSIGN_OR_RETURN(absl::Cord out, Encode(proto, node.extras));
     RETURN_IF_ERROR(AppendAll(NodeProto::kAttributeFieldNumber, node.attributes, out));
-    if (node.extras.Spells(node.overload, Extras::kEmptyOverload)) {
+    if (node.extras.HasField(node.overload, Extras::kEmptyOverload)) {
       AppendField(kNodeOverload, absl::Cord(node.overload), out);
     }
     AppendMetadata(kNodeMetadata, node.extras, out);

@@ -12,32 +12,32 @@
 
 namespace untwist::internal {
 
-std::string SpellInt(int64_t value);
+std::string PrintInt(int64_t value);
 
 // The fewest digits that read back as the same bits, and never as an integer. A double loses the payload of a NaN.
-std::string SpellFloat(float value);
-std::string SpellDouble(double value);
+std::string PrintFloat(float value);
+std::string PrintDouble(double value);
 
-std::string SpellBase64(absl::string_view bytes);
-std::string SpellText(absl::string_view text);
+std::string PrintBase64(absl::string_view bytes);
+std::string PrintText(absl::string_view text);
 
 // From keys and the JSON of their values: an object, or a list of pairs if a key repeats or is not UTF-8.
-std::string SpellPairs(const std::vector<std::pair<std::string, std::string>>& pairs);
-std::string SpellTextPairs(std::vector<std::pair<std::string, std::string>> pairs);
+std::string PrintPairs(const std::vector<std::pair<std::string, std::string>>& pairs);
+std::string PrintTextPairs(std::vector<std::pair<std::string, std::string>> pairs);
 
 // A list on one line.
-template <typename T, typename Spell>
-std::string SpellList(const std::vector<T>& items, Spell spell) {
-  const auto append = [&](std::string* out, const T& item) { *out += spell(item); };
+template <typename T, typename Print>
+std::string PrintList(const std::vector<T>& items, Print print) {
+  const auto append = [&](std::string* out, const T& item) { *out += print(item); };
   return absl::StrCat("[", absl::StrJoin(items, ", ", append), "]");
 }
 
 // A list with a line for each item. `indent` is that of the line on which it opens.
-template <typename T, typename Spell>
-std::string SpellLines(const std::vector<T>& items, int indent, Spell spell) {
+template <typename T, typename Print>
+std::string PrintLines(const std::vector<T>& items, int indent, Print print) {
   if (items.empty()) return "[]";
   const std::string line = "\n" + std::string(indent, ' ');
-  const auto append = [&](std::string* out, const T& item) { absl::StrAppend(out, line, "  ", spell(item)); };
+  const auto append = [&](std::string* out, const T& item) { absl::StrAppend(out, line, "  ", print(item)); };
   return absl::StrCat("[", absl::StrJoin(items, ",", append), line, "]");
 }
 
