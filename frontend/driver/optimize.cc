@@ -39,7 +39,7 @@ absl::StatusOr<Optimized> SearchInRounds(Model model, const Options& options, Se
   const absl::Time start = absl::Now();
   ASSIGN_OR_RETURN(Inference inference, Infer(model));
   const CostModel costs = WithTypicalSizes(options.costs, model, inference);
-  Draft best = {std::move(model), std::move(inference)};
+  InferredModel best = {std::move(model), std::move(inference)};
   Report report;
   report.before = report.after = Measure(best, costs);
   report.TimeOf("infer") = absl::Now() - start;
@@ -48,7 +48,7 @@ absl::StatusOr<Optimized> SearchInRounds(Model model, const Options& options, Se
   bool has_gained = false;
   for (bool goes_on = report.kept_because.empty(), fix_unspellable = false; goes_on;) {
     Round round(best, options, costs, budget, report);
-    absl::StatusOr<Draft> result = round.Run(fix_unspellable, SearchInRounds);
+    absl::StatusOr<InferredModel> result = round.Run(fix_unspellable, SearchInRounds);
     fix_unspellable = absl::IsUnimplemented(result.status()) && !fix_unspellable && !budget.deadline.HasPassed();
     goes_on = fix_unspellable || GoesOn(round, result.ok(), budget, report);
     has_gained |= result.ok();

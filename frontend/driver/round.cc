@@ -41,14 +41,14 @@ absl::Status NoGain(const Parts&... parts) {
 
 }  // namespace
 
-Report::Side Measure(const Draft& draft, const CostModel& costs) {
-  Report::Side side = {CostOf(draft.model, draft.inference, costs)};
-  for (const Node& node : draft.model.graph.nodes) ++side.operators[OperatorOf(node)];
-  side.moved_bytes = MovedBytes(draft.model, draft.inference, costs);
+Report::Side Measure(const InferredModel& inferred, const CostModel& costs) {
+  Report::Side side = {CostOf(inferred.model, inferred.inference, costs)};
+  for (const Node& node : inferred.model.graph.nodes) ++side.operators[OperatorOf(node)];
+  side.moved_bytes = MovedBytes(inferred.model, inferred.inference, costs);
   return side;
 }
 
-absl::StatusOr<Draft> Round::Run(bool fix_unspellable, SearchFunction search_body) {
+absl::StatusOr<InferredModel> Round::Run(bool fix_unspellable, SearchFunction search_body) {
   report_.run.stop = StopReason::kSaturated;
   report_.reached_layout_cap = false;
   RETURN_IF_ERROR(FlattenKnownFlow());
@@ -65,7 +65,7 @@ absl::StatusOr<Draft> Round::Run(bool fix_unspellable, SearchFunction search_bod
   if (!extraction.ok()) return Unsupported(extraction.status().message());
   is_exact_ = extraction->is_exact;
 
-  absl::StatusOr<Draft> result = Accept(std::move(extraction->model));
+  absl::StatusOr<InferredModel> result = Accept(std::move(extraction->model));
   EndStage("price");
   return result;
 }
@@ -144,14 +144,14 @@ egraph::RunReport Round::Saturate(bool fix_unspellable) {
 }
 
 // Prices the graph as it was emitted, which is what makes "never costlier" hold.
-absl::StatusOr<Draft> Round::Accept(Model model) {
+absl::StatusOr<InferredModel> Round::Accept(Model model) {
   if (!RenameShadows(model.graph)) return NoGain("a subgraph has a name of the graph around it");
   absl::StatusOr<Inference> inference = Infer(model);
   if (!inference.ok()) return NoGain("the result would not run: ", inference.status().message());
   // Runtimes refuse a model with such a body once they see the shapes, which the input may have hidden from them.
   const absl::Status bodies = CheckBodies(model, *inference);
   if (!bodies.ok()) return NoGain("it has a subgraph that cannot run: ", bodies.message());
-  Draft result = {std::move(model), *std::move(inference)};
+  InferredModel result = {std::move(model), *std::move(inference)};
   Report::Side after = Measure(result, costs_);
   if (after.cost >= report_.after.cost) return NoGain("nothing is cheaper");
   report_.after = std::move(after);

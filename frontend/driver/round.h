@@ -17,12 +17,12 @@
 namespace untwist::internal {
 
 // A graph that runs.
-struct Draft {
+struct InferredModel {
   Model model;
   Inference inference;
 };
 
-Report::Side Measure(const Draft& draft, const CostModel& costs);
+Report::Side Measure(const InferredModel& inferred, const CostModel& costs);
 
 // The search as a whole, which a round calls on each body.
 using SearchFunction = absl::StatusOr<Optimized> (*)(Model model, const Options& options, SearchBudget budget);
@@ -31,12 +31,12 @@ class Round {
  public:
   // `report.after` describes `from`. The round adds its work to `report`, and puts its e-graph's figures in place of
   // the last one's. The arguments must outlive this.
-  Round(const Draft& from, const Options& options, CostModel costs, SearchBudget& budget, Report& report)
+  Round(const InferredModel& from, const Options& options, CostModel costs, SearchBudget& budget, Report& report)
       : from_(from), options_(options), costs_(std::move(costs)), budget_(budget), report_(report) {}
 
   // A cheaper graph, which `report.after` then describes, or why there is none. Unimplemented if the opset cannot spell
   // it, which `fix_unspellable` prevents: see `LoadOptions`.
-  absl::StatusOr<Draft> Run(bool fix_unspellable, SearchFunction search_body);
+  absl::StatusOr<InferredModel> Run(bool fix_unspellable, SearchFunction search_body);
 
   // Whether a round on the result of `Run` is likely to gain, or costs next to nothing.
   bool MayGainAgain() const;
@@ -45,19 +45,19 @@ class Round {
   double Bound(double enough);
 
  private:
-  const Draft& searched() const { return prepared_ ? *prepared_ : from_; }
+  const InferredModel& searched() const { return prepared_ ? *prepared_ : from_; }
   absl::Status FlattenKnownFlow();
   void OptimizeBodies(SearchFunction search_body);
   egraph::RunReport Saturate(bool fix_unspellable);
-  absl::StatusOr<Draft> Accept(Model model);
+  absl::StatusOr<InferredModel> Accept(Model model);
   void EndStage(const std::string& name);
 
-  const Draft& from_;
+  const InferredModel& from_;
   const Options& options_;
   CostModel costs_;
   SearchBudget& budget_;
   Report& report_;
-  std::optional<Draft> prepared_;  // What is searched, if that is not `from_`.
+  std::optional<InferredModel> prepared_;  // What is searched, if that is not `from_`.
   std::optional<Loaded> loaded_;
   std::optional<PricedEGraph> priced_;
   size_t body_iterations_ = 0;  // The most that a body took.
