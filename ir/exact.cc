@@ -32,13 +32,14 @@ bool IsSensitive(const Node& node, size_t input, const Inference& inference) {
   return node.IsStandard() && always.contains(node.op);
 }
 
-// Whether each element of a result comes from one element of each operand.
-bool PassesElementsOn(const Node& node, const Op& op) {
-  static const OperatorSet& others = *new OperatorSet(
-      absl::StrSplit("Dropout Concat Split Slice Gather GatherElements GatherND ScatterElements ScatterND "
-                     "Compress Expand Tile Pad Trilu ReduceMax ReduceMin MaxPool TopK",
+// Whether a result comes of a sum whose order nobody promises, so that it has no one rounding to keep.
+bool Sums(const Node& node) {
+  static const OperatorSet& sums = *new OperatorSet(
+      absl::StrSplit("MatMul Gemm Conv ConvTranspose ReduceMean ReduceSum ReduceSumSquare ReduceL1 ReduceL2 Softmax "
+                     "LogSoftmax LayerNormalization RMSNormalization InstanceNormalization GroupNormalization "
+                     "AveragePool GlobalAveragePool Attention",
                      ' '));
-  return IsElementwise(op) || op.rearrange != nullptr || (node.IsStandard() && others.contains(node.op));
+  return sums.contains(node.op);
 }
 
 }  // namespace
@@ -59,9 +60,8 @@ absl::flat_hash_set<std::string> ExactValues(const Graph& graph, const Inference
   for (auto index = inference.order.rbegin(); index != inference.order.rend(); ++index) {
     const Node& node = graph.nodes[*index];
     if (!inference.live[*index]) continue;
-    const Op* op = FindOp(node, opset);
     const bool wants_all =
-        op == nullptr || (std::ranges::any_of(node.outputs, is_marked) && PassesElementsOn(node, *op));
+        FindOp(node, opset) == nullptr || (std::ranges::any_of(node.outputs, is_marked) && !Sums(node));
     for (size_t input = 0; input < node.inputs.size(); ++input) {
       if (wants_all || IsSensitive(node, input, inference)) mark(node.inputs[input]);
     }

@@ -14,7 +14,7 @@
 namespace untwist::internal {
 
 // The float results that lead straight into an operator with a step or a pole, such as Floor, a comparison or Log, or
-// into one that may hide such an operator. Straight means through elementwise operators and copies alone. The outputs
+// into one that may hide such an operator. Straight means through no sum, such as a MatMul or a Softmax. The outputs
 // of a body count as such, since the graph around it is not seen. Values that compute the same are all in it, or none.
 absl::flat_hash_set<std::string> ExactValues(const Graph& graph, const Inference& inference, int64_t opset,
                                              bool is_body);

@@ -13,23 +13,53 @@ const std::string& TextOf(const Expression& part) {
   return part.call() != nullptr ? part.call()->text : part.variable()->name;
 }
 
-// `part` as a polynomial over `leaves`, to which it adds. What is none itself, as x + y is under a root, is a leaf.
-Polynomial PolynomialOf(const Expression& part, std::vector<Expression>& leaves, bool is_leaf = false) {
-  if (const auto* number = std::get_if<double>(&part.value)) return {{{}, *number}};
-  const Expression::Call* call = part.call();
-  for (int cut = 0; !is_leaf && call != nullptr && IsAmong(call->node.op, kArithmetic) && cut < 4; ++cut) {
-    std::vector<Expression> more = leaves;
-    const Polynomial a = PolynomialOf(call->operands[0], more, (cut & 2) != 0);
-    const Polynomial b = call->operands.size() > 1 ? PolynomialOf(call->operands[1], more, (cut & 1) != 0) : a;
-    if (std::optional<Polynomial> whole = Arithmetic(call->node.op, a, b))
-      return leaves = std::move(more), *std::move(whole);
-  }
+// Arithmetic with more of either is matched as it is written, since each order of the leaves is tried.
+constexpr size_t kMostLeaves = 6;
+constexpr size_t kMostTerms = 32;
+
+Polynomial LeafOf(const Expression& part, std::vector<Expression>& leaves) {
   const auto is_same = [&](const Expression& leaf) {
     return part.value.index() == leaf.value.index() && TextOf(leaf) == TextOf(part);
   };
   const auto index = static_cast<Id>(std::ranges::find_if(leaves, is_same) - leaves.begin());
   if (index == leaves.size()) leaves.push_back(part);
   return {{{{index, 2}}, 1}};
+}
+
+// `part` as a polynomial over `leaves`, to which it adds. What is none itself, as x + y is under a root, is a leaf.
+Polynomial PolynomialOf(const Expression& part, std::vector<Expression>& leaves) {
+  if (const auto* number = std::get_if<double>(&part.value)) return {{{}, *number}};
+  const Expression::Call* call = part.call();
+  if (call == nullptr || !IsAmong(call->node.op, kArithmetic)) return LeafOf(part, leaves);
+  const Expression &left = call->operands.front(), &right = call->operands.back();
+  const Polynomial a = PolynomialOf(left, leaves), b = &left == &right ? a : PolynomialOf(right, leaves);
+  for (int cut = 0; cut < 4; ++cut) {
+    const auto side = [&](const Expression& operand, const Polynomial& whole, bool is_leaf) {
+      return is_leaf && operand.call() != nullptr ? LeafOf(operand, leaves) : whole;
+    };
+    std::optional<Polynomial> whole =
+        Arithmetic(call->node.op, side(left, a, (cut & 2) != 0), side(right, b, (cut & 1) != 0));
+    if (whole && whole->size() <= kMostTerms) return *std::move(whole);
+  }
+  return LeafOf(part, leaves);
+}
+
+// The same over those of `leaves` that it uses, which keep their order.
+Polynomial Compacted(const Polynomial& polynomial, std::vector<Expression>& leaves) {
+  std::map<Id, Id> numbers;
+  for (const auto& term : polynomial) {
+    for (const auto& factor : term.first) numbers[factor.first];
+  }
+  std::vector<Expression> used;
+  for (auto& [leaf, number] : numbers) number = static_cast<Id>(used.size()), used.push_back(leaves[leaf]);
+  leaves = std::move(used);
+  Polynomial compact;
+  for (const auto& [factors, coefficient] : polynomial) {
+    Monomial monomial = factors;
+    for (auto& factor : monomial) factor.first = numbers[factor.first];
+    compact[monomial] = coefficient;
+  }
+  return compact;
 }
 
 // Adds the shapes in which the operators of `cut` read `leaf`.
@@ -44,7 +74,8 @@ void AddShapes(const TensorEGraph& egraph, const Cut& cut, Id leaf, std::vector<
 // Whether `application` is letter for letter how the e-node is spelled, which saves describing it.
 bool IsAsSpelled(const Application& application, const Operation& operation, absl::Span<const Id> children) {
   const Spelling& spelling = operation.spelling;
-  bool is_same = operation.signature && application.inputs.size() == spelling.operands.size() &&
+  bool is_same = operation.signature && application.results == operation.results() &&
+                 application.inputs.size() == spelling.operands.size() &&
                  SameAttributes(application.node, spelling.node);
   for (int i = 0; is_same && i < std::ssize(application.inputs); ++i) {
     const auto* port = std::get_if<Spelling::Port>(&spelling.operands[i]);
@@ -58,7 +89,6 @@ bool IsAsSpelled(const Application& application, const Operation& operation, abs
 std::optional<Shaped> Confirm(const TensorEGraph& egraph, Application application, const Match::Step& step,
                               int result) {
   const Operation* operation = step.node ? egraph.OperationOf(*step.node) : nullptr;
-  if (operation != nullptr) application.results = operation->results();
   if (step.is_swapped) std::ranges::reverse(application.inputs);
   if (operation != nullptr && IsAsSpelled(application, *operation, step.node->children)) {
     return Shaped{step.id, operation->spelling.shapes[operation->operands + result]};
@@ -142,9 +172,10 @@ int Pattern::AddPart(const Expression::Call& call) {
   const Op* op = FindOp({call.node.op}, kNewestOpset);
   Part part = {.call = call, .is_view = op != nullptr && op->rearrange != nullptr};
   if (std::vector<Expression> leaves; call.is_infix) {
-    Polynomial polynomial = PolynomialOf({call}, leaves);
+    Polynomial polynomial = Compacted(PolynomialOf({call}, leaves), leaves);
     const auto is_list = [](const Expression& leaf) { return std::holds_alternative<Tensor>(leaf.value); };
-    if (!leaves.empty() && std::ranges::none_of(leaves, is_list) && TextOf(leaves[0]) != call.text) {
+    if (!leaves.empty() && leaves.size() <= kMostLeaves && std::ranges::none_of(leaves, is_list) &&
+        TextOf(leaves[0]) != call.text) {
       part.polynomial = std::move(polynomial);
       part.call.operands = std::move(leaves);
     }
@@ -166,6 +197,7 @@ bool Pattern::Bind(int index, const Shape& shape, Match& match) const {
   const Match::Step& step = *match.steps[index];
   Application read = step.node ? match.application(index) : Application();
   if (step.is_swapped) std::ranges::reverse(read.inputs);
+  if (step.node) read.node = match.operation(index).spelling.node;  // With the attributes of the model's opset.
   if (call.node.op == "Full") match[call.text] = {step.id, shape};
   if (call.has_rest &&
       std::ranges::none_of(parts_.begin(), parts_.begin() + index, [](const Part& p) { return p.call.has_rest; })) {
@@ -211,7 +243,7 @@ std::optional<Shaped> Pattern::Prove(int index, const Match& match) const {
   if (!application) return std::nullopt;
   if (part.polynomial) return ConfirmCut(match.egraph, *step.cut, application->inputs);
   if (step.node) {
-    const Node written = match.application(index).node;
+    const Node& written = match.operation(index).spelling.node;
     application->node.op = written.op;
     for (const Attribute& attribute : written.attributes) {
       const bool is_rest = part.call.has_rest && application->node.Find(attribute.name) == nullptr;

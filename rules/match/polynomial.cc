@@ -8,6 +8,7 @@ namespace {
 
 constexpr int kHighestPower = 4;
 constexpr size_t kMostCuts = 64;
+constexpr size_t kMostProducts = 256;
 
 bool AddTerm(Polynomial& sum, const Monomial& monomial, double coefficient) {
   double& total = sum[monomial];
@@ -17,6 +18,7 @@ bool AddTerm(Polynomial& sum, const Monomial& monomial, double coefficient) {
 }
 
 std::optional<Polynomial> Multiplied(const Polynomial& a, const Polynomial& b) {
+  if (a.size() * b.size() > kMostProducts) return std::nullopt;
   Polynomial product;
   for (const auto& [left, first] : a) {
     for (const auto& [right, second] : b) {

@@ -43,6 +43,9 @@ std::optional<Rule::Action> PointwiseGemm(Match& match) {
 std::optional<Rule::Action> ScaleAndShift(Match& match) {
   if (IsAffine(match.egraph, match.id)) return std::nullopt;
   const auto [node, inputs, results] = match.application();
+  // An exact one may only go where every runtime puts it: into a Conv.
+  if (match.egraph.data(match.id).is_exact && !match.egraph.Has(inputs[0].id, "Conv|ConvTranspose"))
+    return std::nullopt;
   const Shape& shape = inputs[0].shape;
   if (node.GetOr<int64_t>("training_mode", 0) != 0 || node.GetOr<int64_t>("spatial", 1) != 1 || shape.size() < 2 ||
       !shape[1].is_constant() || Product(shape).is_unknown() || Product(shape) == 0) {

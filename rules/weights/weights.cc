@@ -28,9 +28,12 @@ bool IsNearLinear(const TensorEGraph& egraph, Id id, int steps) {
 }
 
 // Whether it may fold where the result is exact. A sum has no one rounding, so a Conv may take what every runtime
-// folds into it, as long as no epsilon is lost in its bias. Any other operator may only gain a bias.
+// folds into it, as long as no epsilon is lost in its bias. Any other operator may only gain a bias. A shift
+// that all channels share may be an epsilon, which must be added last.
 bool KeepsExact(const Linear& linear, const Affine& affine, const Affine::ByChannel& by,
                 const std::vector<double>& bias) {
+  const bool is_uniform = std::ranges::count(by.shift, by.shift[0]) == std::ssize(by.shift);
+  if (affine.shift && is_uniform && by.shift[0] != 0) return false;
   if (!linear.node.op.starts_with("Conv")) return !affine.scale && !linear.inputs[2].is_given();
   for (size_t i = 0; i < bias.size(); ++i) {
     const auto [less, more] = std::minmax({std::abs(bias[i] * by.scale[i]), std::abs(by.shift[i])});

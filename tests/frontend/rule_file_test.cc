@@ -74,6 +74,33 @@ TEST_F(UsersRules, PassAttributesOn) {
   EXPECT_EQ(model.graph.nodes[0].GetOr<std::string>("activation", ""), "Relu");
 }
 
+TEST_F(UsersRules, PassOnAxesThatTheOpsetHasAsAnAttribute) {
+  EXPECT_THAT(Nodes("Sqrt(ReduceSumSquare(x, ...))", "ReduceL2(x, ...)",
+                    "opset 13; x: f32[3,3]; t = ReduceSumSquare(x, axes=[0]); y = Sqrt(t)"),
+              HasSubstr("ReduceL2(x, axes=[0]"));
+}
+
+TEST_F(UsersRules, MatchOnlyAsManyResultsAsTheyTake) {
+  const auto fires = [&](absl::string_view results) {
+    const std::string graph = absl::StrCat("opset 13; x: f32[2,6]; ", results,
+                                           " = Split(x, axis=1); p = ReduceMax(a); q = ReduceMax(b); y = Max(p, q)");
+    return Rewritten("Max(ReduceMax(Split(x, axis=1)[0]), ReduceMax(Split(x, axis=1)[1]))", "ReduceMax(x)", graph)
+               .graph.nodes.size() == 1;
+  };
+  EXPECT_TRUE(fires("a, b"));
+  EXPECT_FALSE(fires("a, b, c"));
+}
+
+TEST_F(UsersRules, MatchALongSumAsItIsWritten) {
+  std::string graph = "s0: f32[4]", sum = "v0", all = "v0";
+  for (int i = 1; i < 14; ++i) {
+    absl::SubstituteAndAppend(&graph, "; x$0: f32[4]; s$0 = Add(s$1, x$0)", i, i - 1);
+    absl::StrAppend(&sum, " + v", i);
+    absl::StrAppend(&all, ", v", i);
+  }
+  EXPECT_THAT(Nodes(sum, absl::StrCat("npu.Sum(", all, ")"), graph), Not(HasSubstr("Add")));
+}
+
 TEST_F(UsersRules, MatchATranspose) {
   EXPECT_THAT(Nodes("MatMul(a, Transpose(b, perm=[0,2,1]))", "npu.MatMulNT(a, b)",
                     "a: f32[2,3,5]; b: f32[2,7,5]; t = Transpose(b, perm=[0,2,1]); y = MatMul(a, t)"),

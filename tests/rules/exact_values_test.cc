@@ -41,9 +41,9 @@ TEST(ExactValues, LeadIntoEveryStepAndPole) {
   }
 }
 
-TEST(ExactValues, ReachThroughCopiesAndElementwiseOperatorsAlone) {
+TEST(ExactValues, ReachThroughAllButSums) {
   for (const char* between : {"Reshape(c, [2,1])", "Concat(x, c, axis=0)", "Gather(c, [1])", "Max(c, x)", "Relu(c)",
-                              "Cast(c, to=11)", "Clip(c, 0.0)"}) {
+                              "Cast(c, to=11)", "Clip(c, 0.0)", R"(Einsum(c, equation="i->i"))"}) {
     EXPECT_FALSE(Fires("fuse-arithmetic", absl::StrCat(kFrames, "d = ", between, "; y = Floor(d)"))) << between;
   }
   EXPECT_TRUE(Fires("fuse-arithmetic", absl::StrCat(kFrames, "d = Softmax(c); y = Log(d)")));
@@ -68,13 +68,21 @@ TEST(ExactValues, AreNoPointwiseDefinitionButMayBeANormalization) {
       n = Div(c, s); y = Less(n, 0.5))"));
 }
 
+TEST(ExactValues, AreNoBatchNormalizationWrittenOutUnlessItFollowsAConv) {
+  constexpr absl::string_view kNorm = R"(x: f32[1,2,4]; w: f32[2,2,1] = [1,2,3,4]; c = $0
+      n = BatchNormalization(c, [3.0,3.0], [0.0,1.0], [1.0,2.0], [4.0,4.0]); y = Floor(n))";
+  EXPECT_FALSE(FiresUnchecked("batch-norm-as-arithmetic", absl::Substitute(kNorm, "Relu(x)")));
+  EXPECT_TRUE(FiresUnchecked("batch-norm-as-arithmetic", absl::Substitute(kNorm, "Conv(x, w)")));
+}
+
 TEST(ExactValues, FoldIntoWeightsOnlyIfNothingIsLost) {
   constexpr absl::string_view kConv = "x: f32[1,2,4]; w: f32[1,2,1] = [1,2]; c = Conv(x, w, [0.5]); $0; y = Log(a)";
   EXPECT_TRUE(FiresUnchecked("fold-into-weights", absl::Substitute(kConv, "a = Mul(c, 3.0)")));
   EXPECT_FALSE(FiresUnchecked("fold-into-weights", absl::Substitute(kConv, "a = Add(c, 1e-8)")));
 
   constexpr absl::string_view kProduct = "x: f32[3,2]; w: f32[2,2] = [1,2,3,4]; c = MatMul(x, w); $0; y = Floor(a)";
-  EXPECT_TRUE(FiresUnchecked("fold-into-weights", absl::Substitute(kProduct, "a = Add(c, 3.0)")));
+  EXPECT_TRUE(FiresUnchecked("fold-into-weights", absl::Substitute(kProduct, "a = Add(c, [3.0, 4.0])")));
+  EXPECT_FALSE(FiresUnchecked("fold-into-weights", absl::Substitute(kProduct, "a = Add(c, 1e-8)")));
   EXPECT_FALSE(FiresUnchecked("fold-into-weights", absl::Substitute(kProduct, "a = Div(c, 3.0)")));
 
   constexpr absl::string_view kBefore = "x: f32[1,2,4]; w: f32[1,2,1] = [1,2]; $0; c = Conv(a, w); y = Sqrt(c)";
