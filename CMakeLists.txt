@@ -22,7 +22,7 @@ add_compile_options(-Wall -Wextra -Wno-sign-compare -Wno-missing-field-initializ
 
 # GCC 12 raises these falsely inside its own strings, vectors and variants.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  add_compile_options(-Wno-restrict -Wno-free-nonheap-object -Wno-maybe-uninitialized)
+  add_compile_options(-Wno-restrict -Wno-stringop-overflow -Wno-free-nonheap-object -Wno-maybe-uninitialized)
 endif()
 
 include(cmake/Dependencies.cmake)

@@ -218,8 +218,9 @@ class Verifier {
     const auto probe = [&](const Changes& changes, int due) {
       const auto prepare = [&](int round, Trial& trial) {
         std::optional<Sized> sized = search.Changed(*base_.sized, changes[round], work_);
-        if (sized) trial.sized = std::make_shared<const Sized>(*std::move(sized));
-        return sized.has_value();
+        if (!sized) return false;
+        trial.sized = std::make_shared<const Sized>(*std::move(sized));
+        return true;
       };
       other_sizes_ += Probe(std::ssize(changes), prepare, due);
     };
