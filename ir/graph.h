@@ -70,6 +70,13 @@ struct Attribute {
 
 inline bool IsStandardDomain(absl::string_view domain) { return domain.empty() || domain == "ai.onnx"; }
 
+// What a user has declared of an operator that we do not know: it has one result, of its first operand's type, to which
+// its operands broadcast, and it acts along these axes alone.
+struct Conduct {
+  Ints axes;
+  std::vector<std::string> attributes;  // Each names an axis or several.
+};
+
 struct Node {
   std::string op;
   std::vector<std::string> inputs;   // An empty name is an optional input that is left out.
@@ -87,6 +94,8 @@ struct Node {
   // Whether the model takes this vendor's operator from a local function, or from a version of its domain that we do
   // not know. It is then unknown, whatever its name.
   bool is_redefined = false;
+
+  std::shared_ptr<const Conduct> conduct;  // No file holds it.
 
   bool IsStandard() const { return IsStandardDomain(domain); }
   bool Is(absl::string_view standard_op) const { return op == standard_op && IsStandard(); }

@@ -1,6 +1,7 @@
 #include "rules/language/build.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -8,6 +9,33 @@
 #include "ir/ops/table.h"
 
 namespace untwist::internal {
+
+namespace {
+
+// Whether each size in a list can be read from an input of the graph, or from another operand.
+bool CanComputeSizes(const std::vector<Shaped>& inputs) {
+  std::set<int> missing;
+  for (const Shaped& input : inputs) {
+    for (const Dim& dim : input.sizes.value_or(Shape())) {
+      if (dim.is_unknown()) return false;
+      dim.ForEachSymbol([&](const Dim::Atom& symbol) {
+        if (!symbol.from_input) missing.insert(symbol.id);
+      });
+    }
+  }
+  for (size_t i = 0; i < inputs.size() && !missing.empty(); ++i) {
+    for (const Dim& dim : inputs[i].shape)
+      dim.ForEachSymbol([&](const Dim::Atom& symbol) { missing.erase(symbol.id); });
+  }
+  return missing.empty();
+}
+
+}  // namespace
+
+Shaped Shaped::OfSizes(std::vector<Dim> list) {
+  if (const std::optional<Ints> values = ToInts(list)) return Of(Tensor::FromInts(*values));
+  return {.shape = {std::ssize(list)}, .type = DataType::kInt64, .sizes = std::move(list)};
+}
 
 std::optional<Tensor> Shaped::ValueIn(const TensorEGraph& egraph) const {
   const std::optional<Tensor> flat = id == egraph::kNoId ? literal : egraph.ValueOf(id);
@@ -22,8 +50,8 @@ Application ApplicationOf(const TensorEGraph& egraph, const Operation& operation
       input = {children[port->index], operation.spelling.shapes[port->index]};
     } else if (const auto* tensor = std::get_if<Tensor>(&operand)) {
       input = Shaped::Of(*tensor);
-    } else if (const auto* list = std::get_if<std::vector<Dim>>(&operand); list != nullptr && ToInts(*list)) {
-      input = Shaped::Of(Tensor::FromInts(*ToInts(*list)));
+    } else if (const auto* list = std::get_if<std::vector<Dim>>(&operand)) {
+      input = Shaped::OfSizes(*list);
     }
   }
   for (const auto& [position, tensor] : RaiseAttributes(application.node, operation.types[0], egraph.opset())) {
@@ -47,14 +75,16 @@ std::optional<Described> Describe(const TensorEGraph& egraph, Application applic
   for (int i = 0; i < application.results; ++i) node.outputs[i] = absl::StrCat("y", i);
   const Op* op = LowerInputs(node, egraph.opset(), small_value) ? FindOp(node, egraph.opset()) : nullptr;
   // Before opset 17, a LayerNormalization would be ONNX Runtime's own.
-  if (op == nullptr || IsVendors(*op)) return std::nullopt;
+  if (op == nullptr || (IsVendors(*op) && !egraph.analysis().options().wanted.contains(op->name))) return std::nullopt;
+  if (!CanComputeSizes(inputs)) return std::nullopt;
 
   Inference inference;
   inference.values.reserve(node.inputs.size() + node.outputs.size());
   std::vector<const Value*> given(node.inputs.size());
   for (int i = 0; i < std::ssize(given); ++i) {
     if (node.inputs[i].empty()) continue;
-    given[i] = &(inference.values[node.inputs[i]] = {inputs[i].TypeIn(egraph), inputs[i].shape, small_value(i)});
+    given[i] = &(inference.values[node.inputs[i]] = {inputs[i].TypeIn(egraph), inputs[i].shape, small_value(i),
+                                                     inputs[i].sizes});
   }
   const absl::StatusOr<Values> outputs = op->infer({node, egraph.opset(), given});
   Described described;
@@ -76,6 +106,8 @@ std::optional<Described> Describe(const TensorEGraph& egraph, Application applic
   for (int port = 0; port < bound->operation.operands; ++port) {
     described.operands.push_back(inputs[std::ranges::find(node.inputs, bound->names[port]) - node.inputs.begin()]);
   }
+  if (std::ranges::any_of(described.operands, [](const Shaped& port) { return !CanComputeSizes({port}); }))
+    return std::nullopt;
   described.operation = std::move(bound->operation);
   return described;
 }
@@ -84,7 +116,9 @@ std::vector<Shaped> AddDescribed(TensorEGraph& egraph, Described described, bool
   constexpr int kSpan = 2;  // What a rule makes stands for at least this many operators of the input.
   std::vector<Id> ids;
   for (const Shaped& operand : described.operands) {
-    ids.push_back(operand.literal ? egraph.AddConstant(*operand.literal) : operand.id);
+    ids.push_back(operand.literal ? egraph.AddConstant(*operand.literal)
+                  : operand.sizes ? egraph.AddSizes(*operand.sizes, {})
+                                  : operand.id);
   }
   Operation& operation = described.operation;
   operation.is_exact = is_exact;
@@ -98,6 +132,24 @@ std::vector<Shaped> AddDescribed(TensorEGraph& egraph, Described described, bool
 std::optional<Id> AddNode(TensorEGraph& egraph, Application application, bool is_exact) {
   std::optional<Described> described = Describe(egraph, std::move(application));
   return described ? std::optional(AddDescribed(egraph, *std::move(described), is_exact)[0].id) : std::nullopt;
+}
+
+std::vector<Shaped> Builder::Results(Application application) {
+  const int results = application.results;
+  std::optional<Described> described = has_failed_ ? std::nullopt : Describe(egraph_, std::move(application));
+  has_failed_ = !described;
+  return described ? AddDescribed(egraph_, *std::move(described), egraph_.data(id_).is_exact)
+                   : std::vector<Shaped>(results);
+}
+
+Shaped Builder::Number(double value, const Shaped& like) const {
+  return has_failed_ ? Shaped() : Shaped::Of(Tensor::From<double>(like.TypeIn(egraph_), {}, {value}));
+}
+
+void Builder::Equate(Id other, const Shaped& result) {
+  if (has_failed_ || result.TypeIn(egraph_) != egraph_.data(other).type) return;
+  const Id id = result.literal ? egraph_.AddConstant(*result.literal) : result.id;
+  if (egraph_.data(id).size == egraph_.data(other).size) egraph_.Union(other, id);
 }
 
 Rule::Action Equate(Id id, Id other) {

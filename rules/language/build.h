@@ -21,8 +21,10 @@ struct Shaped {
   // These describe a value that is in no class yet.
   DataType type = DataType::kUndefined;
   std::optional<Tensor> literal;
+  std::optional<std::vector<Dim>> sizes;  // Of a list of sizes that are not all constant.
 
   static Shaped Of(const Tensor& tensor) { return {egraph::kNoId, ToShape(tensor.dims()), tensor.type(), tensor}; }
+  static Shaped OfSizes(std::vector<Dim> list);
   bool is_given() const { return id != egraph::kNoId || type != DataType::kUndefined; }
   DataType TypeIn(const TensorEGraph& egraph) const { return id == egraph::kNoId ? type : egraph.data(id).type; }
   std::optional<Tensor> ValueIn(const TensorEGraph& egraph) const;
@@ -54,6 +56,34 @@ std::vector<Shaped> AddDescribed(TensorEGraph& egraph, Described described, bool
 
 // Both steps, for one result.
 std::optional<Id> AddNode(TensorEGraph& egraph, Application application, bool is_exact = false);
+
+// Adds a right side of several nodes, in the action of a rule:
+//
+//   Builder add(egraph, id);
+//   add.Equate(add("Mul", {x, add("Sigmoid", {x})}));
+class Builder {
+ public:
+  // The nodes stand for the class `id`, and are exact if it is.
+  Builder(TensorEGraph& egraph, Id id) : egraph_(egraph), id_(id) {}
+
+  // The results. Once a node cannot be added, all that follow are scalars that are not given, and nothing is equated.
+  std::vector<Shaped> Results(Application application);
+  Shaped operator()(const char* op, std::vector<Shaped> inputs, std::vector<Attribute> attributes = {}) {
+    return Results({{.op = op, .attributes = std::move(attributes)}, std::move(inputs)})[0];
+  }
+
+  // A scalar of the type of `like`.
+  Shaped Number(double value, const Shaped& like) const;
+
+  // Equates `result` with the class, or with `other`, if the two have one type and size.
+  void Equate(const Shaped& result) { Equate(id_, result); }
+  void Equate(Id other, const Shaped& result);
+
+ private:
+  TensorEGraph& egraph_;
+  Id id_;
+  bool has_failed_ = false;
+};
 
 // The actions that equate `id` with another class, and with the result of an application that can be added.
 Rule::Action Equate(Id id, Id other);

@@ -42,8 +42,12 @@ ClassData TensorAnalysis::Make(const EGraph& egraph, const Term& term, absl::Spa
 }
 
 ClassData TensorAnalysis::MakeView(const Data& child, LayoutId layout, Id id) {
-  Data data{
-      .type = child.type, .size = child.size, .root = id, .is_weight = child.is_weight, .is_exact = child.is_exact};
+  Data data{.type = child.type,
+            .size = child.size,
+            .root = id,
+            .is_weight = child.is_weight,
+            .is_rescaled = child.is_rescaled,
+            .is_exact = child.is_exact};
   if (const std::optional<LayoutId> composed = Compose(child.layout, layout)) {
     data.root = child.root;
     data.layout = *composed;
@@ -67,6 +71,8 @@ ClassData TensorAnalysis::MakeOperation(const EGraph& egraph, const Operation& o
   }
   const auto is_weight = [&](Id child) { return egraph.data(child).is_weight; };
   data.is_weight = !operation.distinct && std::all_of(children.begin(), children.end(), is_weight);
+  data.is_rescaled =
+      data.is_weight && std::ranges::any_of(children, [&](Id child) { return egraph.data(child).is_rescaled; });
   if (!data.is_weight || !operation.IsEvaluable() || options_.never_folded.contains(operation.name())) return data;
 
   std::vector<ConstantId> operands;
@@ -109,7 +115,7 @@ egraph::Merged TensorAnalysis::Merge(Data& into, Data from) {
     (from.constant ? merged.into_changed : merged.from_changed) = true;
     if (from.constant) into.constant = from.constant;
   }
-  for (const auto fact : {&Data::is_weight, &Data::is_exact}) {
+  for (const auto fact : {&Data::is_weight, &Data::is_rescaled, &Data::is_exact}) {
     if (into.*fact != from.*fact) (from.*fact ? merged.into_changed : merged.from_changed) = true;
     into.*fact |= from.*fact;
   }

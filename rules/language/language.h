@@ -69,6 +69,7 @@ struct ClassData {
 
   std::optional<ConstantId> constant;  // Its value, if that can be computed now.
   bool is_weight = false;              // Whether it depends on constants alone, even if it does not fold.
+  bool is_rescaled = false;            // Whether it comes of a weight whose channels a rule has scaled unevenly.
   bool is_exact = false;               // Whether its arithmetic must stay as it is. See ir/exact.h.
 
   const Operation* tuple = nullptr;  // If the class is a tuple, the operation whose results it holds.
@@ -89,9 +90,13 @@ struct LanguageOptions {
   // If not, only inverses cancel. For measuring what composition is worth.
   bool composes = true;
 
-  // The target's wishes, by operator: those that are spelled out by their definitions, and those that never fold.
-  std::set<std::string> spelled_out;
+  // The target's wishes, by operator.
+  std::set<std::string> spelled_out;  // By their definitions.
   std::set<std::string> never_folded;
+  std::set<std::string> wanted;        // Made only on request: attention, which assumes something, and vendors'.
+  std::set<std::string> approximated;  // Spelled out even in ways that are not equal.
+
+  bool narrows_indices = false;  // Whether constant indices are offered in int32 too.
 };
 
 class TensorAnalysis {

@@ -25,10 +25,16 @@ Id TensorEGraph::AddConstant(const Tensor& tensor) {
 }
 
 Id TensorEGraph::AddConstantFrom(Id source, const Tensor& recipe, ConstantPool::Compute compute) {
-  const ClassData& like = data(source);
-  const auto [found, is_new] = recipes_.try_emplace({*like.constant, recipe});
-  if (is_new) found->second = *analysis().tables().constants.Defer({*like.constant}, 0, std::move(compute));
-  return AddConstantTerm(found->second, like.type, like.size.constant());
+  return AddConstantFrom({source}, data(source).size.constant(), recipe, std::move(compute));
+}
+
+Id TensorEGraph::AddConstantFrom(absl::Span<const Id> sources, int64_t size, const Tensor& recipe,
+                                 ConstantPool::Compute compute) {
+  std::vector<ConstantId> operands;
+  for (const Id source : sources) operands.push_back(*data(source).constant);
+  const auto [found, is_new] = recipes_.try_emplace({operands, recipe});
+  if (is_new) found->second = *analysis().tables().constants.Defer(operands, 0, std::move(compute));
+  return AddConstantTerm(found->second, data(sources[0]).type, size);
 }
 
 Id TensorEGraph::AddLazyConstant(Id id) {

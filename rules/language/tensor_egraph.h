@@ -40,6 +40,9 @@ class TensorEGraph : public egraph::EGraph<Term, TensorAnalysis> {
   // `recipe`s stand for equal functions, and give one class.
   Id AddConstantFrom(Id source, const Tensor& recipe, ConstantPool::Compute compute);
 
+  // Likewise of several constants, with the type of the first and `size` elements.
+  Id AddConstantFrom(absl::Span<const Id> sources, int64_t size, const Tensor& recipe, ConstantPool::Compute compute);
+
   // The constant e-node of a class that has a value, without computing that.
   Id AddLazyConstant(Id id);
 
@@ -105,7 +108,7 @@ class TensorEGraph : public egraph::EGraph<Term, TensorAnalysis> {
   std::vector<Site> sites_;
   size_t loaded_ids_ = 0;
   absl::flat_hash_set<std::string> operators_;
-  absl::flat_hash_map<std::pair<ConstantId, Tensor>, ConstantId> recipes_;
+  absl::flat_hash_map<std::pair<std::vector<ConstantId>, Tensor>, ConstantId> recipes_;
 };
 
 // Whether `name` is one of `names`, such as "Clip|Relu".

@@ -211,6 +211,7 @@ bool Pattern::Bind(int index, const Shape& shape, Match& match) const {
   read.inputs.resize(std::max(read.inputs.size(), operands.size()));
   for (size_t i = 0; i < operands.size(); ++i) {
     Shaped& input = read.inputs[i];
+    if (input.sizes) input = {};  // No variable stands for a list of symbolic sizes.
     std::vector<Shape> shapes;
     if (polynomial) AddShapes(match.egraph, *step.cut, step.operands[i], shapes);
     if (!step.node) input = {step.operands[i], polynomial ? shapes[0] : shape};

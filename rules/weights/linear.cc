@@ -133,9 +133,12 @@ void ScaleWeight(TensorEGraph& egraph, Linear& linear, const Runs& runs, std::ve
       Tensor::Join({Tensor::From(DataType::kFloat64, {std::ssize(scales)}, scales),
                     Tensor::From(DataType::kFloat64, {3}, Ints{runs.length, runs.in_group, runs.repeats})});
   Id& weight = linear.inputs[linear.weight].id;
+  const auto [least, most] = std::ranges::minmax(scales);
+  const bool is_rescaled = least != most || egraph.data(weight).is_rescaled;
   weight = egraph.AddConstantFrom(weight, recipe, [runs, scales = std::move(scales)](const Tensors& operands) {
     return (operands[0].type() == DataType::kFloat64 ? Scaled<double> : Scaled<float>)(operands[0], runs, scales);
   });
+  egraph.mutable_data(weight).is_rescaled = is_rescaled;
 }
 
 }  // namespace untwist::internal
