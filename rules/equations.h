@@ -5,11 +5,12 @@
 
 namespace untwist::internal {
 
-Equations NoOps();        // algebra/no_ops.cc
-Equations Merges();       // algebra/merges.cc
-Equations Definitions();  // fusions/definitions.cc
-Equations Products();     // weights/products.cc
-Equations Pads();         // weights/pads.cc
-Equations Einsums();      // layout/einsum.cc
+Equations NoOps();         // algebra/no_ops.cc
+Equations Merges();        // algebra/merges.cc
+Equations Definitions();   // fusions/definitions.cc
+Equations SpellingsOut();  // fusions/spelling_out.cc
+Equations Products();      // weights/products.cc
+Equations Pads();          // weights/pads.cc
+Equations Einsums();       // layout/einsum.cc
 
 }  // namespace untwist::internal

@@ -10,7 +10,7 @@ namespace {
 
 std::map<std::string, Equations> EquationsByRule() {
   std::map<std::string, Equations> rules;
-  for (const Equations& theme : {NoOps(), Merges(), Definitions(), Products(), Pads(), Einsums()}) {
+  for (const Equations& theme : {NoOps(), Merges(), Definitions(), SpellingsOut(), Products(), Pads(), Einsums()}) {
     for (const Equation& equation : theme) rules[equation.name].push_back(equation);
   }
   return rules;

@@ -1,4 +1,6 @@
 // Einsum.
+#include "ir/ops/einsum.h"
+
 #include <algorithm>
 #include <map>
 #include <string>
@@ -16,13 +18,6 @@
 namespace untwist::internal {
 namespace {
 
-// An equation applied to operands. A label is a letter, or -n for the nth axis from the end of an ellipsis.
-struct Equation {
-  std::vector<Ints> inputs;
-  Ints output;
-  std::map<int64_t, Dim> sizes;
-};
-
 // The labels of `term`, in which one dot stands for `hidden` axes.
 absl::StatusOr<Ints> LabelsOf(absl::string_view term, int64_t hidden) {
   if (std::count(term.begin(), term.end(), '.') > 1) return Invalid("term ", Quoted(term), " has several ellipses");
@@ -35,7 +30,7 @@ absl::StatusOr<Ints> LabelsOf(absl::string_view term, int64_t hidden) {
   return labels;
 }
 
-absl::Status AddInput(absl::string_view term, const Shape& shape, Equation& equation) {
+absl::Status AddInput(absl::string_view term, const Shape& shape, Subscripts& equation) {
   ASSIGN_OR_RETURN(Ints labels, LabelsOf(term, std::ssize(shape) - std::ssize(term) + 1));
   if (labels.size() != shape.size()) return Invalid("term ", Quoted(term), " does not fit shape ", ToString(shape));
   for (size_t i = 0; i < labels.size(); ++i) {
@@ -58,28 +53,10 @@ std::string ImplicitOutput(absl::string_view inputs) {
 }
 
 // The ranks of all inputs must be known.
-absl::StatusOr<Equation> ReadEquation(const Call& call) {
-  const std::string text = absl::StrReplaceAll(call.node.GetOr<std::string>("equation", ""), {{" ", ""}, {"...", "."}});
-  const std::pair<std::string, std::string> sides = absl::StrSplit(text, absl::MaxSplits("->", 1));
-  const std::vector<absl::string_view> terms = absl::StrSplit(sides.first, ',');
-  if (terms.size() != call.inputs.size()) return Invalid("the equation has ", terms.size(), " operands");
-  Equation equation;
-  for (size_t i = 0; i < terms.size(); ++i) RETURN_IF_ERROR(AddInput(terms[i], *call.inputs[i]->shape, equation));
-  const int64_t hidden = equation.sizes.empty() ? 0 : -equation.sizes.begin()->first;
-  ASSIGN_OR_RETURN(equation.output,
-                   LabelsOf(absl::StrContains(text, "->") ? sides.second : ImplicitOutput(sides.first), hidden));
-  for (const int64_t label : equation.output) {
-    if (!equation.sizes.contains(label) || std::count(equation.output.begin(), equation.output.end(), label) > 1) {
-      return Invalid("the result repeats a label, or has one that no operand has");
-    }
-  }
-  return equation;
-}
-
-Shape SizesOf(const Equation& equation, const Ints& labels) {
-  Shape shape;
-  for (const int64_t label : labels) shape.push_back(equation.sizes.at(label));
-  return shape;
+absl::StatusOr<Subscripts> ReadEquation(const Call& call) {
+  std::vector<Shape> shapes;
+  for (const Value* input : call.inputs) shapes.push_back(*input->shape);
+  return ReadSubscripts(call.node, shapes);
 }
 
 absl::StatusOr<Values> InferEinsum(const Call& call) {
@@ -87,12 +64,12 @@ absl::StatusOr<Values> InferEinsum(const Call& call) {
   for (const Value* input : call.inputs) {
     if (!input->shape) return Values{{type}};
   }
-  ASSIGN_OR_RETURN(const Equation equation, ReadEquation(call));
+  ASSIGN_OR_RETURN(const Subscripts equation, ReadEquation(call));
   return Values{{type, SizesOf(equation, equation.output)}};
 }
 
 // Operand `input` with an axis for each of `labels`, which include its own.
-Tensor SpreadOver(const Ints& labels, const Call& call, int input, const Equation& equation) {
+Tensor SpreadOver(const Ints& labels, const Call& call, int input, const Subscripts& equation) {
   const Tensor& x = TensorAt(call, input);
   const Ints own = StridesOf(x.dims());
   Ints strides(labels.size());
@@ -104,7 +81,7 @@ Tensor SpreadOver(const Ints& labels, const Call& call, int input, const Equatio
 }
 
 // Two operands as a stack of matrix products.
-absl::StatusOr<Tensors> Contract(const Call& call, const Equation& equation) {
+absl::StatusOr<Tensors> Contract(const Call& call, const Subscripts& equation) {
   enum { kBatch, kRows, kColumns, kSummed };
   Ints groups[4];
   for (const auto& [label, size] : equation.sizes) {
@@ -137,7 +114,7 @@ absl::StatusOr<Tensors> EvaluateEinsum(const Call& call, const Values& outputs) 
   constexpr int64_t kMostProducts = int64_t{1} << 26;
   constexpr int64_t kMostContracted = int64_t{1} << 36;
   RETURN_IF_ERROR(RequireFloats(call));
-  ASSIGN_OR_RETURN(const Equation equation, ReadEquation(call));
+  ASSIGN_OR_RETURN(const Subscripts equation, ReadEquation(call));
   Ints labels = equation.output;
   for (const auto& [label, size] : equation.sizes) {
     if (std::find(labels.begin(), labels.end(), label) == labels.end()) labels.push_back(label);
@@ -159,6 +136,30 @@ absl::StatusOr<Tensors> EvaluateEinsum(const Call& call, const Values& outputs) 
 constexpr Op kEinsumOps[] = {{"Einsum", InferEinsum, EvaluateEinsum}};
 
 }  // namespace
+
+absl::StatusOr<Subscripts> ReadSubscripts(const Node& einsum, absl::Span<const Shape> shapes) {
+  const std::string text = absl::StrReplaceAll(einsum.GetOr<std::string>("equation", ""), {{" ", ""}, {"...", "."}});
+  const std::pair<std::string, std::string> sides = absl::StrSplit(text, absl::MaxSplits("->", 1));
+  const std::vector<absl::string_view> terms = absl::StrSplit(sides.first, ',');
+  if (terms.size() != shapes.size()) return Invalid("the equation has ", terms.size(), " operands");
+  Subscripts equation;
+  for (size_t i = 0; i < terms.size(); ++i) RETURN_IF_ERROR(AddInput(terms[i], shapes[i], equation));
+  const int64_t hidden = equation.sizes.empty() ? 0 : -equation.sizes.begin()->first;
+  ASSIGN_OR_RETURN(equation.output,
+                   LabelsOf(absl::StrContains(text, "->") ? sides.second : ImplicitOutput(sides.first), hidden));
+  for (const int64_t label : equation.output) {
+    if (!equation.sizes.contains(label) || std::count(equation.output.begin(), equation.output.end(), label) > 1) {
+      return Invalid("the result repeats a label, or has one that no operand has");
+    }
+  }
+  return equation;
+}
+
+Shape SizesOf(const Subscripts& equation, const Ints& labels) {
+  Shape shape;
+  for (const int64_t label : labels) shape.push_back(equation.sizes.at(label));
+  return shape;
+}
 
 absl::Span<const Op> EinsumOps() { return kEinsumOps; }
 

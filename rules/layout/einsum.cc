@@ -1,92 +1,145 @@
-// Einsum as the Views and the MatMul that it stands for, which layouts can move through.
+// Einsum as the Views, sums and MatMuls that it stands for, which layouts can move through.
+#include "ir/ops/einsum.h"
+
 #include <algorithm>
-#include <map>
-#include <string>
 #include <utility>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
-#include "absl/strings/str_replace.h"
-#include "absl/strings/str_split.h"
 #include "rules/equations.h"
+#include "rules/match/spell.h"
 
 namespace untwist::internal {
 namespace {
 
-struct Subscripts {
-  std::vector<std::string> terms;  // The operands, then the result.
-  std::map<char, Dim> sizes;
-
-  Shape ShapeOf(absl::string_view term) const {
-    Shape shape;
-    for (const char label : term) shape.push_back(sizes.at(label));
-    return shape;
-  }
-
-  Dim SizeOf(absl::string_view term) const { return Product(ShapeOf(term)); }
-
-  Layout Reordering(absl::string_view from, absl::string_view to) const {
-    Ints perm;
-    for (const char label : to) perm.push_back(static_cast<int64_t>(from.find(label)));
-    return Layout::Transposing(ShapeOf(from), perm);
-  }
-};
-
-// Nothing unless the result is spelled out, and each label is in two terms or more, once in each and with one size.
-std::optional<Subscripts> ReadSubscripts(const Operation& einsum) {
-  const std::string text =
-      absl::StrReplaceAll(einsum.spelling.node.GetOr<std::string>("equation", ""), {{" ", ""}, {"->", ","}});
-  Subscripts labels;
-  labels.terms = absl::StrSplit(text, ',');
-  if (std::ssize(labels.terms) != einsum.ports()) return std::nullopt;
-  for (int port = 0; port < einsum.ports(); ++port) {
-    const std::string& term = labels.terms[port];
-    const Shape& shape = einsum.spelling.shapes[port];
-    if (term.size() != shape.size() || Product(shape).is_unknown() || Product(shape) == 0) return std::nullopt;
-    for (size_t i = 0; i < term.size(); ++i) {
-      const bool pairs = term.find(term[i]) == i && std::ranges::count(text, term[i]) > 1;
-      if (!absl::ascii_isalpha(term[i]) || !pairs) return std::nullopt;
-      if (labels.sizes.try_emplace(term[i], shape[i]).first->second != shape[i]) return std::nullopt;
-    }
-  }
+Ints Joined(std::initializer_list<Ints> parts) {
+  Ints labels;
+  for (const Ints& part : parts) labels.insert(labels.end(), part.begin(), part.end());
   return labels;
 }
 
-// The labels of `term` that `other` has, or lacks.
-std::string Filter(std::string term, absl::string_view other, bool has) {
-  std::erase_if(term, [&](char label) { return absl::StrContains(other, label) != has; });
-  return term;
+// Those of `labels` that `other` has, or lacks.
+Ints Filter(Ints labels, const Ints& other, bool has) {
+  std::erase_if(labels, [&](int64_t label) { return (std::ranges::count(other, label) > 0) != has; });
+  return labels;
 }
 
-std::optional<Id> AddProduct(TensorEGraph& egraph, const Subscripts& labels, absl::Span<const Id> operands) {
-  const std::string& left = labels.terms[0];
-  const std::string& right = labels.terms[1];
-  const std::string& result = labels.terms[2];
-  const std::string batch = Filter(Filter(result, left, true), right, true);
-  const std::string rows = Filter(result, right, false);
-  const std::string columns = Filter(result, left, false);
-  const std::string inner = Filter(left, result, false);
-  const auto stack = [&](int port, const std::string& down, const std::string& across) {
-    return Shaped{egraph.AddView(operands[port], labels.Reordering(labels.terms[port], batch + down + across)),
-                  {labels.SizeOf(batch), labels.SizeOf(down), labels.SizeOf(across)}};
+// Multiplies the operands from left to right, and sums over each label as soon as nothing else has it.
+class Contraction {
+ public:
+  Contraction(Builder& add, const Subscripts& equation) : add_(add), equation_(equation) {}
+
+  Shaped Of(const std::vector<Shaped>& operands) {
+    std::vector<Factor> factors;
+    for (size_t i = 0; i < operands.size(); ++i) factors.push_back(FactorOf(operands[i], equation_.inputs[i]));
+    Factor product = factors[0];
+    for (size_t i = 1; i < factors.size(); ++i) {
+      Ints kept = equation_.output;
+      for (size_t later = i + 1; later < factors.size(); ++later) kept = Joined({kept, factors[later].labels});
+      const Factor left = Summed(product, Joined({kept, factors[i].labels}));
+      product = Multiplied(left, Summed(factors[i], Joined({kept, left.labels})), kept);
+    }
+    return Grouped(Summed(product, equation_.output), {equation_.output});
+  }
+
+ private:
+  struct Factor {
+    Id id;
+    Ints labels;
   };
-  const auto product = AddNode(egraph, {{"MatMul"}, {stack(0, rows, inner), stack(1, inner, columns)}});
-  if (!product) return std::nullopt;
-  return egraph.AddView(*product, labels.Reordering(batch + rows + columns, result));
+
+  Shaped ValueOf(const Factor& factor) const { return {factor.id, SizesOf(equation_, factor.labels)}; }
+
+  // With one axis for each group. The groups have the labels of `factor` in some order.
+  Shaped Grouped(Factor factor, std::initializer_list<Ints> groups) {
+    Shaped value = ValueOf(factor);
+    Ints perm;
+    for (const int64_t label : Joined(groups)) {
+      const auto place = std::ranges::find(factor.labels, label);
+      perm.push_back(place - factor.labels.begin());
+      *place = 0;  // No label.
+    }
+    if (!std::ranges::is_sorted(perm)) value = add_("Transpose", {value}, {{"perm", perm}});
+    value.shape.clear();
+    for (const Ints& group : groups) value.shape.push_back(Product(SizesOf(equation_, group)));
+    return value;
+  }
+
+  // Without the axes that broadcast, and with the diagonal of those that share a label.
+  Factor FactorOf(const Shaped& operand, const Ints& labels) {
+    Factor factor = {operand.id};
+    for (size_t i = 0; i < labels.size(); ++i) {
+      if (operand.shape[i] == equation_.sizes.at(labels[i])) factor.labels.push_back(labels[i]);
+    }
+    for (const auto& [label, size] : equation_.sizes) {
+      const Ints repeats = Filter(factor.labels, {label}, true), others = Filter(factor.labels, {label}, false);
+      if (repeats.size() < 2) continue;
+      Dim step = 0;
+      for (size_t i = 0; i < repeats.size(); ++i) step = step * size + 1;
+      const Shaped rows = Grouped(factor, {others, repeats});
+      const auto list = [](const Dim& value) { return Shaped::OfSizes({value}); };
+      factor = {add_("Slice", {rows, list(0), list(rows.shape[1]), list(1), list(step)}).id, Joined({others, {label}})};
+    }
+    return factor;
+  }
+
+  Factor Summed(const Factor& factor, const Ints& kept) {
+    Ints axes = Iota(std::ssize(factor.labels));
+    std::erase_if(axes, [&](int64_t axis) { return std::ranges::count(kept, factor.labels[axis]) > 0; });
+    if (axes.empty()) return factor;
+    const Shaped sum = add_("ReduceSum", {ValueOf(factor), Shaped::Of(Tensor::FromInts(axes))});
+    return {sum.id, Filter(factor.labels, kept, true)};
+  }
+
+  Factor Multiplied(const Factor& left, const Factor& right, const Ints& kept) {
+    Ints order;
+    for (const int64_t label : kept) {
+      if (std::ranges::count(order, label) == 0) order.push_back(label);
+    }
+    const Ints of_left = Filter(order, left.labels, true);
+    const Ints batch = Filter(of_left, right.labels, true);
+    const Ints rows = Filter(of_left, right.labels, false);
+    const Ints columns = Filter(Filter(order, right.labels, true), left.labels, false);
+    const Ints inner = Filter(left.labels, kept, false);
+    const Shaped product =
+        add_("MatMul", {Grouped(left, {batch, rows, inner}), Grouped(right, {batch, inner, columns})});
+    return {product.id, Joined({batch, rows, columns})};
+  }
+
+  Builder& add_;
+  const Subscripts& equation_;
+};
+
+// Whether it is at most one MatMul: each label is in two terms or more, and once in each.
+bool IsOneProduct(const Subscripts& equation) {
+  const Ints &left = equation.inputs[0], right = equation.inputs.size() > 1 ? equation.inputs[1] : Ints();
+  return equation.inputs.size() <= 2 && std::ranges::all_of(equation.sizes, [&](const auto& entry) {
+           const auto count = [&](const Ints& term) { return std::ranges::count(term, entry.first); };
+           return count(left) < 2 && count(right) < 2 && count(left) + count(right) + count(equation.output) > 1;
+         });
 }
 
 std::optional<Rule::Action> Lowered(Match& match) {
-  const Operation& einsum = match.operation();
-  const bool can_lower =
-      einsum.operands <= 2 && IsFloat(match.type()) && CanRearrange(match.type(), match.egraph.opset());
-  const std::optional<Subscripts> labels = can_lower ? ReadSubscripts(einsum) : std::nullopt;
-  if (!labels || std::ssize(labels->sizes) > match.egraph.analysis().max_rank()) return std::nullopt;
-  return [labels = *labels, id = match.id, operands = match.steps[0]->operands](TensorEGraph& g) {
-    const std::optional<Id> lowered = labels.terms.size() == 2
-                                          ? g.AddView(operands[0], labels.Reordering(labels.terms[0], labels.terms[1]))
-                                          : AddProduct(g, labels, operands);
-    if (lowered) g.Union(id, *lowered);
+  const TensorAnalysis& analysis = match.egraph.analysis();
+  const Spelling& einsum = match.operation().spelling;
+  const auto shapes = absl::MakeSpan(einsum.shapes).first(einsum.operands.size());
+  const auto is_plain = [](const Shape& shape) { return !Product(shape).is_unknown() && Product(shape) != 0; };
+  if (!std::ranges::all_of(einsum.shapes, is_plain) || !CanRearrange(match.type(), analysis.opset()))
+    return std::nullopt;
+  const absl::StatusOr<Subscripts> equation = ReadSubscripts(einsum.node, shapes);
+  if (!equation.ok()) return std::nullopt;
+  bool is_simple = IsOneProduct(*equation) && IsFloat(match.type());
+  for (size_t i = 0; i < shapes.size(); ++i) {
+    const Shape full = SizesOf(*equation, equation->inputs[i]);
+    if (!std::ranges::equal(shapes[i], full, [](const Dim& a, const Dim& b) { return a == 1 || a == b; }))
+      return std::nullopt;
+    is_simple &= shapes[i] == full;
+  }
+  const bool is_asked =
+      analysis.options().spelled_out.contains("Einsum") && (IsFloat(match.type()) || BitsOf(match.type()) >= 32);
+  if (!is_asked && (!is_simple || std::ssize(equation->sizes) > analysis.max_rank())) return std::nullopt;
+  const auto spell = [equation = *equation](Builder& add, const Application& application) {
+    return std::vector{Contraction(add, equation).Of(application.inputs)};
   };
+  return Respell(match, spell, /*widens=*/!is_simple);
 }
 
 }  // namespace

@@ -119,8 +119,9 @@ class EquationSearch {
     };
     for (const Equation& equation :
          std::exchange(is_first_, false) ? absl::MakeSpan(*equations_) : absl::Span<const Equation>()) {
-      const bool is_asked =
-          equation.spells_out.empty() || egraph.analysis().options().spelled_out.contains(equation.spells_out);
+      const LanguageOptions& wishes = egraph.analysis().options();
+      const bool is_asked = equation.spells_out.empty() || wishes.spelled_out.contains(equation.spells_out) ||
+                            wishes.approximated.contains(equation.spells_out);
       if (is_asked && (!equation.right || std::ranges::all_of(equation.right->Calls(), exists)))
         searchers_.emplace_back(&equation, *equation.left);
     }
@@ -134,7 +135,10 @@ class EquationSearch {
     Offers::Key key;
     bool from_head = true;
     const auto is_new = [&](absl::Span<const Id> ids) {
-      if (equation.rounding == Rounding::kOfElements && egraph.data(ids[0]).is_exact) return false;
+      // An operator is defined by its spelling, even for an exact value. But small constants merge by their values.
+      const bool must_stay =
+          equation.spells_out.empty() ? egraph.data(ids[0]).is_exact : egraph.IsSmallConstant(ids[0]);
+      if (equation.rounding == Rounding::kOfElements && must_stay) return false;
       key = equation.add ? Offers::Key(ids.begin(), ids.end()) : Offers::OfFamilies(egraph, ids);
       from_head = !equation.add && (ids.size() < 2 || !egraph.Has(ids[1], left.expression().call()->node.op));
       return offers_.IsOpen(key, from_head);

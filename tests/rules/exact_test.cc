@@ -12,7 +12,7 @@ namespace untwist::internal {
 namespace {
 
 TEST(Exact, DropsEachRuleThatChangesTheArithmetic) {
-  std::set<std::string> shown;
+  std::set<std::string> shown = {"spell-out", "spell-out-exactly", "approximate"};  // In spelling_out_test.cc.
   for (const auto& [rule, is_exact, text] : kExamples) {
     EXPECT_TRUE(Fires(rule, text)) << rule;
     EXPECT_EQ(Fires(rule, text, {.rules = ExactRules}), is_exact) << rule;

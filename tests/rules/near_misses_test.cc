@@ -166,8 +166,6 @@ TEST(NearMiss, OfIndicesThatAreASliceOrAView) {
 
 TEST(NearMiss, OfEinsums) {
   const std::pair<const char*, const char*> cases[] = {
-      {"x: f32[3,3]; y = Einsum(x)", "ji"},
-      {"x: f32[2,3,4]; y = Einsum(x)", "...ij->...ji"},
       {"x: f32[0,3]; y = Einsum(x)", "ij->ji"},
       {"opset 12; x: bfloat16[2,3]; y = Einsum(x)", "ij->ji"},
       {"x: f32[1,3]; z: f32[2,3]; y = Einsum(x, z)", "ij,ij->ij"},

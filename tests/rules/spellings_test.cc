@@ -150,7 +150,7 @@ TEST(Definitions, SpellOutWhatCostsExtra) {
   const std::pair<const char*, const char*> cases[] = {
       {"opset 20; y = Gelu(x)", "Erf"},
       {"opset 20; y = Gelu(x, approximate=\"tanh\")", "Tanh"},
-      {"y = HardSwish(x)", "Clip"},
+      {"y = HardSwish(x)", "HardSigmoid"},
       {"y = LayerNormalization(x, g)", "Sqrt"},
       {"opset 18; y = LayerNormalization(x, g, g, epsilon=0.25)", "Sqrt"},
   };
