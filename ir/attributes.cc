@@ -42,6 +42,11 @@ bool IsAll(const Node& node, absl::string_view attribute, int64_t value) {
 
 Node WithArguments(Node node, const Function& function, const Node& call) {
   for (Attribute& attribute : std::exchange(node.attributes, {})) {
+    if (auto* inner = std::get_if<GraphPtr>(&attribute.value); inner != nullptr && !attribute.reference) {
+      Graph graph = **inner;
+      for (Node& each : graph.nodes) each = WithArguments(std::move(each), function, call);
+      *inner = std::make_shared<const Graph>(std::move(graph));
+    }
     if (!attribute.reference) {
       node.attributes.push_back(std::move(attribute));
       continue;

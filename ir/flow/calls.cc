@@ -8,12 +8,16 @@
 #include "ir/callees.h"
 #include "ir/flow/splicer.h"
 #include "ir/ops/table.h"
+#include "ir/opsets/passage.h"
 
 namespace untwist::internal {
 namespace {
 
 // Each call is a copy, so larger functions stay.
 constexpr size_t kMaxNodes = 256;
+
+// Calls within calls multiply, and a function may call itself.
+constexpr int64_t kMostInlinedValues = 1'000'000;
 
 bool IsElementwiseNode(const Node& node, int64_t opset) {
   const Op* op = FindOp(node, opset);
@@ -45,12 +49,99 @@ void DropUncalled(std::set<Callees::Key> candidates, Model& model) {
                 [&](const Function& function) { return candidates.contains(Callees::KeyOf(function)); });
 }
 
+class Inliner {
+ public:
+  explicit Inliner(const Model& model) : callees_(model), names_(model.graph), opsets_(model.opsets) {}
+
+  Graph Inlined(Graph graph, int depth) {
+    if (depth > kDeepestSubgraph) return graph;
+    // What a function calls is inlined in the next sweep.
+    for (int sweep = 0; sweep < kDeepestSubgraph && InlineOnce(graph);) ++sweep;
+    const auto inside = [&](GraphPtr& inner) { inner = std::make_shared<const Graph>(Inlined(*inner, depth + 1)); };
+    for (Node& node : graph.nodes) {
+      for (Attribute& attribute : node.attributes) {
+        if (auto* one = std::get_if<GraphPtr>(&attribute.value)) inside(*one);
+        if (auto* many = std::get_if<std::vector<GraphPtr>>(&attribute.value)) std::ranges::for_each(*many, inside);
+      }
+    }
+    return graph;
+  }
+
+  // The model's, and those of the inlined functions.
+  const std::vector<OpsetImport>& opsets() const { return opsets_; }
+
+ private:
+  bool InlineOnce(Graph& graph) {
+    Splicer out({.graph = graph, .opsets = opsets_}, names_);
+    bool changed = false;
+    for (const Node& node : graph.nodes) {
+      const Function* function = callees_.Find(node);
+      const GraphPtr body =
+          function != nullptr && room_ > 0 ? std::make_shared<const Graph>(BodyOfCall(*function, node)) : nullptr;
+      if (body == nullptr || !CapturesOf(body).empty() || !out.CanSplice(*body) || !Import(*function, *body)) {
+        out.Add(node);
+        continue;
+      }
+      Names inputs = node.inputs;
+      inputs.resize(body->inputs.size());
+      out.Splice(body, inputs, node.outputs);
+      room_ -= std::ssize(DefinedNames(*body)) + 1;
+      changed = true;
+    }
+    graph = std::move(out).Finish().graph;
+    return changed;
+  }
+
+  // Adds the domains that `function` imports. False if `body` might mean another thing in the model's versions.
+  bool Import(const Function& function, const Graph& body) {
+    for (const OpsetImport& wanted : function.opsets) {
+      const auto is_same = [&](const std::string& domain) {
+        return domain == wanted.domain || (IsStandardDomain(domain) && IsStandardDomain(wanted.domain));
+      };
+      const auto found = std::ranges::find_if(opsets_, is_same, &OpsetImport::domain);
+      if (found == opsets_.end()) {
+        opsets_.push_back(wanted);
+        continue;
+      }
+      bool fits = true;
+      ForEachGraph(body, [&](const Graph& scope) {
+        for (const Node& node : scope.nodes) {
+          if (!is_same(node.domain) || found->version == wanted.version) continue;
+          fits &=
+              node.IsStandard() ? IsSameIn(node.op, found->version, wanted.version) : callees_.Find(node) != nullptr;
+        }
+      });
+      if (!fits) return false;
+    }
+    return true;
+  }
+
+  const Callees callees_;
+  NamePool names_;
+  std::vector<OpsetImport> opsets_;
+  int64_t room_ = kMostInlinedValues;
+};
+
 }  // namespace
+
+Model InlineAllCalls(const Model& model) {
+  if (model.functions.empty()) return model;
+  Inliner inliner(model);
+  Model result = model;
+  result.graph = inliner.Inlined(model.graph, 0);
+  result.opsets = inliner.opsets();
+  std::set<Callees::Key> all;
+  for (const Function& function : model.functions) all.insert(Callees::KeyOf(function));
+  for (size_t count = 0; std::exchange(count, result.functions.size()) != result.functions.size();)
+    DropUncalled(all, result);
+  return result;
+}
 
 std::optional<Model> InlineElementwiseCalls(const Model& model) {
   if (model.functions.empty()) return std::nullopt;
   const Callees callees(model);
-  Splicer out(model);
+  NamePool names(model.graph);
+  Splicer out(model, names);
   std::set<Callees::Key> inlined;
   for (const Node& node : model.graph.nodes) {
     const Function* function = callees.Find(node);

@@ -1,4 +1,4 @@
-// Inlines the local functions that layouts can pass through.
+// Inlines local functions.
 #pragma once
 
 #include <optional>
@@ -10,5 +10,8 @@ namespace untwist::internal {
 // `model` with the main graph's calls of wholly elementwise functions inlined, and without those of them that nothing
 // calls any more. Nothing if there is no such call.
 std::optional<Model> InlineElementwiseCalls(const Model& model);
+
+// `model` with every call that can be inlined so, in bodies too, and without the functions that nothing calls.
+Model InlineAllCalls(const Model& model);
 
 }  // namespace untwist::internal

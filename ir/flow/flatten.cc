@@ -19,6 +19,10 @@ constexpr int kMaxSweeps = 64;
 constexpr int64_t kMaxTrips = 64;
 constexpr int64_t kMaxUnrolledValues = 10'000;
 
+// Up to these, the copies of a body add little to a file, and save the work of the Loop itself.
+constexpr int64_t kFewTrips = 8;
+constexpr int64_t kFewUnrolledValues = 256;
+
 bool IsFlow(const Node& node) {
   return node.IsStandard() && (node.op == "If" || node.op == "Loop" || node.op.find("Sequence") != std::string::npos);
 }
@@ -38,8 +42,14 @@ bool IsPure(const Graph& body, int64_t opset) {
 class Sweep {
  public:
   // `budget` is how many values unrolling may still add.
-  Sweep(const Model& model, const Inference& inference, int64_t& budget)
-      : graph_(model.graph), inference_(inference), budget_(budget), out_(model), sequences_(graph_, inference, out_) {}
+  Sweep(const Model& model, const Inference& inference, Unrolling unrolling, int64_t& budget)
+      : graph_(model.graph),
+        inference_(inference),
+        unrolling_(unrolling),
+        budget_(budget),
+        names_(graph_),
+        out_(model, names_),
+        sequences_(graph_, inference, out_) {}
 
   std::optional<Model> Run() && {
     bool changed = false;
@@ -100,9 +110,10 @@ class Sweep {
       return std::nullopt;
     }
     const auto tensor_of = [&](const std::string& name) { return TensorOf(name); };
-    const bool folds =
-        *trips == 1 || (NeverBreaks(body, tensor_of) && ReadsOnlyConstants(node) && IsPure(body, out_.opset()));
-    return folds && out_.CanSplice(body) ? trips : std::nullopt;
+    const bool is_short = *trips <= kFewTrips && *trips * std::ssize(DefinedNames(body)) <= kFewUnrolledValues;
+    const bool is_wanted = unrolling_ == Unrolling::kAll || is_short || ReadsOnlyConstants(node);
+    const bool unrolls = *trips == 1 || (is_wanted && NeverBreaks(body, tensor_of) && IsPure(body, out_.opset()));
+    return unrolls && out_.CanSplice(body) ? trips : std::nullopt;
   }
 
   bool UnrollLoop(const Node& node) {
@@ -133,14 +144,16 @@ class Sweep {
 
   const Graph& graph_;
   const Inference& inference_;
+  Unrolling unrolling_;
   int64_t& budget_;
+  NamePool names_;
   Splicer out_;
   Sequences sequences_;
 };
 
 }  // namespace
 
-std::optional<Flattened> Flatten(const Model& model, const Inference& inference) {
+std::optional<Flattened> Flatten(const Model& model, const Inference& inference, Unrolling unrolling) {
   std::optional<Flattened> flat;
   // What cannot run stays where it was, since there it may never be reached.
   const auto advance = [&](std::optional<Model> next, bool only_calls) {
@@ -153,7 +166,8 @@ std::optional<Flattened> Flatten(const Model& model, const Inference& inference)
   advance(InlineElementwiseCalls(model), true);
   int64_t budget = kMaxUnrolledValues;
   for (int sweep = 0; sweep < kMaxSweeps && std::ranges::any_of(model.graph.nodes, IsFlow); ++sweep) {
-    if (!advance(Sweep(flat ? flat->model : model, flat ? flat->inference : inference, budget).Run(), false)) break;
+    if (!advance(Sweep(flat ? flat->model : model, flat ? flat->inference : inference, unrolling, budget).Run(), false))
+      break;
   }
   return flat;
 }

@@ -14,9 +14,13 @@ struct Flattened {
   bool only_calls = true;  // Whether all that changed is that calls are inlined.
 };
 
-// `model` with, in its main graph, elementwise functions and each If on a constant inlined, each short Loop on
-// constants unrolled, and reads of sequences at constant positions resolved. Every value keeps its name, and what is no
-// longer needed is left in. Nothing if there is nothing to do.
-std::optional<Flattened> Flatten(const Model& model, const Inference& inference);
+// Which Loops of a known number of trips are unrolled: those that are short or read only constants, or all.
+enum class Unrolling { kCheap, kAll };
+
+// `model` with, in its main graph, elementwise functions and each If on a constant inlined, Loops unrolled, and reads
+// of sequences at constant positions resolved. Every value keeps its name, and what is no longer needed is left in.
+// Nothing if there is nothing to do.
+std::optional<Flattened> Flatten(const Model& model, const Inference& inference,
+                                 Unrolling unrolling = Unrolling::kCheap);
 
 }  // namespace untwist::internal

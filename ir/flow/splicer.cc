@@ -17,7 +17,7 @@ absl::flat_hash_set<std::string> ResultsOf(const Graph& graph) {
 
 }  // namespace
 
-Splicer::Splicer(const Model& model) : model_(model), names_(model.graph) {
+Splicer::Splicer(const Model& model, NamePool& names) : model_(model), names_(names) {
   for (const Node& node : model.graph.nodes) node_names_.insert(node.name);
   model_.graph.nodes.clear();
 }

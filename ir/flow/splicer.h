@@ -14,8 +14,8 @@ using Names = std::vector<std::string>;
 
 class Splicer {
  public:
-  // Starts with all of `model` but its nodes.
-  explicit Splicer(const Model& model);
+  // Starts with all of `model` but its nodes. `names` is of its graph, or of one around that, and must outlive this.
+  Splicer(const Model& model, NamePool& names);
 
   int64_t opset() const { return model_.opset(); }
   std::string NewName(const std::string& hint) { return names_.NewName(hint); }
@@ -44,7 +44,7 @@ class Splicer {
   void Store(Constant constant);
 
   Model model_;
-  NamePool names_;
+  NamePool& names_;
   absl::flat_hash_set<std::string> node_names_;
 };
 

@@ -26,7 +26,7 @@ absl::StatusOr<Values> InferIdentity(const Call& call) { return Moved(call, call
 
 // Whether `multiple` is 0 wherever `dim` is.
 bool ZeroImpliesZero(const Call& call, const Dim& dim, const Dim& multiple) {
-  if (ExactDiv(multiple, dim)) return true;
+  if (ExactDiv(multiple, dim) || multiple == Min(dim, 1)) return true;
   if (dim.constant() != 0 || dim.terms().size() != 1) return false;
   const auto& atoms = dim.terms()[0].atoms;
   return std::all_of(atoms.begin(), atoms.end(), [&](const Dim::AtomPtr& atom) {

@@ -11,9 +11,6 @@ namespace untwist::internal {
 // The import that "opset" stands for.
 OpsetImport StandardImport(int64_t version);
 
-// The lowest IR version, at least 4, that has the opsets, types and features of `model`.
-int64_t LowestIrVersion(const Model& model);
-
 // Whether `Complete` would accept `model` and change nothing.
 bool IsComplete(const Model& model);
 

@@ -8,6 +8,7 @@
 #include "frontend/formats/json/lower.h"
 #include "frontend/formats/json/tensors.h"
 #include "ir/ops/table.h"
+#include "ir/opsets/ir_version.h"
 
 namespace untwist::internal {
 namespace {
