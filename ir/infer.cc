@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "ir/callees.h"
+#include "ir/control.h"
 #include "ir/declared.h"
 #include "ir/inference/bodies.h"
 #include "ir/inference/containers.h"
@@ -120,6 +121,22 @@ Values OperandsOf(const Call& call) {
   return operands;
 }
 
+// The rank of each value that a Transpose is sure to read, and the type that is declared of what comes of it.
+absl::flat_hash_map<std::string, Value> OutlinesByTransposes(const Graph& graph, const Schedule& schedule,
+                                                             const Scope& scope) {
+  absl::flat_hash_map<std::string, Value> outlines;
+  for (auto index = schedule.order.rbegin(); index != schedule.order.rend(); ++index) {
+    const Node& node = graph.nodes[*index];
+    const Ints* perm =
+        schedule.live[*index] && IsPlain(node, "Transpose", scope.opset) ? node.Get<Ints>("perm") : nullptr;
+    if (perm == nullptr || perm->size() > kMaxRank || node.inputs.size() != 1 || node.outputs.size() != 1) continue;
+    const auto later = outlines.find(node.outputs[0]);
+    const DataType type = later != outlines.end() ? later->second.type : scope.hints.OutlineOf(node.outputs[0]).type;
+    outlines.try_emplace(node.inputs[0], Value{type, UnknownShape(perm->size())});
+  }
+  return outlines;
+}
+
 class Inferrer {
  public:
   Inferrer(const Model& model, bool uses_declared_sizes)
@@ -179,6 +196,7 @@ class Inferrer {
       if (added || model_.ir_version < 4) entry->second = Value::Of(constant.tensor);
     }
     for (const SparseConstant& constant : graph.sparse_constants) scope.values.try_emplace(constant.name);
+    const absl::flat_hash_map<std::string, Value> outlines = OutlinesByTransposes(graph, schedule, scope);
     for (const int index : schedule.order) {
       const Node& node = graph.nodes[index];
       const bool live = schedule.live[index];
@@ -187,7 +205,15 @@ class Inferrer {
       if (scope.twins && live) scope.twins->Add(node);
       outputs = std::move(outputs).value_or(Values());
       outputs->resize(node.outputs.size());
-      for (size_t i = 0; i < outputs->size(); ++i) Define(node.outputs[i], std::move((*outputs)[i]), scope);
+      for (size_t i = 0; i < outputs->size(); ++i) {
+        Value& output = (*outputs)[i];
+        if (const auto found = output.shape ? outlines.end() : outlines.find(node.outputs[i]);
+            found != outlines.end()) {
+          output.shape = found->second.shape;
+          if (output.type == DataType::kUndefined) output.type = found->second.type;
+        }
+        Define(node.outputs[i], std::move(output), scope);
+      }
     }
     return absl::OkStatus();
   }

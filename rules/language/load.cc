@@ -109,12 +109,30 @@ class Loader {
       source().rearrangements.push_back({&node, from, to, *std::move(layout), FormOfRearrangement(node)});
       return;
     }
+    if (use.op() != nullptr && node.Is("Transpose") && LoadUndoingTranspose(node)) return;
     if (std::optional<NodeUse::Bound> movable = use.Movable()) {
       std::optional<Spelling> form = use.FormOver(*movable->operation.signature);
       if (CanMove(*movable, form)) return LoadOperation(node, *std::move(movable), std::move(form));
     }
     const NodeUse::Bound fixed = WithScalarBounds(use.Fixed());
     LoadOperation(node, fixed, fixed.operation.spelling);
+  }
+
+  // A tensor of an unknown or rare type has no Views, but a Transpose and its inverse still give it back.
+  bool LoadUndoingTranspose(const Node& node) {
+    const Ints* perm = node.Get<Ints>("perm");
+    if (perm == nullptr || node.outputs[0].empty() || !std::ranges::is_permutation(*perm, Iota(std::ssize(*perm))))
+      return false;
+    const auto first = fixed_transposes_.find(node.inputs[0]);
+    if (first != fixed_transposes_.end() && *first->second->Get<Ints>("perm") == InversePerm(*perm)) {
+      const std::string& source = first->second->inputs[0];
+      if (ValueOf(source).shape == ValueOf(node.outputs[0]).shape) {
+        Define(node.outputs[0], IdOf(source));
+        return true;
+      }
+    }
+    fixed_transposes_[node.outputs[0]] = &node;
+    return false;
   }
 
   // Runtimes let a bound of a Range have rank 1 while it is computed, but refuse the graph once it is stored.
@@ -230,8 +248,9 @@ class Loader {
   int64_t opset_;
   absl::flat_hash_set<std::string> exact_;
   Loaded loaded_;
-  absl::flat_hash_map<std::string, int> indices_;  // Of `Source::values`, by name.
-  absl::flat_hash_map<int, Id> anchors_;           // The first class to have each symbol in its shape.
+  absl::flat_hash_map<std::string, int> indices_;                   // Of `Source::values`, by name.
+  absl::flat_hash_map<std::string, const Node*> fixed_transposes_;  // By their results.
+  absl::flat_hash_map<int, Id> anchors_;                            // The first class to have each symbol in its shape.
 };
 
 }  // namespace

@@ -126,7 +126,7 @@ TEST(Flow, StoresNoConstantInABranchBeforeIrVersion4) {
 }
 
 TEST(Flow, TrustsACarriedShapeOnlyIfEveryIterationHasIt) {
-  constexpr absl::string_view kOuter = "x: f32[2]; y, sizes = Loop(3, _, x)";
+  constexpr absl::string_view kOuter = "x: f32[2]; y, sizes = Loop(9, _, x)";
   const auto body = [&](absl::string_view step) {
     const Model model =
         WithLoop(kOuter, absl::StrCat("v: f32[2]; on = Identity(go); s = Shape(v);", step, "; return on, w, s"));
@@ -140,6 +140,28 @@ TEST(Flow, UnrollsALoopOnConstantsUnlessItMayBreak) {
   constexpr absl::string_view kOuter = "x: i64[3]; t: bool[] = 1; v, all = Loop(3, t, 5); y = Add(x, all); return y, v";
   EXPECT_EQ(OptimizedOps(WithLoop(kOuter, "a: i64[]; on = Identity(go); b = Add(a, i); return on, b, a")), "Add");
   EXPECT_EQ(OptimizedOps(WithLoop(kOuter, "a: i64[]; on = Less(i, 0); b = Add(a, i); return on, b, a")), "Add Loop");
+}
+
+TEST(Flow, UnrollsALoopOfAFewTrips) {
+  constexpr absl::string_view kBody = "v: f32[2]; on = Identity(go); w = Sin(v); return on, w";
+  EXPECT_EQ(OptimizedOps(WithLoop("x: f32[2]; y = Loop(3, _, x)", kBody)), "Sin Sin Sin");
+  EXPECT_EQ(OptimizedOps(WithLoop("x: f32[2]; y = Loop(20, _, x)", kBody)), "Loop");
+  EXPECT_EQ(OptimizedOps(WithLoop("x: f32[2]; n: i64[]; y = Loop(n, _, x)", kBody)), "Loop");
+}
+
+TEST(Flow, TransposesCancelAfterAnOperatorOfUnknownShape) {
+  const auto optimized = [](absl::string_view second, DataType type) {
+    Model model =
+        ParseModel(absl::StrCat("x: f32[2]; a = my.F(x); b = Transpose(a, perm=[1,2,0]);", second, "; y = my.G(c)"));
+    model.graph.value_info = {{"a", type}};
+    return PrintNodes(Optimize(model)->model.graph);
+  };
+  for (const DataType type : {DataType::kUndefined, DataType::kFloat32}) {
+    EXPECT_THAT(optimized("c = Transpose(b, perm=[2,0,1])", type), Not(HasSubstr("Transpose")));
+    EXPECT_THAT(optimized("c = Transpose(b, perm=[1,2,0])", type), HasSubstr("Transpose"));
+  }
+  EXPECT_THAT(optimized("r = Relu(b); c = Transpose(r, perm=[2,0,1])", DataType::kFloat32),
+              Not(HasSubstr("Transpose")));
 }
 
 TEST(Flow, ARangeWhoseBoundFoldsGetsAScalar) {

@@ -89,6 +89,51 @@ def test_operands_are_inputs_from_the_opset_given(root):
                 assert inputs(int(first) - 1)[int(position) :][:1] != [wanted], (name, operand)
 
 
+def types_by_port(name, opset):
+    schema = onnx.defs.get_schema(name, opset)
+    allowed = {each.type_param_str: each.allowed_type_strs for each in schema.type_constraints}
+    names = {"tensor(float)": "float32", "tensor(double)": "float64"}
+    return {
+        port: (
+            each.type_str,
+            {names.get(t, t[7:-1]) for t in allowed.get(each.type_str, [each.type_str]) if t[:6] == "tensor"},
+        )
+        for port, each in [*zip("0123456789", schema.inputs, strict=False), ("y", schema.outputs[0])]
+    }
+
+
+def test_types_by_opset_are_those_of_onnx(root):
+    text = " ".join((root / "ir/opsets/types.cc").read_text().replace('"\n     "', "").split())
+    groups = dict(re.findall(r"constexpr uint32_t (k\w+) = Types\(\{(.*?)\}\)", text))
+
+    def types(expression):
+        spelled = re.sub(r"k\w+", lambda name: groups.get(name[0], name[0]), expression)
+        return {name.lower() for name in re.findall(r"\bk(\w+)", spelled)}
+
+    def listed(table):
+        rows = re.findall(r'\{"(.*?)", (\d+), "(\w+)", (.*?)\},', text.split(f"{table}[] = {{")[1].split("};")[0])
+        return {(op, int(v), p, t) for ops, v, ports, e in rows for op in ops.split() for p in ports for t in types(e)}
+
+    gained, lost = set(), set()
+    first = {t: opset for opset in reversed(OPSETS[5:]) for t in types_by_port("Cast", opset)["0"][1]}
+    first["string"] = 0
+    for name in {schema.name for schema in onnx.defs.get_all_schemas() if not schema.domain}:
+        for opset in range(8, OPSETS.stop):
+            # Their ports moved, or are no tensors.
+            if (
+                not onnx.defs.has(name, opset - 1)
+                or (name, opset) in {("Scan", 9), ("Resize", 11)}
+                or "Optional" in name
+            ):
+                continue
+            old, new = types_by_port(name, opset - 1), types_by_port(name, opset)
+            for port in {(old[p][0], new[p][0]): p for p in reversed(new) if p in old}.values():
+                gained |= {(name, opset, port, t) for t in new[port][1] - old[port][1] if first.get(t, 0) < opset}
+                lost |= {(name, opset, port, t) for t in old[port][1] - new[port][1]}
+    assert listed("kGainedTypes") == gained
+    assert listed("kLostTypes") == lost
+
+
 def test_vendor_schemas_are_those_of_onnx_runtime(root):
     schemas = {
         (schema.domain, schema.name): schema for schema in get_all_operator_schema() if schema.since_version == 1
