@@ -112,7 +112,7 @@ class Extractor {
     ASSIGN_OR_RETURN(const ShapeChoice shapes, ChooseShapes(layouts.plan, reshaper, budget_.deadline));
     ASSIGN_OR_RETURN(Model model, Emit(priced_.model(), priced_.inference(), priced_.origins(), layouts.plan,
                                        shapes.forms, reshaper));
-    if (priced_.target().may_open_units()) {
+    if (priced_.neighbours().may_open_units()) {
       if (const absl::StatusOr<Inference> open = Infer(model); open.ok()) model = WithClosedUnits(model, *open);
     }
     if (!best_) is_worth_trials_ = !solve_layouts_ && shapes.cost >= std::max(1.0, kShareWorthTrials * layouts.cost);

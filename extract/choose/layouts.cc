@@ -42,7 +42,7 @@ class LayoutProblem {
 
   Route RouteBetween(Id from, Id to) const {
     Route route = priced_.RouteBetween(from, to, MayView(to));
-    if (!route.views.empty() && !priced_.target().IsFusionBoundary(to)) route.price += kOffBoundary;
+    if (!route.views.empty() && !priced_.neighbours().IsFusionBoundary(to)) route.price += kOffBoundary;
     return route;
   }
 

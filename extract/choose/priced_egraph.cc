@@ -15,7 +15,7 @@ double PricedEGraph::PriceOf(const Producer& producer) const {
 
   const absl::Span<const Source::Use* const> rivals = origins().ProducersOf(producer.eclass);
   if (!producer.is_original &&
-      !target_.Allows({egraph(), tables.operations[index], producer.children, producer.eclass, rivals}))
+      !neighbours_.Allows({egraph(), tables.operations[index], producer.children, producer.eclass, rivals}))
     return kForbidden;
   const auto is_weight = [&](size_t port) {
     return port < producer.children.size() && egraph().data(producer.children[port]).is_weight;
@@ -26,7 +26,7 @@ double PricedEGraph::PriceOf(const Producer& producer) const {
     for (size_t port = 0; port < weights.size(); ++port) weights[port] = is_weight(port);
     found->second = costs_.OfOperation(tables.operations[index], weights);
   }
-  return found->second + target_.OnComputing(producer.eclass, producer.term);
+  return found->second + neighbours_.OnComputing(producer.eclass, producer.term);
 }
 
 double PricedEGraph::PriceOfStoring(Id id) const {
@@ -41,7 +41,7 @@ double PricedEGraph::PriceOfView(Id to, LayoutId layout) const {
   if (!CanRearrange(type, egraph().opset())) return kForbidden;
   const auto [found, is_new] = view_prices_.try_emplace({type, layout});
   if (is_new) found->second = costs_.OfView(type, egraph().tables().layouts[layout]);
-  return found->second + target_.OnRearranging(to);
+  return found->second + neighbours_.OnRearranging(to);
 }
 
 Route PricedEGraph::RouteBetween(Id from, Id to, bool may_view) const {

@@ -10,7 +10,7 @@
 #include "extract/choose/families.h"
 #include "extract/choose/origins.h"
 #include "extract/target/cost_model.h"
-#include "extract/target/target.h"
+#include "extract/target/neighbours.h"
 
 namespace untwist::internal {
 
@@ -30,7 +30,7 @@ class PricedEGraph {
         inference_(inference),
         costs_(costs),
         origins_(loaded),
-        target_(model, inference, loaded, costs),
+        neighbours_(model, inference, loaded, costs),
         families_(origins_, costs) {}
   PricedEGraph(const PricedEGraph&) = delete;
 
@@ -39,7 +39,7 @@ class PricedEGraph {
   const CostModel& costs() const { return costs_; }
   const TensorEGraph& egraph() const { return origins_.egraph(); }
   const Origins& origins() const { return origins_; }
-  const Target& target() const { return target_; }
+  const Neighbours& neighbours() const { return neighbours_; }
   const Families& families() const { return families_; }
 
   // Without its operands.
@@ -56,7 +56,7 @@ class PricedEGraph {
   const Inference& inference_;
   const CostModel& costs_;
   Origins origins_;
-  Target target_;
+  Neighbours neighbours_;
   Families families_;
   mutable absl::flat_hash_map<std::pair<DataType, LayoutId>, double> view_prices_;
 

@@ -95,7 +95,7 @@ Reshaper::Way Reshaper::Between(int buffer, const Shape& from, const Shape& to) 
     return {plan_.IsConstant(buffer) ? PriceOfStoring(buffer) : kForbidden};
   }
 
-  const double reshape = priced_.costs().OfReshape(type, Product(to)) + priced_.target().OnRearranging(eclass);
+  const double reshape = priced_.costs().OfReshape(type, Product(to)) + priced_.neighbours().OnRearranging(eclass);
   const Node* origin = nullptr;
   const std::vector<Source::Value>& values = origins.source().values;
   for (const Source::Rearrangement* node : eclass == egraph::kNoId ? absl::Span<const Source::Rearrangement* const>()
@@ -108,7 +108,7 @@ Reshaper::Way Reshaper::Between(int buffer, const Shape& from, const Shape& to) 
   if (!spelling) return {kForbidden};
   if (origin != nullptr) spelling->node.name = origin->name;
   const double price = reshape + (HasComputedOperand(*spelling) ? priced_.costs().node : 0) +
-                       (priced_.target().IsFusionBoundary(eclass) ? kTieBreak : kOffBoundary);
+                       (priced_.neighbours().IsFusionBoundary(eclass) ? kTieBreak : kOffBoundary);
   return {price, StepForm{*std::move(spelling)}};
 }
 

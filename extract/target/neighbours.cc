@@ -1,4 +1,4 @@
-#include "extract/target/target.h"
+#include "extract/target/neighbours.h"
 
 #include "extract/target/graph_cost.h"
 #include "extract/target/patterns.h"
@@ -15,7 +15,7 @@ double PriceAt(const absl::flat_hash_map<Key, double>& prices, const Key& key) {
 
 }  // namespace
 
-Target::Target(const Model& model, const Inference& inference, const Loaded& loaded, const CostModel& costs)
+Neighbours::Neighbours(const Model& model, const Inference& inference, const Loaded& loaded, const CostModel& costs)
     : egraph_(loaded.egraph) {
   const BreakPrices patterns = FindPatterns(model, inference, costs);
   for (const Source::Value& value : loaded.source.values) {
@@ -30,7 +30,7 @@ Target::Target(const Model& model, const Inference& inference, const Loaded& loa
   PricePairs(loaded.source, inference, costs);
 }
 
-void Target::FindBoundaries(const Source& source) {
+void Neighbours::FindBoundaries(const Source& source) {
   const auto add = [&](Id id) { boundaries_.insert(egraph_.data(id).root); };
   for (const Source::Rearrangement& node : source.rearrangements) add(source.values[node.to].id);
   for (const int root : source.roots) add(source.values[root].id);
@@ -43,7 +43,7 @@ void Target::FindBoundaries(const Source& source) {
   }
 }
 
-void Target::PricePairs(const Source& source, const Inference& inference, const CostModel& costs) {
+void Neighbours::PricePairs(const Source& source, const Inference& inference, const CostModel& costs) {
   absl::flat_hash_map<Id, Id> integers;  // For the family of each result, that of the operand.
   for (const Source::Use& use : source.uses) {
     if (!OpensUnits(*use.node, inference, egraph_.opset())) continue;
@@ -62,18 +62,18 @@ void Target::PricePairs(const Source& source, const Inference& inference, const 
   }
 }
 
-bool Target::Allows(const Newcomer& newcomer) const {
+bool Neighbours::Allows(const Newcomer& newcomer) const {
   const auto is_inside = [&](Id id) { return break_prices_.contains(egraph_.data(id).root); };
   const bool is_product = IsAmong(newcomer.operation.name(), "Conv|Gemm");
   return !(is_product && is_inside(newcomer.operands[0])) && IsLegal(newcomer);
 }
 
-double Target::OnRearranging(Id id) const {
+double Neighbours::OnRearranging(Id id) const {
   if (id == egraph::kNoId) return 0;
   return PriceAt(break_prices_, egraph_.data(id).root) + PriceAt(pair_prices_, egraph_.data(id).root);
 }
 
-double Target::OnComputing(Id id, Term term) const {
+double Neighbours::OnComputing(Id id, Term term) const {
   const double broken = PriceAt(break_prices_, egraph_.data(id).root);
   return PriceAt(body_prices_, term) +
          (broken > 0 && BreaksPattern(egraph_.tables().operations[term.index]) ? broken : 0);

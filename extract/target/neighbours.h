@@ -12,10 +12,10 @@
 
 namespace untwist::internal {
 
-class Target {
+class Neighbours {
  public:
   // `loaded` came from `model` and `inference`, and must outlive this.
-  Target(const Model& model, const Inference& inference, const Loaded& loaded, const CostModel& costs);
+  Neighbours(const Model& model, const Inference& inference, const Loaded& loaded, const CostModel& costs);
 
   // Whether it is legal, and takes no end of a pattern into its weights.
   bool Allows(const Newcomer& newcomer) const;
