@@ -11,7 +11,9 @@
 #include "extract/choose/shapes.h"
 #include "extract/emit/emit.h"
 #include "extract/target/graph_cost.h"
+#include "extract/target/limits.h"
 #include "extract/target/quantized_units.h"
+#include "ir/names.h"
 #include "ir/status.h"
 
 namespace untwist::internal {
@@ -55,6 +57,29 @@ bool BanRiskyGemms(const PricedEGraph& priced, Bans& bans) {
     }
   }
   return bans.size() > before;
+}
+
+Caveats CaveatsOf(const PricedEGraph& priced, const Plan& plan, const std::vector<StepForm>& forms) {
+  const TensorEGraph& egraph = priced.egraph();
+  Caveats caveats;
+  for (const Plan::Step& step : plan.steps) {
+    const StepForm& form = forms[&step - plan.steps.data()];
+    if (form.origin != nullptr || step.results.empty()) continue;
+    const Id result = plan.buffers[step.results[0]].eclass;
+    caveats.hazards |= form.hazards;
+    if (step.term.kind == Term::Kind::kView) caveats.hazards |= priced.HazardsOf(result, step.layout);
+    if (step.term.kind != Term::Kind::kOperation) continue;
+    const Operation& operation = egraph.tables().operations[step.term.index];
+    const absl::Span<const Source::Use* const> rivals = priced.origins().ProducersOf(result);
+    caveats.hazards |= priced.hazards().Of({egraph, operation, step.children, result, rivals});
+    const auto is_alike = [&](const Source::Use* use) { return OperatorOf(*use->node) == operation.name(); };
+    caveats.fuses_attention |= operation.name().ends_with("Attention") && std::ranges::none_of(rivals, is_alike);
+    for (const std::string& op : priced.target().approximated) {
+      const auto has_it = [&](Id member) { return egraph.Has(member, op); };
+      if (op != operation.name() && std::ranges::any_of(egraph.Family(result), has_it)) caveats.approximated.insert(op);
+    }
+  }
+  return caveats;
 }
 
 class Extractor {
@@ -116,12 +141,16 @@ class Extractor {
       if (const absl::StatusOr<Inference> open = Infer(model); open.ok()) model = WithClosedUnits(model, *open);
     }
     if (!best_) is_worth_trials_ = !solve_layouts_ && shapes.cost >= std::max(1.0, kShareWorthTrials * layouts.cost);
-    return Extraction{std::move(model), std::move(layouts.plan), layouts.is_exact && shapes.is_exact};
+    Caveats caveats = CaveatsOf(priced_, layouts.plan, shapes.forms);
+    return Extraction{std::move(model), std::move(layouts.plan), layouts.is_exact && shapes.is_exact,
+                      std::move(caveats)};
   }
 
   double Price(const Model& model) const {
     const absl::StatusOr<Inference> inference = Infer(model);
-    return inference.ok() ? CostOf(model, *inference, priced_.costs()) : kForbidden;
+    if (!inference.ok()) return kForbidden;
+    const auto breaches = static_cast<double>(BreachesOfNodes(priced_.target(), model, *inference).size());
+    return CostOf(model, *inference, priced_.costs()) + breaches * kPriceOfBreach;
   }
 
   const PricedEGraph& priced_;
@@ -135,6 +164,12 @@ class Extractor {
 };
 
 }  // namespace
+
+void Caveats::Add(const Caveats& other) {
+  hazards |= other.hazards;
+  approximated.insert(other.approximated.begin(), other.approximated.end());
+  fuses_attention |= other.fuses_attention;
+}
 
 absl::StatusOr<Extraction> Extract(const PricedEGraph& priced, SearchBudget& budget,
                                    const SupplySolver& solve_layouts) {

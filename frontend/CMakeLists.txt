@@ -1,5 +1,11 @@
 untwist_sources(sources formats/*.cc)
-add_library(untwist_formats STATIC ${sources})
+foreach(name IN ITEMS onnx portable fused onnxruntime)
+  file(READ formats/targets/${name}.json text)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS formats/targets/${name}.json)
+  string(APPEND targets "{\"${name}\", R\"json(${text})json\"},")
+endforeach()
+configure_file(formats/targets/built_in.cc.in built_in_targets.cc @ONLY)
+add_library(untwist_formats STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/built_in_targets.cc)
 target_link_libraries(untwist_formats
   PUBLIC untwist_dag untwist_extract absl::cord
   PRIVATE nlohmann_json::nlohmann_json ${onnx_messages} protobuf::libprotobuf)

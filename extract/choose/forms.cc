@@ -1,12 +1,14 @@
 #include "extract/choose/forms.h"
 
 #include <algorithm>
+#include <climits>
 #include <deque>
 #include <tuple>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "extract/choose/rearrange.h"
+#include "extract/target/limits.h"
 
 namespace untwist::internal {
 namespace {
@@ -82,11 +84,11 @@ bool IsDearer(const Spelling& spelling, const Operation& operation, const CostMo
 
 class FormLister {
  public:
-  FormLister(const Plan& plan, const Origins& origins, const CostModel& costs, const Deadline& deadline)
+  FormLister(const Plan& plan, const PricedEGraph& priced, const Deadline& deadline)
       : plan_(plan),
-        origins_(origins),
-        egraph_(origins.egraph()),
-        costs_(costs),
+        priced_(priced),
+        origins_(priced.origins()),
+        egraph_(priced.egraph()),
         deadline_(deadline),
         forms_(plan.steps.size()),
         shapes_(plan.buffers.size()),
@@ -131,22 +133,38 @@ class FormLister {
     if (!plan_.IsConstant(buffer) && shapes_[buffer].size() <= 2 * room_) news_.emplace_back(buffer, shape);
   }
 
-  void Add(int step, Spelling spelling, const Node* origin = nullptr) {
+  // A form that the target would rather not have is left out, unless the step `has_no_other`.
+  void Add(int step, Spelling spelling, const Node* origin = nullptr, bool has_no_other = false) {
     std::vector<StepForm>& forms = forms_[step];
     const auto same = [&](const StepForm& form) { return form.spelling.shapes == spelling.shapes; };
     if (forms.size() >= room_ + extra_room_ || std::ranges::any_of(forms, same)) return;
     const std::vector<int> ports = PortsOf(step);
+    const Target& target = priced_.target();
+    std::vector<DataType> types;
+    Hazards hazards;
+    for (size_t port = 0; port < ports.size(); ++port) {
+      const Plan::Buffer& buffer = plan_.buffers[ports[port]];
+      if (target.HasLimits()) types.push_back(buffer.type);
+      if (origin == nullptr && !has_no_other)
+        hazards |= priced_.hazards().OfShape(buffer.eclass, spelling.shapes[port]);
+    }
+    if (!has_no_other && ((hazards & target.avoided).any() || BreachOf(target, spelling, types))) return;
     for (size_t port = 0; port < ports.size(); ++port) Learn(ports[port], spelling.shapes[port]);
-    forms.push_back({std::move(spelling), origin});
+    forms.push_back({std::move(spelling), origin, hazards});
   }
 
   void AddGivenForms(int index) {
     const Plan::Step& step = plan_.steps[index];
     const Id result = step.results.empty() ? egraph::kNoId : plan_.buffers[step.results[0]].eclass;
-    if (step.term.kind == Kind::kInput) Add(index, {.shapes = {egraph_.tables().inputs[step.term.index].shape}});
-    if (step.term.kind == Kind::kSizes) Add(index, {.shapes = {{std::ssize(egraph_.tables().sizes[step.term.index])}}});
+    const Tables& tables = egraph_.tables();
+    if (step.term.kind == Kind::kInput) Add(index, {.shapes = {tables.inputs[step.term.index].shape}}, nullptr, true);
+    if (step.term.kind == Kind::kSizes)
+      Add(index, {.shapes = {{std::ssize(tables.sizes[step.term.index])}}}, nullptr, true);
     if (step.term.kind == Kind::kConstant) {
-      for (const Source::Value* value : origins_.ValuesOf(result)) Learn(step.results[0], value->shape);
+      for (const Source::Value* value : origins_.ValuesOf(result)) {
+        if (std::ssize(value->shape) <= priced_.target().max_rank.value_or(INT_MAX))
+          Learn(step.results[0], value->shape);
+      }
     }
     if (step.term.kind == Kind::kOperation) {
       for (const Source::Use* use : origins_.UsesOf(step.term, step.children)) {
@@ -161,8 +179,26 @@ class FormLister {
 
   void AddPlainForm(int index) {
     const Plan::Step& step = plan_.steps[index];
-    Add(index, step.term.kind == Kind::kView ? *SpellTranspose(step.layout, step.layout.sizes())
-                                             : Trimmed(index, OperationOf(index).spelling, -1));
+    const bool is_view = step.term.kind == Kind::kView;
+    Spelling plain =
+        is_view ? *SpellTranspose(step.layout, step.layout.sizes()) : Trimmed(index, OperationOf(index).spelling, -1);
+    if (priced_.target().avoided[kMergedBatch]) FitBatch(index, plain);
+    if (!forms_[index].empty()) return;
+    Add(index, plain);
+    if (forms_[index].empty()) Add(index, std::move(plain), nullptr, true);
+  }
+
+  // Tries the shape of the result with the batch as an axis of its own: [N*20,3] as [N,20,3].
+  void FitBatch(int index, const Spelling& plain) {
+    const Plan::Step& step = plan_.steps[index];
+    const std::optional<Dim> batch = priced_.hazards().BatchOf(plan_.buffers[step.results.back()].eclass);
+    Shape shape = plain.shapes.back();
+    const std::optional<Dim> rest = batch && !shape.empty() ? ExactDiv(shape[0], *batch) : std::nullopt;
+    if (!rest) return;
+    shape[0] = *batch;
+    if (rest != 1) shape.insert(shape.begin() + 1, *rest);
+    const int port = static_cast<int>(plain.shapes.size()) - 1;
+    step.term.kind == Kind::kView ? FitView(index, port, shape) : FitOperation(index, port, shape);
   }
 
   void Spread() {
@@ -211,7 +247,8 @@ class FormLister {
     const auto [found, is_new] = fitted_.try_emplace({&operation, port, shape});
     if (is_new) {
       found->second = SpellingsWith(operation, port, shape, egraph_);
-      std::erase_if(found->second, [&](const Spelling& spelling) { return IsDearer(spelling, operation, costs_); });
+      std::erase_if(found->second,
+                    [&](const Spelling& spelling) { return IsDearer(spelling, operation, priced_.costs()); });
     }
     for (const Spelling& spelling : found->second) Add(step, Trimmed(step, spelling, port));
   }
@@ -261,9 +298,9 @@ class FormLister {
   }
 
   const Plan& plan_;
+  const PricedEGraph& priced_;
   const Origins& origins_;
   const TensorEGraph& egraph_;
-  const CostModel& costs_;
   const Deadline& deadline_;
   size_t room_ = kFormsFromInput;
   size_t extra_room_ = 0;                               // For the shape that is spreading.
@@ -276,9 +313,8 @@ class FormLister {
 
 }  // namespace
 
-std::vector<std::vector<StepForm>> ListForms(const Plan& plan, const Origins& origins, const CostModel& costs,
-                                             const Deadline& deadline) {
-  return FormLister(plan, origins, costs, deadline).List();
+std::vector<std::vector<StepForm>> ListForms(const Plan& plan, const PricedEGraph& priced, const Deadline& deadline) {
+  return FormLister(plan, priced, deadline).List();
 }
 
 }  // namespace untwist::internal

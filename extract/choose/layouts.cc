@@ -139,8 +139,8 @@ class LayoutProblem {
 // Turns a solution into steps, as near to the input's order as they can be.
 class Planner {
  public:
-  Planner(const TensorEGraph& egraph, const LayoutProblem& layouts, const std::vector<int>& options)
-      : egraph_(egraph), layouts_(layouts), options_(options), made_(options.size()) {}
+  Planner(const PricedEGraph& priced, const LayoutProblem& layouts, const std::vector<int>& options)
+      : priced_(priced), egraph_(priced.egraph()), layouts_(layouts), options_(options), made_(options.size()) {}
 
   Plan MakePlan(size_t roots) && {
     for (const int maker : NeededMakers()) Run(maker);
@@ -195,7 +195,11 @@ class Planner {
     Plan::Step step = {producer.term, {}, producer.children};
     for (const Id child : producer.children) step.operands.push_back(BufferOf(child));
     if (producer.term.kind == Kind::kResult) return step.operands[0] + static_cast<int>(producer.term.index);
-    if (producer.term.kind == Kind::kView) step.layout = egraph_.tables().layouts[producer.term.index];
+    if (producer.term.kind == Kind::kView) {
+      const int buffer = AddViews(step.operands[0], {producer.term.index}, producer.eclass);
+      plan_.steps.back().children = producer.children;
+      return buffer;
+    }
     const ClassData& data = egraph_.data(producer.eclass);
     if (data.tuple == nullptr) return AddStep(std::move(step), data.type, producer.eclass);
 
@@ -225,14 +229,21 @@ class Planner {
     const int maker = layouts_.SupplierOf(id, options_);
     const Route route = layouts_.RouteBetween(ProducerOf(maker).eclass, id);
     if (route.stored) return buffers_[id] = AddStep({*route.stored}, type, id);
-    int buffer = *made_[maker];
-    for (const LayoutId& layout : route.views) {
-      buffer = AddStep({{Kind::kView, 0}, egraph_.tables().layouts[layout], {}, {buffer}}, type,
-                       &layout == &route.views.back() ? id : egraph::kNoId);
-    }
-    return buffers_[id] = buffer;
+    return buffers_[id] = AddViews(*made_[maker], route.views, id);
   }
 
+  // Leads from `buffer` to the class `to`.
+  int AddViews(int buffer, absl::Span<const LayoutId> views, Id to) {
+    for (const LayoutId view : views) {
+      for (Layout& layout : priced_.StepsOf(to, view)) {
+        buffer = AddStep({{Kind::kView, 0}, std::move(layout), {}, {buffer}}, egraph_.data(to).type, egraph::kNoId);
+      }
+    }
+    if (!views.empty()) plan_.buffers[buffer].eclass = to;
+    return buffer;
+  }
+
+  const PricedEGraph& priced_;
   const TensorEGraph& egraph_;
   const LayoutProblem& layouts_;
   const std::vector<int>& options_;
@@ -248,7 +259,7 @@ absl::StatusOr<LayoutChoice> ChooseLayouts(const PricedEGraph& priced, const Sup
   const LayoutProblem layouts(priced, allowed);
   const Supply supply = solve(layouts.problem());
   if (supply.cost == kForbidden) return Unsupported("no choice of layouts can be written");
-  Plan plan = Planner(priced.egraph(), layouts, supply.options).MakePlan(priced.origins().source().roots.size());
+  Plan plan = Planner(priced, layouts, supply.options).MakePlan(priced.origins().source().roots.size());
   return LayoutChoice{std::move(plan), supply.is_optimal, supply.cost, supply.work};
 }
 

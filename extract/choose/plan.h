@@ -11,7 +11,7 @@ struct Plan {
   // A flat tensor that a step writes.
   struct Buffer {
     DataType type;
-    Id eclass;  // kNoId between the two halves of a layout that takes two Views.
+    Id eclass;  // kNoId between the steps of a layout that takes several.
     int step;
   };
 

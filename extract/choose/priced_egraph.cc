@@ -1,6 +1,11 @@
 #include "extract/choose/priced_egraph.h"
 
+#include <algorithm>
+
+#include "extract/choose/chains.h"
+#include "extract/choose/rearrange.h"
 #include "extract/choose/supply.h"
+#include "extract/target/limits.h"
 
 namespace untwist::internal {
 
@@ -13,10 +18,16 @@ double PricedEGraph::PriceOf(const Producer& producer) const {
   if (producer.term.kind == Term::Kind::kView) return PriceOfView(producer.eclass, index);
   if (producer.term.kind != Term::Kind::kOperation) return 0;
 
-  const absl::Span<const Source::Use* const> rivals = origins().ProducersOf(producer.eclass);
-  if (!producer.is_original &&
-      !neighbours_.Allows({egraph(), tables.operations[index], producer.children, producer.eclass, rivals}))
-    return kForbidden;
+  const Operation& operation = tables.operations[index];
+  double hazards = 0;
+  if (!producer.is_original) {
+    const Newcomer newcomer = {egraph(), operation, producer.children, producer.eclass,
+                               origins().ProducersOf(producer.eclass)};
+    hazards = !neighbours_.Allows(newcomer) ? kForbidden
+              : target_.avoided.any()       ? PriceOfHazards(hazards_.Of(newcomer))
+                                            : 0;
+    if (hazards == kForbidden) return kForbidden;
+  }
   const auto is_weight = [&](size_t port) {
     return port < producer.children.size() && egraph().data(producer.children[port]).is_weight;
   };
@@ -24,9 +35,10 @@ double PricedEGraph::PriceOf(const Producer& producer) const {
   if (is_new) {
     std::vector<bool> weights(producer.children.size());
     for (size_t port = 0; port < weights.size(); ++port) weights[port] = is_weight(port);
-    found->second = costs_.OfOperation(tables.operations[index], weights);
+    found->second = costs_.OfOperation(operation, weights) +
+                    (BreachOf(target_, operation.spelling, operation.types) ? kPriceOfBreach : 0);
   }
-  return found->second + neighbours_.OnComputing(producer.eclass, producer.term);
+  return found->second + hazards + neighbours_.OnComputing(producer.eclass, producer.term);
 }
 
 double PricedEGraph::PriceOfStoring(Id id) const {
@@ -36,12 +48,53 @@ double PricedEGraph::PriceOfStoring(Id id) const {
   return costs_.OfStoring(static_cast<double>(strings ? strings->StoredBytes() : data.bytes()));
 }
 
+double PricedEGraph::PriceOfHazards(Hazards hazards) const {
+  if ((hazards & target_.avoided).none()) return 0;
+  return target_.HasLimits() ? kPriceOfHazard : kForbidden;
+}
+
+const PricedEGraph::Chain& PricedEGraph::ChainFor(DataType type, LayoutId layout) const {
+  const auto [found, is_new] = chains_.try_emplace({type, layout});
+  Chain& chain = found->second;
+  if (!is_new) return chain;
+  const Layout& whole = egraph().tables().layouts[layout];
+  const auto price = [&](const Layout& step) { return costs_.OfView(type, step); };
+  if (target_.max_rank && whole.rank() > *target_.max_rank) chain.steps = ChainOf(whole, *target_.max_rank, price);
+  if (chain.steps.empty()) chain.steps = {whole};
+  for (const Layout& step : chain.steps) {
+    const bool is_breach = target_.HasLimits() && BreachOf(target_, *SpellTranspose(step, step.sizes()), {type, type});
+    chain.price += price(step) + (is_breach ? kPriceOfBreach : 0);
+  }
+  return chain;
+}
+
+bool PricedEGraph::HasLegalNode(Id to, const Layout& layout) const {
+  const DataType type = egraph().data(to).type;
+  return target_.HasLimits() &&
+         std::ranges::any_of(origins_.RearrangementsInto(to), [&](const Source::Rearrangement* node) {
+           return node->layout == layout && node->form && !BreachOf(target_, *node->form, {type, type});
+         });
+}
+
+std::vector<Layout> PricedEGraph::StepsOf(Id to, LayoutId layout) const {
+  const Layout& whole = egraph().tables().layouts[layout];
+  return HasLegalNode(to, whole) ? std::vector{whole} : ChainFor(egraph().data(to).type, layout).steps;
+}
+
+Hazards PricedEGraph::HazardsOf(Id to, const Layout& layout) const {
+  const auto is_same = [&](const Source::Rearrangement* node) { return node->layout == layout; };
+  if (to != egraph::kNoId && std::ranges::any_of(origins_.RearrangementsInto(to), is_same)) return {};
+  return hazards_.OfView(to, layout);
+}
+
 double PricedEGraph::PriceOfView(Id to, LayoutId layout) const {
   const DataType type = egraph().data(to).type;
   if (!CanRearrange(type, egraph().opset())) return kForbidden;
-  const auto [found, is_new] = view_prices_.try_emplace({type, layout});
-  if (is_new) found->second = costs_.OfView(type, egraph().tables().layouts[layout]);
-  return found->second + neighbours_.OnRearranging(to);
+  const Layout& whole = egraph().tables().layouts[layout];
+  const Chain& chain = ChainFor(type, layout);
+  const double own = HasLegalNode(to, whole) ? costs_.OfView(type, whole) : chain.price;
+  const double hazards = target_.avoided.any() ? PriceOfHazards(HazardsOf(to, chain.steps.back())) : 0;
+  return own + hazards + neighbours_.OnRearranging(to);
 }
 
 Route PricedEGraph::RouteBetween(Id from, Id to, bool may_view) const {

@@ -67,7 +67,8 @@ Spelling Transpose(const Shape& from, Ints perm) {
 
 }  // namespace
 
-std::optional<Spelling> SpellReshape(const Shape& from, const Shape& to, const Facts& facts, int64_t opset) {
+std::optional<Spelling> SpellReshape(const Shape& from, const Shape& to, const Facts& facts, int64_t opset,
+                                     const Target& target) {
   const auto is_positive = [&](const Dim& dim) { return facts.IsPositive(dim); };
   const auto is_copied = [&](size_t axis) { return axis < from.size() && from[axis] == to[axis]; };
   // A -1 cannot be told beside a size of 0.
@@ -75,31 +76,35 @@ std::optional<Spelling> SpellReshape(const Shape& from, const Shape& to, const F
     return std::ranges::count_if(to, is_positive) - is_positive(to[axis]) + 1 == std::ssize(to);
   };
 
-  std::vector<Dim> target = to;
+  std::vector<Dim> sizes = to;
   std::vector<size_t> open;
   for (size_t axis = 0; axis < to.size(); ++axis) {
     if (to[axis].is_constant()) continue;
-    target[axis] = is_copied(axis) ? 0 : -1;
+    sizes[axis] = is_copied(axis) ? 0 : -1;
     if (!is_copied(axis)) open.push_back(axis);
   }
-  if (open.empty() || (open.size() == 1 && can_infer(open[0]))) return Reshape(from, to, std::move(target));
-  if (std::optional<Spelling> spelling = WithoutTarget(from, to, opset)) return spelling;
+  const bool is_constant = open.empty() || (open.size() == 1 && can_infer(open[0]));
+  if (!is_constant || !target.Allows("Reshape")) {
+    std::optional<Spelling> spelling = WithoutTarget(from, to, opset);
+    if (spelling && target.Allows(spelling->node.op)) return spelling;
+  }
+  if (is_constant) return Reshape(from, to, std::move(sizes));
 
   // The target is computed. Where it names every size, all who want this shape can share it.
-  target = to;
+  sizes = to;
   const bool has_no_zero = std::ranges::all_of(open, [&](size_t axis) { return is_positive(to[axis]); });
   if (!has_no_zero && opset < kAllowZeroSince) {
     // A 0 would be read as a copy, so the size that can be one is left to be inferred.
     const auto axis = std::ranges::find_if_not(open, [&](size_t axis) { return is_positive(to[axis]); });
     if (!can_infer(*axis)) return std::nullopt;
-    target[*axis] = -1;
-    return Reshape(from, to, std::move(target));
+    sizes[*axis] = -1;
+    return Reshape(from, to, std::move(sizes));
   }
   const auto is_compound = [&](size_t axis) {
     return to[axis] != Dim::Of({1, {to[axis].terms()[0].atoms[0]}}) && is_positive(to[axis]) && can_infer(axis);
   };
-  if (const auto axis = std::ranges::find_if(open, is_compound); axis != open.end()) target[*axis] = -1;
-  Spelling reshape = Reshape(from, to, std::move(target));
+  if (const auto axis = std::ranges::find_if(open, is_compound); axis != open.end()) sizes[*axis] = -1;
+  Spelling reshape = Reshape(from, to, std::move(sizes));
   // Even where no size can be 0, since what proves that may be gone from the result.
   if (opset >= kAllowZeroSince) reshape.node.Set("allowzero", int64_t{1});
   return reshape;

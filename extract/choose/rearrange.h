@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "extract/target/target.h"
 #include "ir/layout.h"
 #include "ir/signature.h"
 #include "ir/value.h"
@@ -12,7 +13,8 @@ namespace untwist::internal {
 
 // A node that turns `from` into `to` at every size, 0 included. Its target is a constant wherever one will do. Nothing
 // if the opset has no such node.
-std::optional<Spelling> SpellReshape(const Shape& from, const Shape& to, const Facts& facts, int64_t opset);
+std::optional<Spelling> SpellReshape(const Shape& from, const Shape& to, const Facts& facts, int64_t opset,
+                                     const Target& target);
 
 // A Transpose of an operand of shape `from`, if that shape is fine enough for `layout`. With `to`, only one that gives
 // this shape; without, dimensions of size 1 stay where they are.

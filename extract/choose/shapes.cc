@@ -6,6 +6,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "extract/choose/rearrange.h"
 #include "extract/choose/supply.h"
+#include "extract/target/limits.h"
 #include "ir/status.h"
 
 namespace untwist::internal {
@@ -22,10 +23,7 @@ bool HasComputedOperand(const Spelling& spelling) {
 class ShapeProblem {
  public:
   ShapeProblem(const Plan& plan, const Reshaper& reshaper, const Deadline& deadline)
-      : plan_(plan),
-        reshaper_(reshaper),
-        deadline_(deadline),
-        forms_(ListForms(plan, reshaper.priced().origins(), reshaper.priced().costs(), deadline)) {
+      : plan_(plan), reshaper_(reshaper), deadline_(deadline), forms_(ListForms(plan, reshaper.priced(), deadline)) {
     const Source& source = reshaper.priced().origins().source();
     for (size_t step = 0; step < plan.steps.size(); ++step) {
       if (forms_[step].empty()) forms_[step].emplace_back();  // A constant that only anchors a symbol.
@@ -101,13 +99,15 @@ Reshaper::Way Reshaper::Between(int buffer, const Shape& from, const Shape& to) 
   for (const Source::Rearrangement* node : eclass == egraph::kNoId ? absl::Span<const Source::Rearrangement* const>()
                                                                    : origins.RearrangementsInto(eclass)) {
     if (!node->layout.is_identity() || node->node->Is("Transpose") || values[node->to].shape != to) continue;
-    if (node->form && values[node->from].shape == from) return {reshape, StepForm{*node->form, node->node}};
+    if (node->form && values[node->from].shape == from && priced_.target().Allows(node->node->op))
+      return {reshape, StepForm{*node->form, node->node}};
     if (origin == nullptr && node->node->Is("Reshape")) origin = node->node;
   }
-  std::optional<Spelling> spelling = SpellReshape(from, to, priced_.inference().facts, opset);
+  std::optional<Spelling> spelling = SpellReshape(from, to, priced_.inference().facts, opset, priced_.target());
   if (!spelling) return {kForbidden};
   if (origin != nullptr) spelling->node.name = origin->name;
   const double price = reshape + (HasComputedOperand(*spelling) ? priced_.costs().node : 0) +
+                       (priced_.target().Allows(spelling->node.op) ? 0 : kPriceOfBreach) +
                        (priced_.neighbours().IsFusionBoundary(eclass) ? kTieBreak : kOffBoundary);
   return {price, StepForm{*std::move(spelling)}};
 }

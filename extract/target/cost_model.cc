@@ -176,7 +176,9 @@ double CostModel::Bytes(DataType type, const Dim& elements) const {
 }
 
 double CostModel::OfOperation(const Operation& operation, const std::vector<bool>& weights) const {
-  return std::round(OperationPricer(*this, operation, weights).Price());
+  constexpr double kPreferredPart = 0.25;
+  const double part = preferred.contains(operation.name()) ? kPreferredPart : 1;
+  return std::round(part * OperationPricer(*this, operation, weights).Price());
 }
 
 double CostModel::OfView(DataType type, const Layout& layout) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -70,6 +71,12 @@ struct CostModel {
     double strided_byte = 0;  // For each byte written, if it acts along any axis but the innermost.
   };
   absl::flat_hash_map<std::string, Surcharge> surcharges;
+
+  // The operators for which the target has fused kernels. They are made wherever they can be, at a part of their price.
+  std::set<std::string> preferred;
+
+  // The patterns that the target wants whole: each is one name of `kPatternNames`, or a chain of operators.
+  std::set<std::vector<std::string>> whole;
 
   // The sizes at which symbols are priced: by name, else the first axis of an input as a batch, else the rest.
   absl::flat_hash_map<std::string, int64_t> sizes;

@@ -49,6 +49,7 @@ class PatternFinder {
       if (node.Is("Sqrt")) FindNormalization(&node);
       if (node.Is("Erf") || node.Is("Tanh")) FindGelu(&node);
       if (node.Is("Sigmoid")) FindSwish(&node);
+      for (const std::vector<std::string>& ops : costs_.whole) FindChain(&node, ops);
     }
     BreakPrices prices;
     for (const auto& [name, writer] : sources_) {
@@ -99,7 +100,7 @@ class PatternFinder {
     const Node* scaled = WithConstant(After(quotient, {"Mul"}));
     Mark({mean, mean != nullptr ? centred : nullptr, square, variance, sum, root, quotient, scaled,
           WithConstant(After(scaled, {"Add"}))},
-         square);
+         square, "Normalization");
   }
 
   // x * (f(x * c) + 1) * 0.5, where the half may come first. With Tanh for f, a cubic stands for the inner x.
@@ -112,7 +113,7 @@ class PatternFinder {
     const Node* term = WithConstant(Before(cubic, {"Mul"}));
     const Node* half = WithConstant(Before(product, {"Mul"}));
     const Node* last = half != nullptr ? nullptr : After(product, {"Mul"});
-    Mark({Before(term, {"Pow", "Mul"}), term, cubic, scaled, curve, shifted, half, product, last}, curve);
+    Mark({Before(term, {"Pow", "Mul"}), term, cubic, scaled, curve, shifted, half, product, last}, curve, "Gelu");
   }
 
   // x * sigmoid(x * c), where c may be missing.
@@ -124,10 +125,17 @@ class PatternFinder {
     };
     const Node* scaled = WithConstant(Before(sigmoid, {"Mul"}));
     if (feeds_product(sigmoid->inputs[0])) {
-      Mark({sigmoid, product}, sigmoid);
+      Mark({sigmoid, product}, sigmoid, "Swish");
     } else if (scaled != nullptr && std::ranges::any_of(scaled->inputs, feeds_product)) {
-      Mark({scaled, sigmoid, product}, sigmoid);
+      Mark({scaled, sigmoid, product}, sigmoid, "Swish");
     }
+  }
+
+  void FindChain(const Node* node, const std::vector<std::string>& ops) {
+    if (ops.size() < 2 || !node->Is(ops[0])) return;
+    std::vector<const Node*> chain = {node};
+    while (chain.size() < ops.size()) chain.push_back(After(chain.back(), {ops[chain.size()]}));
+    if (chain.back() != nullptr) Mark(std::move(chain), node, nullptr);
   }
 
   bool IsSame(const std::string& a, const std::string& b) const {
@@ -135,13 +143,17 @@ class PatternFinder {
   }
 
   // The result of each of `nodes` but the last is inside. Unfused, the pattern makes at least one more pass over a
-  // tensor like the result of `full`.
-  void Mark(std::vector<const Node*> nodes, const Node* full) {
+  // tensor like the result of `full`. One that the target asks for, by its `name` or as a chain, is worth many passes.
+  void Mark(std::vector<const Node*> nodes, const Node* full, const char* name) {
+    constexpr double kPassesOfWhole = 100;
+    const bool is_asked = name == nullptr || costs_.whole.contains({name});
+    if ((!is_asked && !costs_.is_onnx_runtime) || full->outputs[0].empty()) return;
     std::erase(nodes, nullptr);
     nodes.pop_back();
     const Value& value = inference_.values.at(full->outputs[0]);
-    const double price = std::round(costs_.written_byte * costs_.Bytes(value.type, Product(ShapeOf(value))));
-    for (const Node* node : nodes) inside_.try_emplace(node, price);
+    const double pass = costs_.written_byte * costs_.Bytes(value.type, Product(ShapeOf(value)));
+    const double price = std::round(is_asked ? kPassesOfWhole * (costs_.node + pass) : pass);
+    for (const Node* node : nodes) inside_[node] = std::max(inside_[node], price);
   }
 
   const std::vector<Node>& nodes_;
@@ -155,7 +167,8 @@ class PatternFinder {
 }  // namespace
 
 BreakPrices FindPatterns(const Model& model, const Inference& inference, const CostModel& costs) {
-  if (!costs.is_onnx_runtime || std::ranges::none_of(model.graph.nodes, IsKeyOfPattern)) return {};
+  if (costs.whole.empty() && (!costs.is_onnx_runtime || std::ranges::none_of(model.graph.nodes, IsKeyOfPattern)))
+    return {};
   return PatternFinder(model, inference, costs).Find();
 }
 

@@ -10,6 +10,9 @@
 
 namespace untwist::internal {
 
+// Those that a target can name.
+inline constexpr const char* kPatternNames[] = {"Normalization", "Gelu", "Swish"};
+
 // For each value inside a LayerNormalization, RMSNormalization, Gelu or x * Sigmoid(x), the price of breaking the
 // pattern there: by a Transpose or Reshape of the value, or by a mean that gives it along any axis but the innermost.
 // In `s = Sigmoid(x); y = Mul(x, s)` only s is inside. Patterns are found across Transposes and Reshapes, so a graph

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_split.h"
 #include "ir/attributes.h"
+#include "ir/ops/schema_rows.h"
 
 namespace untwist::internal {
 namespace {
@@ -70,10 +72,19 @@ bool IsLegal(const Newcomer& newcomer) {
          });
 }
 
-void SetWishes(const CostModel& costs, LanguageOptions& language) {
+void SetWishes(const Target& target, const CostModel& costs, LanguageOptions& language) {
   // Folding this would turn a quantized model into a float one, four times the size.
   language.never_folded = {"DequantizeLinear"};
   for (const auto& [name, surcharge] : costs.surcharges) language.spelled_out.insert(name);
+  language.spelled_out.insert(target.forbidden.begin(), target.forbidden.end());
+  for (const SchemaRow& row : target.allowed ? StandardSchemaRows() : absl::Span<const SchemaRow>()) {
+    for (const std::string& op : std::vector<std::string>(absl::StrSplit(row.ops, ' '))) {
+      if (!target.Allows(op)) language.spelled_out.insert(op);
+    }
+  }
+  language.wanted = costs.preferred;
+  language.approximated = target.approximated;
+  language.narrows_indices = target.forbidden_types.contains(DataType::kInt64);
 }
 
 }  // namespace untwist::internal

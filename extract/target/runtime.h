@@ -3,6 +3,7 @@
 
 #include "absl/types/span.h"
 #include "extract/target/cost_model.h"
+#include "extract/target/target.h"
 #include "rules/language/load.h"
 
 namespace untwist::internal {
@@ -19,7 +20,7 @@ struct Newcomer {
 // Whether a result may have it. The input's own nodes are always legal.
 bool IsLegal(const Newcomer& newcomer);
 
-// Tells the rules which operators to leave on their constants, and which to spell out.
-void SetWishes(const CostModel& costs, LanguageOptions& language);
+// Tells the rules which operators to leave on their constants, and which to make or to spell out.
+void SetWishes(const Target& target, const CostModel& costs, LanguageOptions& language);
 
 }  // namespace untwist::internal

@@ -50,6 +50,28 @@ std::string GapOf(const Report& report) {
                          100 * (1 - report.lower_bound / report.after.cost));
 }
 
+std::vector<std::string> NamesOf(Hazards hazards) {
+  std::vector<std::string> names;
+  for (size_t hazard = 0; hazard < hazards.size(); ++hazard) {
+    if (hazards[hazard]) names.emplace_back(kHazardNames[hazard]);
+  }
+  return names;
+}
+
+std::string LinesOf(const Caveats& caveats) {
+  std::string text;
+  if (caveats.hazards.any()) {
+    absl::StrAppend(&text, "Some converters and quantizers mishandle new forms in it (",
+                    absl::StrJoin(NamesOf(caveats.hazards), ", "), "); --target portable avoids them.\n");
+  }
+  if (!caveats.approximated.empty()) {
+    absl::StrAppend(&text, "It approximates ", absl::StrJoin(caveats.approximated, " and "),
+                    ", as the target allows.\n");
+  }
+  if (caveats.fuses_attention) text += "Its fused attention assumes finite scores, and no row that is wholly masked.\n";
+  return text;
+}
+
 }  // namespace
 
 std::string ReportAsJson(const Report& report) {
@@ -64,6 +86,10 @@ std::string ReportAsJson(const Report& report) {
       {"iterations", report.run.iterations},
       {"stop_reason", std::string(egraph::NameOf(report.run.stop))},
       {"layout_cap_reached", report.reached_layout_cap},
+      {"target", report.target},
+      {"unportable", NamesOf(report.caveats.hazards)},
+      {"approximated", report.caveats.approximated},
+      {"assumes_finite_attention", report.caveats.fuses_attention},
       {"rules", Json::object()},
       {"seconds", Json::object()},
   };
@@ -138,7 +164,7 @@ std::string Summarize(const Report& report, std::optional<FileBytes> files, bool
     }
     if (!rows.empty()) absl::StrAppend(&text, std::string(labels + 2 * numbers, '-'), "\n");
   }
-  return absl::StrCat(text, VerdictOf(report), "\n");
+  return absl::StrCat(text, VerdictOf(report), "\n", LinesOf(report.caveats));
 }
 
 }  // namespace untwist::internal

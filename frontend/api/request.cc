@@ -4,18 +4,21 @@
 #include <limits>
 
 #include "absl/container/flat_hash_set.h"
+#include "absl/strings/match.h"
 #include "frontend/api/interface_layouts.h"
 #include "frontend/api/rule_choice.h"
-#include "frontend/formats/cost_file.h"
 #include "frontend/formats/json/walk.h"
 #include "frontend/formats/rule_file.h"
+#include "frontend/formats/target_file.h"
 #include "ir/ops/support.h"
+#include "ir/ops/table.h"
 #include "ir/status.h"
 
 namespace untwist::internal {
 namespace {
 
 constexpr int64_t kMostLayouts = 256;
+constexpr double kToleranceOfApproximations = 0.01;
 
 absl::Status CheckRange(absl::string_view what, std::optional<int64_t> value, int64_t least,
                         int64_t most = std::numeric_limits<int64_t>::max()) {
@@ -31,9 +34,16 @@ absl::StatusOr<Options> OptionsFor(const Request& request) {
   RETURN_IF_ERROR(CheckRange("e-nodes", request.max_enodes, 1));
   RETURN_IF_ERROR(CheckRange("iterations", request.max_iterations, 1));
 
+  if (request.opset && (*request.opset < kOldestOpset || *request.opset > kNewestOpset)) {
+    return Invalid("the opset must be from ", kOldestOpset, " to ", kNewestOpset, ", not ", *request.opset);
+  }
   Options options;
   ASSIGN_OR_RETURN(options.time_limit, TimeLimitOf(request));
-  ASSIGN_OR_RETURN(options.costs, FindCostModel(request.cost));
+  ASSIGN_OR_RETURN(TargetFile file, FindTarget(request.target, request.cost));
+  options.costs = std::move(file.costs);
+  options.target = std::move(file.target);
+  if (request.opset) options.target.opset = request.opset;
+  for (const auto& [name, size] : request.typical) options.costs.sizes[name] = size;
   RETURN_IF_ERROR(ChooseRules(request.exact, request.skip, request.max_fold_bytes, options));
   options.max_rank = request.max_rank;
   options.max_layouts = static_cast<int>(request.max_layouts.value_or(options.max_layouts));
@@ -99,13 +109,38 @@ absl::StatusOr<Model> WithInterface(Model model, const Request& request) {
 
 absl::Status AddUsersRules(const std::string& path, int64_t opset, Job& job) {
   ASSIGN_OR_RETURN(RuleFile file, ReadRuleFile(path, opset));
-  job.domains = std::move(file.domains);
+  job.domains.insert(job.domains.end(), file.domains.begin(), file.domains.end());
   job.options.has_users_rules = true;
   job.options.rules = [own = std::move(job.options.rules), users = std::move(file.rules)](LayoutCap& cap) {
     std::vector<Rule> rules = own(cap);
     for (const UserRule& rule : users) rules.push_back(RuleOf(rule));
     return rules;
   };
+  return absl::OkStatus();
+}
+
+// ONNX Runtime's operators can be made unless the model gives their domain another meaning.
+void AddMicrosoftDomain(const Model& model, Job& job) {
+  const auto is_other = [](const OpsetImport& opset) { return opset.domain == kMicrosoftDomain && opset.version != 1; };
+  const auto is_its = [](const std::string& op) { return absl::StartsWith(op, kMicrosoftDomain); };
+  if (std::ranges::any_of(model.opsets, is_other) ||
+      std::ranges::count(model.functions, kMicrosoftDomain, &Function::domain) > 0) {
+    std::erase_if(job.options.costs.preferred, is_its);
+  }
+  if (std::ranges::any_of(job.options.costs.preferred, is_its))
+    job.domains.push_back({std::string(kMicrosoftDomain), 1});
+}
+
+absl::Status CheckTypicalSizes(const Graph& graph, const Request& request) {
+  for (const auto& [name, size] : request.typical) {
+    const auto is_named = [&, &name = name](const DeclaredDim& dim) { return dim.size == decltype(dim.size)(name); };
+    const auto has_it = [&](const Declaration& input) {
+      return input.shape && std::ranges::any_of(*input.shape, is_named);
+    };
+    if (std::ranges::none_of(graph.inputs, has_it)) return Invalid("no input has a size named ", Quoted(name));
+    if (size < 1 || size > Dim::kLargestSymbol)
+      return Invalid("a typical size must be from 1 to ", Dim::kLargestSymbol, ", not ", size);
+  }
   return absl::OkStatus();
 }
 
@@ -144,6 +179,10 @@ absl::StatusOr<Job> Job::For(Model model, const Request& request) {
   Job job = {.verifies = request.verify, .check = request.check};
   ASSIGN_OR_RETURN(job.options, OptionsFor(request));
   if (!request.rules.empty()) RETURN_IF_ERROR(AddUsersRules(request.rules, model.opset(), job));
+  AddMicrosoftDomain(model, job);
+  RETURN_IF_ERROR(InFileOf(model, CheckTypicalSizes(model.graph, request)));
+  if (!job.options.target.approximated.empty() && !job.check.tolerance)
+    job.check.tolerance = kToleranceOfApproximations;
   job.check.first_name = model.source ? model.source->path : "the input";
   job.check.second_name = "the optimized graph";
   RETURN_IF_ERROR(InFileOf(model, NameOnlyInput(model.graph, job.check.sizes)));

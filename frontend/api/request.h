@@ -40,7 +40,7 @@ struct Job {
   Options options;
   bool verifies = false;
   VerifyOptions check;
-  std::vector<OpsetImport> domains;  // Those that the user's rules may bring in.
+  std::vector<OpsetImport> domains;  // Those that the target or the user's rules may bring in.
 };
 
 // The public interfaces report bad input with exceptions.

@@ -80,6 +80,7 @@ class Parser {
   // untwist IN OUT [CHECKS]
   void AddShortForm() {
     arguments_.request.freeze_initializers = true;
+    arguments_.request.target = "portable";
     app_.add_option("IN", arguments_.input, kFormats)->type_name("");
     app_.add_option("OUT", arguments_.output, "Likewise; it may be IN")->type_name("");
     app_.add_option("CHECKS", checks_, "Verify the result, unless this is 0")->type_name("");

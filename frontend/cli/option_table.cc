@@ -93,6 +93,11 @@ absl::Status FixDim(const std::string& text, Arguments& arguments) {
   return AddOnce(arguments.request.dims, sizes.dims[0].first, sizes.dims[0].second);
 }
 
+absl::Status SetTypical(const std::string& text, Arguments& arguments) {
+  ASSIGN_OR_RETURN(const FixedSizes sizes, ParseFixedSizes({}, {text}));
+  return AddOnce(arguments.request.typical, sizes.dims[0].first, sizes.dims[0].second);
+}
+
 absl::Status CheckAtShape(const std::string& text, Arguments& arguments) {
   ASSIGN_OR_RETURN(arguments.request.check.sizes.shapes.emplace_back(), ParseShape(text));
   return absl::OkStatus();
@@ -144,6 +149,10 @@ OptionRows SearchOptions() {
        Set(&Request::output_layouts)},
       {"--freeze-initializers", kNone, "", "Make constants of the inputs that have defaults",
        Set(&Request::freeze_initializers)},
+      {"--target", kOne, "NAME|FILE", "What takes the result: onnx, portable, fused, onnxruntime, or a JSON target",
+       Set(&Request::target)},
+      {"--opset", kOne, "N", "Write the result in this opset", Set(&Request::opset)},
+      {"--typical", kOneEachTime, "NAME=1", "Price a named size at this value, without fixing it", SetTypical},
       {"--cost", kOne, "NAME|FILE", "What to minimize: cpu (the default), bytes, or a JSON cost model",
        Set(&Request::cost)},
       {"--rules", kOne, "FILE", "Add the rewrites in this file", Set(&Request::rules)},
@@ -210,6 +219,7 @@ OptionRows PeerOptions() {
          return absl::EndsWith(text, ".npy") ? CheckAtArray(text, text.rfind(':'), arguments)
                                              : CheckAtShape(text, arguments);
        }},
+      {"--target-opset", kOne, "", "", Set(&Request::opset)},
       {"--check-rtol", kOne, "", "", SetTolerance},
       {"--skip-optimization", kAny, "", "", Skip("graph_fusion")},
       {"--skip-optimizer,--skip-optimizations,--skip-fusion-patterns", kSome, "", "", Set(&Request::skip)},

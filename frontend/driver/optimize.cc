@@ -5,6 +5,7 @@
 #include "absl/time/clock.h"
 #include "extract/budget.h"
 #include "extract/target/graph_cost.h"
+#include "frontend/driver/refusal.h"
 #include "frontend/driver/round.h"
 #include "frontend/driver/untouchable.h"
 #include "ir/infer.h"
@@ -35,16 +36,22 @@ bool GoesOn(Round& round, bool has_gained, SearchBudget& budget, Report& report)
   return false;
 }
 
-absl::StatusOr<Optimized> SearchInRounds(Model model, const Options& options, SearchBudget budget) {
+absl::StatusOr<Optimized> SearchInRounds(const Model& model, const Options& options, SearchBudget budget) {
   const absl::Time start = absl::Now();
   ASSIGN_OR_RETURN(Inference inference, Infer(model));
   const CostModel costs = WithTypicalSizes(options.costs, model, inference);
-  InferredModel best = {std::move(model), std::move(inference)};
-  Report report;
-  report.before = report.after = Measure(best, costs);
+  // A body may keep its breaches, since the graph around it answers for them.
+  const Target& target = options.target;
+  const std::vector<Breach> fixed =
+      options.is_body ? std::vector<Breach>() : BreachesOfInterface(target, model, inference);
+  if (!fixed.empty()) return Refusal(target, fixed, model, nullptr);
+  InferredModel best = {model, std::move(inference)};
+  Report report = {.target = target.name};
+  report.before = report.after = Measure(best, costs, target);
   report.TimeOf("infer") = absl::Now() - start;
   report.kept_because = WhyUntouchable(best.model).value_or("");
 
+  const auto is_refused = [&] { return !options.is_body && !report.after.breaches.empty(); };
   bool has_gained = false;
   for (bool goes_on = report.kept_because.empty(), fix_unspellable = false; goes_on;) {
     Round round(best, options, costs, budget, report);
@@ -53,8 +60,10 @@ absl::StatusOr<Optimized> SearchInRounds(Model model, const Options& options, Se
     goes_on = fix_unspellable || GoesOn(round, result.ok(), budget, report);
     has_gained |= result.ok();
     report.kept_because = has_gained ? "" : std::string(result.status().message());
+    if (!goes_on && is_refused()) return Refusal(target, report.after.breaches, model, round.loaded());
     if (result.ok()) best = *std::move(result);
   }
+  if (is_refused()) return Refusal(target, report.after.breaches, model, nullptr);
   if (budget.deadline.has_cut_work()) {
     report.run.stop = budget.deadline.is_interrupted() ? StopReason::kInterrupted : StopReason::kTimeLimit;
   }
@@ -72,8 +81,9 @@ absl::StatusOr<Optimized> Optimize(const Model& model, const Options& options) {
   const Deadline deadline(options.time_limit, options.interrupt);
   SearchBudget budget = {deadline};
   budget.iterations = options.max_iterations.value_or(budget.iterations);
-  ASSIGN_OR_RETURN(Model sized, options.sizes.empty() ? model : WithFixedSizes(model, options.sizes));
-  return SearchInRounds(std::move(sized), options, budget);
+  if (options.sizes.empty()) return SearchInRounds(model, options, budget);
+  ASSIGN_OR_RETURN(const Model sized, WithFixedSizes(model, options.sizes));
+  return SearchInRounds(sized, options, budget);
 }
 
 }  // namespace untwist::internal

@@ -13,16 +13,14 @@
 #include "absl/time/time.h"
 #include "egraph/runner.h"
 #include "extract/choose/supply.h"
+#include "extract/extract.h"
 #include "extract/target/cost_model.h"
+#include "extract/target/limits.h"
 #include "frontend/driver/fixed_sizes.h"
 #include "ir/model.h"
 #include "rules/rules.h"
 
 namespace untwist::internal {
-
-struct Extraction;
-struct Loaded;
-class PricedEGraph;
 
 // One search that has ended. Its result may yet be dropped for not being cheaper.
 struct Search {
@@ -37,6 +35,7 @@ struct Search {
 
 struct Options {
   CostModel costs = *CostModel::Named("cpu");
+  Target target;
 
   // The highest rank of a tensor that we introduce. By default 6, or the highest in the input.
   std::optional<int> max_rank;
@@ -74,11 +73,14 @@ struct Report {
     double cost = 0;
     std::map<std::string, int> operators;  // Of the main graph.
     double moved_bytes = 0;                // By its operators that only copy.
+    std::vector<Breach> breaches;
   };
 
   Side before;
   Side after;
   std::string kept_because;  // If the result is the input itself: why.
+  std::string target;
+  Caveats caveats;
 
   // Of the last round, whose e-graph holds the result.
   double lower_bound = 0;  // 0 if there is none.
@@ -98,8 +100,8 @@ struct Optimized {
   Report report;
 };
 
-// The cheapest equivalent of `model` that the rules reach, and `model` itself unless that is cheaper. An error means
-// that `model` cannot run, or cannot have the sizes asked for.
+// The cheapest equivalent of `model` that the rules reach within the target's limits, and `model` itself unless that
+// is cheaper or breaks one. An error means that `model` cannot run, or cannot have the sizes or limits asked for.
 absl::StatusOr<Optimized> Optimize(const Model& model, const Options& options = {});
 
 }  // namespace untwist::internal

@@ -41,10 +41,11 @@ absl::Status NoGain(const Parts&... parts) {
 
 }  // namespace
 
-Report::Side Measure(const InferredModel& inferred, const CostModel& costs) {
+Report::Side Measure(const InferredModel& inferred, const CostModel& costs, const Target& target) {
   Report::Side side = {CostOf(inferred.model, inferred.inference, costs)};
   for (const Node& node : inferred.model.graph.nodes) ++side.operators[OperatorOf(node)];
   side.moved_bytes = MovedBytes(inferred.model, inferred.inference, costs);
+  side.breaches = BreachesOfNodes(target, inferred.model, inferred.inference);
   return side;
 }
 
@@ -56,7 +57,7 @@ absl::StatusOr<InferredModel> Round::Run(bool fix_unspellable, SearchFunction se
   const egraph::RunReport run = Saturate(fix_unspellable);
 
   costs_ = WithReshapedSizes(std::move(costs_), searched().model, searched().inference);
-  priced_.emplace(searched().model, searched().inference, *loaded_, costs_);
+  priced_.emplace(searched().model, searched().inference, *loaded_, costs_, options_.target);
   absl::StatusOr<Extraction> extraction = Extract(*priced_, budget_, options_.solve_layouts);
   if (extraction.ok() && options_.inspect) {
     options_.inspect({searched().model, *loaded_, run, costs_, *priced_, *extraction, options_.is_body});
@@ -64,6 +65,7 @@ absl::StatusOr<InferredModel> Round::Run(bool fix_unspellable, SearchFunction se
   EndStage("extract");
   if (!extraction.ok()) return Unsupported(extraction.status().message());
   is_exact_ = extraction->is_exact;
+  caveats_.Add(extraction->caveats);
 
   absl::StatusOr<InferredModel> result = Accept(std::move(extraction->model));
   EndStage("price");
@@ -100,6 +102,7 @@ void Round::OptimizeBodies(SearchFunction search_body) {
     body_iterations_ = std::max(body_iterations_, report.run.iterations);
     body_gaps_ += report.after.cost - report.lower_bound;
     report_.reached_layout_cap |= report.reached_layout_cap;
+    caveats_.Add(report.caveats);
     if (report.run.stop != StopReason::kSaturated) report_.run.stop = report.run.stop;
     return report.kept_because.empty() ? std::optional(std::move(optimized->model)) : std::nullopt;
   };
@@ -117,7 +120,8 @@ egraph::RunReport Round::Saturate(bool fix_unspellable) {
   load.fix_unspellable = fix_unspellable;
   load.notes_shapes = options_.has_users_rules;
   load.is_body = options_.is_body;
-  SetWishes(costs_, load.language);
+  SetWishes(options_.target, costs_, load.language);
+  for (const Breach& breach : report_.after.breaches) load.language.spelled_out.insert(breach.op);
   TensorEGraph& egraph = loaded_.emplace(Load(model, inference, load)).egraph;
   EndStage("load");
 
@@ -152,14 +156,18 @@ absl::StatusOr<InferredModel> Round::Accept(Model model) {
   const absl::Status bodies = CheckBodies(model, *inference);
   if (!bodies.ok()) return NoGain("it has a subgraph that cannot run: ", bodies.message());
   InferredModel result = {std::move(model), *std::move(inference)};
-  Report::Side after = Measure(result, costs_);
-  if (after.cost >= report_.after.cost) return NoGain("nothing is cheaper");
+  Report::Side after = Measure(result, costs_, options_.target);
+  const auto rank = [](const Report::Side& side) { return std::pair(side.breaches.size(), side.cost); };
+  if (rank(after) >= rank(report_.after)) return NoGain("nothing is cheaper");
+  report_.caveats.Add(caveats_);
   report_.after = std::move(after);
   return result;
 }
 
 // A result is a new start: it has other layouts under the cap, other cyclic producers, and another first solution.
-bool Round::MayGainAgain() const { return !is_exact_ || report_.reached_layout_cap || is_small_; }
+bool Round::MayGainAgain() const {
+  return !is_exact_ || report_.reached_layout_cap || is_small_ || !report_.after.breaches.empty();
+}
 
 double Round::Bound(double enough) {
   if (!priced_) return 0;

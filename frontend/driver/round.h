@@ -22,10 +22,10 @@ struct InferredModel {
   Inference inference;
 };
 
-Report::Side Measure(const InferredModel& inferred, const CostModel& costs);
+Report::Side Measure(const InferredModel& inferred, const CostModel& costs, const Target& target);
 
 // The search as a whole, which a round calls on each body.
-using SearchFunction = absl::StatusOr<Optimized> (*)(Model model, const Options& options, SearchBudget budget);
+using SearchFunction = absl::StatusOr<Optimized> (*)(const Model& model, const Options& options, SearchBudget budget);
 
 class Round {
  public:
@@ -34,8 +34,8 @@ class Round {
   Round(const InferredModel& from, const Options& options, CostModel costs, SearchBudget& budget, Report& report)
       : from_(from), options_(options), costs_(std::move(costs)), budget_(budget), report_(report) {}
 
-  // A cheaper graph, which `report.after` then describes, or why there is none. Unimplemented if the opset cannot spell
-  // it, which `fix_unspellable` prevents: see `LoadOptions`.
+  // A cheaper graph or one with fewer breaches, which `report.after` then describes, or why there is none.
+  // Unimplemented if the opset cannot spell it, which `fix_unspellable` prevents: see `LoadOptions`.
   absl::StatusOr<InferredModel> Run(bool fix_unspellable, SearchFunction search_body);
 
   // Whether a round on the result of `Run` is likely to gain, or costs next to nothing.
@@ -43,6 +43,9 @@ class Round {
 
   // A cost that no graph in the e-graph is below, with any graph of their e-graphs for its bodies.
   double Bound(double enough);
+
+  // Null if the round ended before it had one.
+  const Loaded* loaded() const { return loaded_ ? &*loaded_ : nullptr; }
 
  private:
   const InferredModel& searched() const { return prepared_ ? *prepared_ : from_; }
@@ -62,6 +65,7 @@ class Round {
   std::optional<PricedEGraph> priced_;
   size_t body_iterations_ = 0;  // The most that a body took.
   double body_gaps_ = 0;        // How far their costs are above their bounds, in all.
+  Caveats caveats_;
   bool is_small_ = false;
   bool is_exact_ = false;
   absl::Time stage_start_ = absl::Now();

@@ -55,15 +55,9 @@ auto MapOf(absl::StatusOr<T> (*read)(const Json&)) {
   };
 }
 
-// A name without a domain that ONNX lacks would never be charged.
 absl::StatusOr<absl::flat_hash_map<std::string, CostModel::Surcharge>> ReadSurcharges(const Json& json) {
   ASSIGN_OR_RETURN(const auto pairs, ReadPairs(json));
-  for (const auto& [op, surcharge] : pairs) {
-    if (absl::StrContains(op, '.') || StandardSchema(op) != nullptr) continue;
-    if (const auto meant = OperatorMisspeltAs(op))
-      return Invalid(Quoted(op), ": ONNX spells this operator ", Quoted(*meant));
-    return Invalid(Quoted(op), R"(: ONNX has no such operator; any other needs its domain, as in "com.example.Op")");
-  }
+  for (const auto& [op, surcharge] : pairs) RETURN_IF_ERROR(CheckOperatorName(op));
   return MapOf(ReadSurcharge)(json);
 }
 
@@ -73,21 +67,45 @@ absl::StatusOr<CostModel> WithPrices(CostModel model, const Json& json) {
   return fields.Finish(std::move(model));
 }
 
+absl::StatusOr<CostModel> WithFields(CostModel model, Fields& fields, bool takes_base) {
+  std::optional<CostModel> base;
+  fields.Read("base", base, ReadBase);
+  if (base && takes_base) {
+    base->preferred = std::move(model.preferred);
+    base->whole = std::move(model.whole);
+    model = *std::move(base);
+  }
+  CostModel own;
+  fields.Read("prices", model, [&](const Json& prices) { return WithPrices(model, prices); });
+  fields.Read("operators", own.surcharges, ReadSurcharges);
+  fields.Read("sizes", own.sizes, MapOf(ReadAssumedSize));
+  for (const auto& [op, surcharge] : own.surcharges) model.surcharges[op] = surcharge;
+  for (const auto& [name, size] : own.sizes) model.sizes[name] = size;
+  return fields.Finish(std::move(model));
+}
+
 }  // namespace
+
+absl::Status CheckOperatorName(const std::string& op) {
+  if (absl::StrContains(op, '.') || StandardSchema(op) != nullptr) return absl::OkStatus();
+  if (const auto meant = OperatorMisspeltAs(op))
+    return Invalid(Quoted(op), ": ONNX spells this operator ", Quoted(*meant));
+  return Invalid(Quoted(op), R"(: ONNX has no such operator; any other needs its domain, as in "com.example.Op")");
+}
+
+absl::StatusOr<CostModel> WithCosts(CostModel model, const Json& json, bool takes_base) {
+  Fields fields(json);
+  return WithFields(std::move(model), fields, takes_base);
+}
 
 absl::StatusOr<CostModel> ParseCostModel(absl::string_view text) {
   RETURN_IF_ERROR(CheckHasContents(text));
   ASSIGN_OR_RETURN(const Json json, ParseJson(text));
   RETURN_IF_ERROR(CheckVersion(json, kCostVersion));
-  CostModel model;
   Fields fields(json);
   fields.Require("version");
   fields.Use("version");
-  fields.Read("base", model, ReadBase);
-  fields.Read("prices", model, [&](const Json& prices) { return WithPrices(model, prices); });
-  fields.Read("operators", model.surcharges, ReadSurcharges);
-  fields.Read("sizes", model.sizes, MapOf(ReadAssumedSize));
-  return fields.Finish(std::move(model));
+  return WithFields({}, fields, true);
 }
 
 absl::StatusOr<CostModel> FindCostModel(const std::string& name_or_path) {

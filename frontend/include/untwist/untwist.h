@@ -45,6 +45,10 @@ struct Options {
   std::optional<double> time_limit;  // In seconds.
 
   std::string rules;  // The path of a file of rules, if any.
+
+  std::string target = "onnx";  // "onnx", "portable", "fused", "onnxruntime", or the path of a target file.
+  std::optional<int64_t> opset;
+  std::map<std::string, int64_t> typical;
 };
 
 struct Result;
@@ -65,7 +69,8 @@ class UNTWIST_EXPORT Model {
   std::string ToOnnx() const;
   std::string ToJson() const;
 
-  // The cheapest equivalent graph that the rules reach, which is never costlier than this one.
+  // The cheapest equivalent graph that the rules reach, within the target's limits. If this one is
+  // within them, that is never costlier.
   Result Optimize(const Options& options = {}) const;
 
   // For people: why each Transpose of that graph remains, and which rules took the others.

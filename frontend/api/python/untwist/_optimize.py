@@ -21,6 +21,9 @@ Kind = TypeVar("Kind", "ModelProto", str, Path, dict[str, Any])
 class Options(TypedDict, total=False):
     """Each is the option of `untwist optimize` that has the like name."""
 
+    target: str | os.PathLike[str]
+    opset: int | None
+    typical: Mapping[str, int]
     cost: str | os.PathLike[str]
     rules: str | os.PathLike[str]
     exact: bool

@@ -50,11 +50,13 @@ def simplify(
     *,
     input_shapes: Shapes | None = None,
     check_rtol: float | None = None,
+    target: str | os.PathLike[str] = "portable",
 ) -> tuple[ModelProto, bool]:
     """Returns the optimized model, and whether running both showed that it computes the same.
 
-    The arguments are onnxsim's. The models are compared whatever `check_n` is, and subgraphs are always included. If
-    the result is False, a warning says why. An argument that untwist cannot honour raises an error that names it.
+    The arguments but `target` are onnxsim's. The models are compared whatever `check_n` is, and subgraphs are
+    always included. If the result is False, a warning says why. An argument that untwist cannot honour raises an error
+    that names it.
     """
     import numpy
     import onnx
@@ -73,6 +75,7 @@ def simplify(
     }
     request = request_for(
         {
+            "target": target,
             "input_shapes": by_name(overwrite_input_shapes),
             "freeze_initializers": not mutable_initializer,
             "skip": [*(skipped_optimizers or ()), *(name for name, is_skipped in skips.items() if is_skipped)],
