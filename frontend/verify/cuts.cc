@@ -42,6 +42,11 @@ int64_t VersionOf(const Model& model, const Node& node) {
   return found != model.opsets.end() ? found->version : 0;
 }
 
+bool MeansTheSame(const Node& node, const Model& first, const Model& second) {
+  return VersionOf(first, node) == VersionOf(second, node) ||
+         (node.IsStandard() && IsSameIn(node.op, first.opset(), second.opset()));
+}
+
 bool Uses(const Model& model, const std::string& op) {
   bool found = false;
   ForEachGraph(model.graph, [&](const Graph& graph) { found |= std::ranges::count(graph.nodes, op, &Node::op) > 0; });
@@ -231,7 +236,7 @@ absl::StatusOr<Tensors> CutPoints::Record(const RunningNode& running) {
 absl::StatusOr<Tensors> CutPoints::Replay(const RunningNode& running) {
   if (const auto draw = FreeDraw(running.node); draw && !draws_[0].contains(*draw)) return Repeated(running, 1);
   const Nature nature = NatureOf(running);
-  if (nature != Nature::kRandom && VersionOf(first_.model, running.node) != VersionOf(second_, running.node)) {
+  if (nature != Nature::kRandom && !MeansTheSame(running.node, first_.model, second_)) {
     return Unsupported("cannot evaluate it, and the graphs import different versions of it");
   }
   const auto is_spent = [](const Cut& cut) { return cut.is_replayed && !IsRepeatable(cut.nature); };

@@ -212,6 +212,7 @@ absl::Status Passage::Become(const std::string& op, std::vector<std::string> inp
 
 bool IsSameIn(absl::string_view op, int64_t first, int64_t second) {
   const Schema* schema = StandardSchema(op);
+  if (std::min(first, second) < kOldestOpset || std::max(first, second) > kNewestOpset) return false;
   if (schema == nullptr || schema->ArityIn(first) == nullptr || schema->ArityIn(first) != schema->ArityIn(second))
     return false;
   const auto is_between = [&](const Change& change) { return (first < change.opset) != (second < change.opset); };
