@@ -60,8 +60,8 @@ absl::flat_hash_set<std::string> ExactValues(const Graph& graph, const Inference
   for (auto index = inference.order.rbegin(); index != inference.order.rend(); ++index) {
     const Node& node = graph.nodes[*index];
     if (!inference.live[*index]) continue;
-    const bool wants_all =
-        FindOp(node, opset) == nullptr || (std::ranges::any_of(node.outputs, is_marked) && !Sums(node));
+    const bool wants_all = FindOp(node, opset) == nullptr || node.conduct != nullptr ||
+                           (std::ranges::any_of(node.outputs, is_marked) && !Sums(node));
     for (size_t input = 0; input < node.inputs.size(); ++input) {
       if (wants_all || IsSensitive(node, input, inference)) mark(node.inputs[input]);
     }

@@ -11,6 +11,7 @@
 #include "ir/inference/containers.h"
 #include "ir/inference/hints.h"
 #include "ir/inference/ties.h"
+#include "ir/meaning.h"
 #include "ir/names.h"
 #include "ir/ops/op.h"
 #include "ir/ops/support.h"
@@ -261,9 +262,11 @@ class Inferrer {
       ASSIGN_OR_RETURN(outputs, InferKnown(*op, call));
       if (!IsVendors(*op)) return *std::move(outputs);
     } else if (node.meaning != nullptr) {
-      ASSIGN_OR_RETURN(const Values results,
-                       InferInner(*node.meaning, OperandsOf(call), InnerScope(*node.meaning, scope)));
-      return Values{WithoutContents(results[0])};
+      Scope inner = InnerScope(*node.meaning, scope);
+      inner.opset = OpsetOfMeaning(*node.meaning);
+      // A definition may cover only some uses of its operator.
+      const absl::StatusOr<Values> results = InferInner(*node.meaning, OperandsOf(call), std::move(inner));
+      if (results.ok()) outputs = Values{WithoutContents(results->front())};
     } else if (const Function* function = callees_.Find(node)) {
       outputs = InferCall(*function, call, scope, always_runs);
     } else {

@@ -47,7 +47,9 @@ std::optional<Operation> MakeOperation(const Op& op, Signature signature, std::v
   if (spellings.empty()) return std::nullopt;
   spellings[0].node.outputs.assign(signature.results, "y");
   const int operands = static_cast<int>(signature.operands.size());
-  return Operation{&op, std::move(types), operands, std::move(signature), std::move(spellings[0]), false, opset};
+  Operation operation = {&op, std::move(types), operands, std::move(signature), std::move(spellings[0]), false, opset};
+  if (!operation.spelling.node.IsStandard()) operation.qualified_name = OperatorOf(operation.spelling.node);
+  return operation;
 }
 
 std::optional<Operation> Operation::Over(Axes axes, int64_t opset) const {
@@ -93,7 +95,8 @@ bool operator==(const Operation& a, const Operation& b) {
     return false;
   if (a.signature || b.signature) {
     return a.signature && b.signature && a.signature->axes == b.signature->axes &&
-           a.signature->operands == b.signature->operands && a.signature->node.op == b.signature->node.op &&
+           a.signature->operands == b.signature->operands && a.name() == b.name() &&
+           a.signature->node.op == b.signature->node.op &&
            SameButForDefaults(a.signature->node, b.signature->node, a.version);
   }
   const auto same_kind = [](const Spelling::Operand& x, const Spelling::Operand& y) { return x.index() == y.index(); };
@@ -196,8 +199,8 @@ NodeUse::Bound NodeUse::Fixed() const {
   Operation& operation = bound.operation;
   operation.op = op_;
   operation.version = opset_;
-  if (!node_.IsStandard()) operation.qualified_name = OperatorOf(node_);
   if (op_ != nullptr && IsVendors(*op_)) operation.qualified_name = op_->name;
+  if (!node_.IsStandard()) operation.qualified_name = OperatorOf(node_);
   operation.spelling.node = Unnamed(node_);
   for (const std::string& name : node_.inputs) {
     operation.spelling.operands.emplace_back();
@@ -212,8 +215,9 @@ NodeUse::Bound NodeUse::Fixed() const {
     operation.types.push_back(name.empty() ? DataType::kUndefined : inference_.values.at(name).type);
     operation.spelling.shapes.push_back(name.empty() ? Shape() : ShapeOf(inference_.values.at(name)));
   }
-  operation.distinct =
-      op_ == nullptr || !SubgraphsOf(node_).empty() || (op_->is_random != nullptr && op_->is_random(call()));
+  operation.distinct = op_ == nullptr
+                           ? node_.meaning == nullptr
+                           : !SubgraphsOf(node_).empty() || (op_->is_random != nullptr && op_->is_random(call()));
   return bound;
 }
 

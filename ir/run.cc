@@ -8,6 +8,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/types/span.h"
 #include "ir/attributes.h"
+#include "ir/meaning.h"
 #include "ir/ops/op.h"
 #include "ir/schedule.h"
 #include "ir/status.h"
@@ -209,7 +210,7 @@ class Runner {
 
   absl::StatusOr<Data> RunMeaning(const RunningNode& running, const Frame& caller) {
     const Graph& meaning = *running.node.meaning;
-    Frame frame = {nullptr, caller.opset, caller.depth + 1};
+    Frame frame = {nullptr, OpsetOfMeaning(meaning), caller.depth + 1};
     for (size_t i = 0; i < running.inputs.size(); ++i) frame.values[meaning.inputs[i].name] = running.inputs[i];
     return RunGraph(meaning, std::move(frame));
   }

@@ -36,7 +36,7 @@ const std::string& Twins::Canonical(const std::string& name) {
 void Twins::Compare(const Node& node) {
   const Op* op = FindOp(node, opset_);
   if (op == nullptr || op->is_random != nullptr || node.inputs.empty()) return;
-  std::vector<absl::string_view> key = {op->name};
+  std::vector<absl::string_view> key = {node.IsStandard() ? absl::string_view() : node.domain, node.op};
   for (const std::string& input : node.inputs) key.emplace_back(Canonical(input));
   std::vector<const Node*>& rivals = nodes_[std::move(key)];
   const auto twin = std::ranges::find_if(rivals, [&](const Node* other) {

@@ -23,7 +23,7 @@ bool Refresh(Declaration& declared, const Value& value, const Node* producer, in
   if (Contradicts(declared, value) || (declared.type == DataType::kUndefined && value.type != declared.type))
     return false;
   if (!value.shape || !OpenUnprovedSizes(declared, value)) return true;
-  return producer != nullptr && FindOp(*producer, opset) == nullptr;
+  return producer != nullptr && (FindOp(*producer, opset) == nullptr || producer->conduct != nullptr);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "frontend/formats/rule_file.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -9,8 +10,11 @@
 #include "frontend/formats/json/attributes.h"
 #include "frontend/formats/json/fields.h"
 #include "frontend/formats/storage/input.h"
+#include "ir/attributes.h"
+#include "ir/names.h"
 #include "ir/ops/numeric.h"
 #include "ir/ops/schema.h"
+#include "ir/ops/support.h"
 #include "ir/ops/table.h"
 #include "ir/status.h"
 
@@ -19,10 +23,17 @@ namespace {
 
 constexpr int64_t kRulesVersion = 1;
 
+// One side of a rule or a definition.
+struct Side {
+  const char* label;  // For messages.
+  std::string text;
+};
+
 absl::Status CheckKnown(const Expression& side) {
   for (const Expression::Call* call : side.Calls()) {
     const Node& node = call->node;
-    if (!node.IsStandard()) return Invalid("an operator of another domain may only be the whole of \"to\"");
+    if (!node.IsStandard())
+      return Invalid("an operator of another domain may only be the whole of \"to\", or be defined");
     const Op* op = FindOp(node, kNewestOpset);
     if (op == nullptr) op = FindOp({node.op}, kNewestOpset);
     if (op == nullptr || IsVendors(*op)) return Invalid("untwist does not know the operator ", Quoted(node.op));
@@ -59,10 +70,6 @@ absl::StatusOr<Expression> ReadSide(const std::string& text, int64_t opset) {
   };
   ASSIGN_OR_RETURN(Expression side, ParseExpression(text, read));
   for (const Expression::Call* call : side.Calls()) {
-    for (const Expression& operand : call->operands) {
-      if (operand.variable() != nullptr && operand.variable()->is_optional)
-        return Invalid("no operand may be optional");
-    }
     const Schema* schema = call->node.IsStandard() ? SchemaOf(call->node) : nullptr;
     for (const auto& [name, variable] : call->variables) {
       const bool lacks =
@@ -81,16 +88,35 @@ std::set<std::string> AttributeVariables(const Expression& side) {
   return names;
 }
 
-absl::Status ReadSides(const std::string& from, const std::string& to, int64_t opset,
-                       const std::vector<OpsetImport>& domains, UserRule& rule) {
-  absl::StatusOr<Expression> left = ReadSide(from, opset);
-  RETURN_IF_ERROR(At("\"from\"", left.ok() ? CheckKnown(*left) : left.status()));
+// The variables that are marked with ?. Each must be marked everywhere, and follow an operand that is required.
+absl::StatusOr<std::set<std::string>> OptionalVariables(const Expression& side) {
+  std::map<std::string, bool> marks;
+  std::set<std::string> names;
+  for (const Expression::Call* call : side.Calls()) {
+    for (const Expression& operand : call->operands) {
+      const Expression::Variable* variable = operand.variable();
+      if (variable == nullptr) continue;
+      if (marks.try_emplace(variable->name, variable->is_optional).first->second != variable->is_optional)
+        return Invalid(Quoted(variable->name), " must have a ? everywhere or nowhere");
+      if (!variable->is_optional) continue;
+      if (call->is_infix || &operand == &call->operands.front())
+        return Invalid(Quoted(variable->name), " cannot be left out of ", call->node.op);
+      names.insert(variable->name);
+    }
+  }
+  return names;
+}
+
+absl::Status ReadSides(const Side& from, const Side& to, int64_t opset, const std::vector<OpsetImport>& domains,
+                       UserRule& rule) {
+  absl::StatusOr<Expression> left = ReadSide(from.text, opset);
+  RETURN_IF_ERROR(At(from.label, left.ok() ? CheckKnown(*left) : left.status()));
   const std::vector<std::string> variables = left->Variables();
-  if (left->call() == nullptr || variables.empty()) return Invalid("\"from\" needs an operator and a variable");
-  absl::StatusOr<Expression> right = ReadSide(to, opset);
-  RETURN_IF_ERROR(At("\"to\"", right.status()));
+  if (left->call() == nullptr || variables.empty()) return Invalid(from.label, " needs an operator and a variable");
+  absl::StatusOr<Expression> right = ReadSide(to.text, opset);
+  RETURN_IF_ERROR(At(to.label, right.status()));
   for (const std::string& name : right->Variables()) {
-    if (std::ranges::count(variables, name) == 0) return Invalid(Quoted(name), " is not in \"from\"");
+    if (std::ranges::count(variables, name) == 0) return Invalid(Quoted(name), " is not in ", from.label);
   }
   rule.left = *std::move(left);
   rule.right = *std::move(right);
@@ -98,12 +124,25 @@ absl::Status ReadSides(const std::string& from, const std::string& to, int64_t o
     return std::ranges::count_if(side.Calls(), &Expression::Call::has_rest);
   };
   if (rests(rule.left) != std::min<int64_t>(rests(rule.right), 1)) {
-    return Invalid("... must stand once in \"from\" and also in \"to\", or in neither");
+    return Invalid("... must stand once in ", from.label, " and also in ", to.label, ", or in neither");
   }
   if (AttributeVariables(rule.left) != AttributeVariables(rule.right)) {
     return Invalid("a variable for an attribute must stand in both sides. A string needs quotes");
   }
-  return At("\"to\"", rule.IsOnTrust() ? CheckOnTrust(rule, domains) : CheckKnown(rule.right));
+  RETURN_IF_ERROR(At(to.label, rule.IsOnTrust() ? CheckOnTrust(rule, domains) : CheckKnown(rule.right)));
+  ASSIGN_OR_RETURN(const std::set<std::string> of_left, OptionalVariables(rule.left));
+  ASSIGN_OR_RETURN(const std::set<std::string> of_right, OptionalVariables(rule.right));
+  if (!rule.IsOnTrust() && of_left.size() + of_right.size() > 0)
+    return Invalid("no operand may be optional, except those of an operator of another domain");
+  return of_left == of_right ? absl::OkStatus() : Invalid("an optional operand needs its ? on both sides");
+}
+
+bool LacksAnOperator(const UserRule& rule, int64_t opset) {
+  const auto is_missing = [&](const Expression::Call* call) {
+    const Op* op = FindOp(call->node, opset);
+    return call->node.IsStandard() && (op == nullptr || IsVendors(*op));
+  };
+  return std::ranges::any_of(rule.left.Calls(), is_missing) || std::ranges::any_of(rule.right.Calls(), is_missing);
 }
 
 absl::StatusOr<DataType> ReadNumberType(const Json& json) {
@@ -116,13 +155,13 @@ absl::StatusOr<DataType> ReadNumberType(const Json& json) {
 absl::StatusOr<std::optional<UserRule>> ReadRule(const Json& json, int64_t opset,
                                                  const std::vector<OpsetImport>& domains) {
   UserRule rule = {.types = {DataType::kFloat32}};
-  std::string from;
-  std::string to;
+  Side from = {"\"from\""};
+  Side to = {"\"to\""};
   Fields fields(json);
   for (const char* key : {"name", "from", "to"}) fields.Require(key);
   fields.Read("name", rule.name, ReadText);
-  fields.Read("from", from, ReadText);
-  fields.Read("to", to, ReadText);
+  fields.Read("from", from.text, ReadText);
+  fields.Read("to", to.text, ReadText);
   fields.ReadEach("types", "type", rule.types, ReadNumberType);
   RETURN_IF_ERROR(fields.Finish());
   const auto is_plain = [](char c) { return absl::ascii_isalnum(c) || c == '-' || c == '_'; };
@@ -130,14 +169,75 @@ absl::StatusOr<std::optional<UserRule>> ReadRule(const Json& json, int64_t opset
     return Invalid("a name is made of letters, digits, - and _");
   }
   RETURN_IF_ERROR(ReadSides(from, to, opset, domains, rule));
-  const auto is_missing = [&](const Expression::Call* call) {
-    const Op* op = FindOp(call->node, opset);
-    return call->node.IsStandard() && (op == nullptr || IsVendors(*op));
-  };
-  if (std::ranges::any_of(rule.left.Calls(), is_missing) || std::ranges::any_of(rule.right.Calls(), is_missing))
-    return std::nullopt;
+  if (LacksAnOperator(rule, opset)) return std::nullopt;
   RETURN_IF_ERROR(TryOnRandomInputs(rule, opset));
   return rule;
+}
+
+// The equation alone, or an object that also has types. Nothing if the opset lacks one of its operators.
+absl::StatusOr<std::optional<UserRule>> ReadDefinition(const Json& json, int64_t opset,
+                                                       const std::vector<OpsetImport>& domains) {
+  UserRule rule = {.types = {DataType::kFloat32}};
+  std::string text;
+  if (json.As<Json::Object>() == nullptr) {
+    ASSIGN_OR_RETURN(text, ReadText(json));
+  } else {
+    Fields fields(json);
+    fields.Require("equation");
+    fields.Read("equation", text, ReadText);
+    fields.ReadEach("types", "type", rule.types, ReadNumberType);
+    RETURN_IF_ERROR(fields.Finish());
+  }
+  const size_t sign = text.find('=', text.find(')'));
+  if (sign == std::string::npos) return Invalid("expected an equation, such as \"npu.Square(x) = x * x\"");
+  const Side head = {"the left side", text.substr(0, sign)}, body = {"the right side", text.substr(sign + 1)};
+  RETURN_IF_ERROR(ReadSides(body, head, opset, domains, rule));
+  if (!rule.IsOnTrust()) return Invalid("the left side must be an operator of another domain");
+  const Expression::Call& call = *rule.right.call();
+  if (call.operands.size() != rule.right.Variables().size())
+    return Invalid("the operands of ", call.node.op, " must be distinct variables");
+  rule.name = OperatorOf(call.node);
+  return LacksAnOperator(rule, opset) ? std::nullopt : std::optional(std::move(rule));
+}
+
+absl::Status AddDefinition(UserRule definition, UserOperators& operators) {
+  const auto is_alike = [&](const UserRule& other) {
+    return other.name == definition.name && SameAttributes(other.right.call()->node, definition.right.call()->node);
+  };
+  if (std::ranges::any_of(operators.definitions, is_alike))
+    return Invalid("two definitions of ", Quoted(definition.name), " must differ in the value of an attribute");
+  operators.definitions.push_back(std::move(definition));
+  return absl::OkStatus();
+}
+
+// "elementwise", or {"along": [-1, "axis"]}.
+absl::StatusOr<Conduct> ReadConduct(const Json& json) {
+  Conduct conduct;
+  if (ReadText(json).value_or("") == "elementwise") return conduct;
+  if (json.As<Json::Object>() == nullptr) return Expected("\"elementwise\", or an object with \"along\"", json);
+  const auto add_axis = [&](const Json& axis) -> absl::StatusOr<bool> {
+    if (const auto* name = axis.As<std::string>()) return conduct.attributes.push_back(*name), true;
+    const int64_t number = axis.As<bool>() == nullptr ? ReadInt(axis).value_or(kMaxRank) : kMaxRank;
+    if (number < -kMaxRank || number >= kMaxRank) return Expected("an axis, or the name of an attribute", axis);
+    return conduct.axes.push_back(number), true;
+  };
+  Fields fields(json);
+  fields.Require("along");
+  if (const Json* axes = fields.Use("along")) fields.Fail(At("\"along\"", ReadList(*axes, add_axis).status()));
+  return fields.Finish(std::move(conduct));
+}
+
+absl::Status AddConducts(const Json& json, UserOperators& operators) {
+  ASSIGN_OR_RETURN(const auto pairs, ReadPairs(json));
+  for (const auto& [name, value] : pairs) {
+    const size_t dot = name.rfind('.');
+    if (dot == std::string::npos || IsStandardDomain(name.substr(0, dot)) || dot + 1 == name.size())
+      return Invalid(Quoted(name), " must be an operator of another domain, such as \"npu.Swish\"");
+    const absl::StatusOr<Conduct> conduct = ReadConduct(*value);
+    RETURN_IF_ERROR(At(Quoted(name), conduct.status()));
+    operators.conducts[name] = std::make_shared<const Conduct>(*conduct);
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::vector<OpsetImport>> ReadDomains(const Json& json) {
@@ -155,28 +255,49 @@ absl::StatusOr<std::vector<OpsetImport>> ReadDomains(const Json& json) {
 
 }  // namespace
 
-absl::StatusOr<RuleFile> ParseRuleFile(absl::string_view text, int64_t opset) {
+void AddRules(Fields& fields, int64_t opset, RuleFile& file) {
+  std::vector<OpsetImport> domains;
+  fields.Read("domains", domains, ReadDomains);
+  std::erase_if(file.domains, [&](const OpsetImport& earlier) {
+    return std::ranges::count(domains, earlier.domain, &OpsetImport::domain) > 0;
+  });
+  file.domains.insert(file.domains.end(), domains.begin(), domains.end());
+
+  std::vector<std::optional<UserRule>> rules, definitions;
+  fields.ReadEach("rules", "rule", rules, [&](const Json& rule) { return ReadRule(rule, opset, file.domains); });
+  // A name may be that of a built-in rule, which is younger than the file.
+  for (std::optional<UserRule>& rule : rules) {
+    if (rule && std::ranges::count(file.rules, rule->name, &UserRule::name) > 0)
+      fields.Fail(Invalid("there is already a rule ", Quoted(rule->name)));
+    if (rule) file.rules.push_back(*std::move(rule));
+  }
+
+  fields.ReadEach("definitions", "definition", definitions,
+                  [&](const Json& definition) { return ReadDefinition(definition, opset, file.domains); });
+  for (std::optional<UserRule>& definition : definitions) {
+    if (definition) fields.Fail(AddDefinition(*std::move(definition), file.operators));
+  }
+  if (const Json* json = fields.Use("operators")) fields.Fail(At("\"operators\"", AddConducts(*json, file.operators)));
+  for (const UserRule& definition : file.operators.definitions) {
+    if (file.operators.conducts.contains(definition.name))
+      fields.Fail(Invalid(Quoted(definition.name), " has a definition, so it cannot be in \"operators\" too"));
+  }
+}
+
+absl::StatusOr<RuleFile> ParseRuleFile(absl::string_view text, int64_t opset, RuleFile earlier) {
   RETURN_IF_ERROR(CheckHasContents(text));
   ASSIGN_OR_RETURN(const Json json, ParseJson(text));
   RETURN_IF_ERROR(CheckVersion(json, kRulesVersion));
-  RuleFile file;
-  std::vector<std::optional<UserRule>> rules;
   Fields fields(json);
   fields.Require("version");
-  fields.Require("rules");
+  if (json.Find("definitions") == nullptr && json.Find("operators") == nullptr) fields.Require("rules");
   fields.Use("version");
-  fields.Read("domains", file.domains, ReadDomains);
-  fields.ReadEach("rules", "rule", rules, [&](const Json& rule) { return ReadRule(rule, opset, file.domains); });
-  std::set<std::string> names;  // One may be that of a built-in rule, which is younger than the file.
-  for (std::optional<UserRule>& rule : rules) {
-    if (rule && !names.insert(rule->name).second) return Invalid("there is already a rule ", Quoted(rule->name));
-    if (rule) file.rules.push_back(*std::move(rule));
-  }
-  return fields.Finish(std::move(file));
+  AddRules(fields, opset, earlier);
+  return fields.Finish(std::move(earlier));
 }
 
-absl::StatusOr<RuleFile> ReadRuleFile(const std::string& path, int64_t opset) {
-  return ParseFile(path, [&](absl::string_view text) { return ParseRuleFile(text, opset); });
+absl::StatusOr<RuleFile> ReadRuleFile(const std::string& path, int64_t opset, const RuleFile& earlier) {
+  return ParseFile(path, [&](absl::string_view text) { return ParseRuleFile(text, opset, earlier); });
 }
 
 }  // namespace untwist::internal

@@ -10,6 +10,7 @@
 #include "ir/ops/schema_rows.h"
 #include "ir/ops/support.h"
 #include "ir/ops/table.h"
+#include "ir/ops/vendor/declared.h"
 
 namespace untwist::internal {
 namespace {
@@ -153,6 +154,7 @@ const Op* FindOp(const Node& node, int64_t opset) {
   if (opset < kOldestOpset || opset > kNewestOpset || node.is_redefined || node.meaning != nullptr) return nullptr;
   if (!node.overload.empty() || !node.extras.unknown.empty()) return nullptr;
   if (std::any_of(node.attributes.begin(), node.attributes.end(), IsUnread)) return nullptr;
+  if (node.conduct != nullptr) return &DeclaredOp();
   const Entry* entry = EntryOf(node, opset);
   return entry != nullptr && KnowsForm(entry->op, node, opset) ? &entry->op : nullptr;
 }

@@ -13,7 +13,7 @@ namespace {
 
 // Vendors' operators that we do not know, and those of later opsets, may do more than compute their results.
 bool MayHaveEffects(const Node& node, int64_t opset) {
-  return (!node.IsStandard() && FindOp(node, opset) == nullptr) || opset > kNewestOpset;
+  return (!node.IsStandard() && node.meaning == nullptr && FindOp(node, opset) == nullptr) || opset > kNewestOpset;
 }
 
 class Loader {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "ir/meaning.h"
 #include "ir/ops/schema.h"
 
 namespace untwist::internal {
@@ -18,7 +19,11 @@ using Sizes = std::map<int, double>;  // By symbol.
 // Adds the nodes of `part` to `graph`. Returns its value, and puts its name in `name`.
 std::optional<Shaped> AddToGraph(const TensorEGraph& egraph, const Expression& part, const Bindings& bindings,
                                  Graph& graph, std::string& name) {
-  if (part.variable() != nullptr) return bindings.values.at(name = part.variable()->name);
+  if (part.variable() != nullptr) {
+    const Shaped& value = bindings.values.at(part.variable()->name);
+    if (value.is_given()) name = part.variable()->name;
+    return value;
+  }
   if (part.call() == nullptr) return std::nullopt;
   std::vector<std::string> names(part.call()->operands.size());
   const auto add = [&](size_t i) { return AddToGraph(egraph, part.call()->operands[i], bindings, graph, names[i]); };
@@ -26,7 +31,7 @@ std::optional<Shaped> AddToGraph(const TensorEGraph& egraph, const Expression& p
   const std::optional<Described> described = application ? Describe(egraph, *application) : std::nullopt;
   if (!described) return std::nullopt;
   for (size_t i = 0; i < names.size(); ++i) {
-    if (!names[i].empty()) continue;
+    if (!names[i].empty() || !application->inputs[i].is_given()) continue;
     graph.constants.push_back({names[i] = absl::StrCat("#c", graph.constants.size()), *application->inputs[i].literal});
   }
   Node& node = graph.nodes.emplace_back(application->node);
@@ -110,24 +115,30 @@ bool IsValidWherever(const Model& right, const Model& left, const TensorEGraph& 
   }
 }
 
-// The operator is known to compute the left side, so it has that for its meaning.
-std::optional<Id> AddOnTrust(TensorEGraph& egraph, const UserRule& rule, const Bindings& bindings) {
+}  // namespace
+
+std::optional<Shaped> AddOnTrust(TensorEGraph& egraph, const UserRule& rule, const Bindings& bindings) {
   Graph meaning;
   const std::optional<Shaped> result =
       AddToGraph(egraph, rule.left, bindings, meaning, meaning.outputs.emplace_back().name);
   const Expression::Call& call = *rule.right.call();
   const auto bound = [&](size_t i) { return bindings.values.at(call.operands[i].variable()->name); };
-  const std::optional<Application> application = Instantiate(egraph, call, bindings, bound);
+  std::optional<Application> application = Instantiate(egraph, call, bindings, bound);
   if (!result || !application) return std::nullopt;
-  Operation operation = {.operands = static_cast<int>(call.operands.size()), .spelling = {application->node}};
+  while (!application->inputs.back().is_given()) application->inputs.pop_back();
+
+  Operation operation = {.spelling = {application->node}};
   std::vector<Id> ids;
-  for (const Shaped& input : application->inputs) {
-    const Expression::Variable* variable = call.operands[ids.size()].variable();
+  for (size_t i = 0; i < application->inputs.size(); ++i) {
+    const Shaped& input = application->inputs[i];
+    const Expression::Variable* variable = call.operands[i].variable();
     const bool is_first =
         variable != nullptr && std::ranges::count(meaning.inputs, variable->name, &Declaration::name) == 0;
-    meaning.inputs.push_back({is_first ? variable->name : absl::StrCat("#unread", ids.size())});
+    meaning.inputs.push_back({is_first ? variable->name : absl::StrCat("#unread", i)});
+    Spelling::Operand& operand = operation.spelling.operands.emplace_back();
+    if (!input.is_given()) continue;
+    operand = Spelling::Port{operation.operands++};
     operation.types.push_back(input.TypeIn(egraph));
-    operation.spelling.operands.emplace_back(Spelling::Port{static_cast<int>(ids.size())});
     operation.spelling.shapes.push_back(input.shape);
     ids.push_back(input.literal ? egraph.AddConstant(*input.literal) : input.id);
   }
@@ -135,11 +146,9 @@ std::optional<Id> AddOnTrust(TensorEGraph& egraph, const UserRule& rule, const B
   operation.qualified_name = absl::StrCat(call.node.domain, ".", call.node.op);
   operation.spelling.shapes.push_back(result->shape);
   operation.spelling.node.outputs = {"y"};
-  operation.spelling.node.meaning = std::make_shared<const Graph>(std::move(meaning));
-  return egraph.AddOperation(std::move(operation), ids).results[0];
+  operation.spelling.node.meaning = MeaningIn(egraph.opset(), std::move(meaning));
+  return Shaped{egraph.AddOperation(std::move(operation), ids).results[0], result->shape};
 }
-
-}  // namespace
 
 std::optional<Model> ModelOf(const TensorEGraph& egraph, const Expression& side, const Bindings& bindings) {
   Model model = {.opsets = {{"", egraph.opset()}}};
@@ -150,13 +159,18 @@ std::optional<Model> ModelOf(const TensorEGraph& egraph, const Expression& side,
                                                                                                   : std::nullopt;
 }
 
+bool UserRule::TakesTypeOf(const Match& match) const {
+  return std::ranges::count(types, match.values.at(left.Variables()[0]).TypeIn(match.egraph)) > 0;
+}
+
 Rule RuleOf(const UserRule& rule) {
   Equation equation(rule.name, rule.left, rule.IsOnTrust() ? std::nullopt : std::optional(rule.right));
-  equation.guard = [first = rule.left.Variables()[0], types = rule.types](Match& match) {
-    return std::ranges::count(types, match[first].TypeIn(match.egraph)) > 0;
-  };
+  equation.guard = [rule](Match& match) { return rule.TakesTypeOf(match); };
   equation.add = [rule](TensorEGraph& egraph, const Bindings& bindings) -> std::optional<Id> {
-    if (rule.IsOnTrust()) return AddOnTrust(egraph, rule, bindings);
+    if (rule.IsOnTrust()) {
+      const std::optional<Shaped> result = AddOnTrust(egraph, rule, bindings);
+      return result ? std::optional(result->id) : std::nullopt;
+    }
     const std::optional<Model> left = ModelOf(egraph, rule.left, bindings);
     const std::optional<Model> right = ModelOf(egraph, rule.right, bindings);
     const bool is_valid = left && right && IsValidWherever(*right, *left, egraph, bindings);

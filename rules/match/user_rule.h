@@ -23,10 +23,14 @@ struct UserRule {
   Expression right;
 
   bool IsOnTrust() const { return right.call() != nullptr && !right.call()->node.IsStandard(); }
+  bool TakesTypeOf(const Match& match) const;
 };
 
 // It needs `LoadOptions::notes_shapes`.
 Rule RuleOf(const UserRule& rule);
+
+// Adds the operator on the right of a rule on trust, with the left side for its meaning.
+std::optional<Shaped> AddOnTrust(TensorEGraph& egraph, const UserRule& rule, const Bindings& bindings);
 
 // An error gives a counterexample, or says that for one of the rule's types no input was found on which it applies.
 // The inputs are small and finite, so passing is no proof.
