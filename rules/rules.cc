@@ -4,6 +4,7 @@
 #include <map>
 
 #include "rules/equations.h"
+#include "rules/fusions/fusions.h"
 
 namespace untwist::internal {
 namespace {
@@ -26,6 +27,7 @@ std::vector<Rule> BuiltInRules(LayoutCap& cap, bool may_round) {
   if (!may_round) return rules;
   rules.insert(rules.end(), {FuseArithmetic(), FuseAcrossRelu(), FoldIntoResults(), FoldIntoConvInputs(),
                              SplitWeights(), FuseBatchNorm()});
+  rules.insert(rules.end(), {FuseAttention(), FuseRotaryEmbedding(), SpellOutAttention()});
   return rules;
 }
 

@@ -58,10 +58,24 @@ bool HasEvenPads(const Newcomer& pool) {
           std::ranges::all_of(pool.rivals, [&](const Source::Use* use) { return is_even(*use->node); }));
 }
 
+// ONNX Runtime broadcasts the mask of an attention over batches and heads, but not over queries.
+bool HasMaskForEachQuery(const Newcomer& attention) {
+  const std::vector<Shape>& shapes = attention.operation.spelling.shapes;
+  const std::vector<Spelling::Operand>& inputs = attention.operation.spelling.operands;
+  const size_t position = attention.operation.name() == "Attention" ? 3 : 5;
+  const auto* mask = position < inputs.size() ? std::get_if<Spelling::Port>(&inputs[position]) : nullptr;
+  if (mask == nullptr) return true;
+  return shapes[mask->index].size() > 1 && (shapes[mask->index].end()[-2] != 1 || shapes[0].end()[-2] == 1);
+}
+
 constexpr std::pair<absl::string_view, bool (*)(const Newcomer&)> kConditions[] = {
-    {"MatMul|Gemm", KeepsQuantizedProduct}, {"QuantizeLinear|DequantizeLinear", HasRival},
-    {"Gelu|HardSwish", IsOfCommonFloats},   {"BatchNormalization", LeadsThroughReluToConv},
+    {"MatMul|Gemm", KeepsQuantizedProduct},
+    {"QuantizeLinear|DequantizeLinear", HasRival},
+    {"Gelu|HardSwish", IsOfCommonFloats},
+    {"BatchNormalization", LeadsThroughReluToConv},
     {"AveragePool", HasEvenPads},
+    {"Attention|com.microsoft.MultiHeadAttention", HasMaskForEachQuery},
+    {"Attention|com.microsoft.MultiHeadAttention|RotaryEmbedding|RMSNormalization|PRelu", IsOfCommonFloats},
 };
 
 }  // namespace

@@ -80,7 +80,8 @@ class Loader {
     for (const Dim& dim : shape) {
       dim.ForEachSymbol([&](const Dim::Atom& symbol) { anchors_.try_emplace(symbol.id, id); });
     }
-    if (options_.notes_shapes) egraph().mutable_data(id).NoteShape(egraph().tables().sizes.Intern(shape));
+    if (options_.notes_shapes || !options_.language.wanted.empty())
+      egraph().mutable_data(id).NoteShape(egraph().tables().sizes.Intern(shape));
     source().values.push_back({name, id, shape, is_stored});
     return indices_[name] = static_cast<int>(source().values.size() - 1);
   }
