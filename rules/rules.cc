@@ -20,11 +20,13 @@ std::map<std::string, Equations> EquationsByRule() {
 std::vector<Rule> BuiltInRules(LayoutCap& cap, bool may_round) {
   std::vector<Rule> rules = {ComposeViews(), MoveViews(cap, may_round), FoldConstants(),
                              DropExpands(),  MergeSelections(),         MergeConcats()};
+  rules.insert(rules.end(), {MoveSelections(), MergeCrops(), SliceRanges(), DropZeroStates()});
   static const auto& equations = *new auto(EquationsByRule());
   for (const auto& [name, rule] : equations) {
     if (may_round || rule[0].rounding == Rounding::kSame) rules.push_back(RuleOf({std::shared_ptr<void>(), &rule}));
   }
   if (!may_round) return rules;
+  rules.push_back(MoveScalars());
   rules.insert(rules.end(), {FuseArithmetic(), FuseAcrossRelu(), FoldIntoResults(), FoldIntoConvInputs(),
                              SplitWeights(), FuseBatchNorm()});
   rules.insert(rules.end(), {FuseAttention(), FuseRotaryEmbedding(), SpellOutAttention()});

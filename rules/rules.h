@@ -30,8 +30,25 @@ Rule MoveViews(LayoutCap& cap, bool may_reorder_sums = true);
 // op(constant, ...) = constant
 Rule FoldConstants();
 
-// op(expand(x), y) = op(x, y), for an Expand or a Tile, where op broadcasts and y has the axes that are repeated.
+// op(expand(x), y) = expand(op(x, y)), for an Expand, a Tile or a ConstantOfShape along free axes. Where op broadcasts
+// and y has the axes that are repeated, no Expand remains.
 Rule DropExpands();
+
+// lstm(x, w, r, h = zeros, c = zeros) = lstm(x, w, r), and likewise for RNN and GRU.
+Rule DropZeroStates();
+
+// op(x, y)[i] = op(x[i], y[i]), along a free axis of op or the queries of an Attention, where only parts of op are
+// read.
+Rule MoveSelections();
+
+// x[a:b, :][:, c:d] = x[a:b, c:d], at symbolic sizes.
+Rule MergeCrops();
+
+// x[range(a, b)] = x[a:b], where a is not negative.
+Rule SliceRanges();
+
+// ((x * a) @ (y * b)) * c = (x * s) @ y = x @ (y * s) = (x @ y) * s, for constant scalars and s = a * b * c.
+Rule MoveScalars();
 
 // x[i][j] = x[i[j]],  concat(x[i], x[j]) = x[concat(i, j)],  and  concat(x, y)[i] = x[i] where i stays within x.
 // x[i] is a Slice, a part of a Split, or a Gather with constant indices; on the right it may also be a View.

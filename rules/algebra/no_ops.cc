@@ -45,6 +45,11 @@ bool Requantizes(const Match& match, int quantize, int dequantize) {
          scale >= std::numeric_limits<float>::min() && scale <= std::numeric_limits<float>::max() / 256;
 }
 
+bool IsQuantized(const TensorEGraph& egraph, const Operation& operation, absl::Span<const Id> operands) {
+  return IsAmong(operation.name(), "QuantizeLinear|DequantizeLinear") ||
+         std::ranges::any_of(operands, [&](Id id) { return egraph.Has(egraph.data(id).root, "DequantizeLinear"); });
+}
+
 Equations NoOps() {
   return {
       Equation("drop-identities", "Cast(x, ...) = x").If(IsNoFloat8),
@@ -54,6 +59,8 @@ Equations NoOps() {
       Equation("drop-neutrals", "Mul|Div|And(x, Full(1)) = x"),
       Equation("drop-neutrals", "Sub|Or(x, Full(0)) = x"),
       Equation("drop-neutrals", "Add(x, Full(-0)) = x"),  // Adding 0 would turn -0 into 0.
+      Equation("drop-zeros", "Add(x, Full(0)) = x").Rounds(),
+      Equation("drop-zeros", "Sub(x, Full(-0)) = x").Rounds(),
       Equation("drop-neutrals", "Where(Full(1), x, y) = x"),
       Equation("drop-neutrals", "Where(Full(0), y, x) = x"),
 

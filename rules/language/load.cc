@@ -34,7 +34,7 @@ class Loader {
       if (needed[index]) LoadNode(graph_.nodes[index]);
     }
     for (const std::string& name : roots) source().roots.push_back(indices_.at(name));
-    egraph().EndLoading();
+    egraph().EndLoading(loaded_.Required());
     return std::move(loaded_);
   }
 

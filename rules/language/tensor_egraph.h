@@ -95,7 +95,9 @@ class TensorEGraph : public egraph::EGraph<Term, TensorAnalysis> {
 
   // Whether the family of the class was there before any rule ran.
   bool IsOfInput(Id id) const { return data(id).root < loaded_ids_; }
-  void EndLoading() { loaded_ids_ = id_count(); }
+  // The classes that the graph gives out, by the ids that they had then.
+  const std::vector<Id>& required() const { return required_; }
+  void EndLoading(std::vector<Id> required) { loaded_ids_ = id_count(), required_ = std::move(required); }
 
   // The flat value of the class, if it is constant and the evaluator can compute it.
   std::optional<Tensor> ValueOf(Id id) const;
@@ -107,6 +109,7 @@ class TensorEGraph : public egraph::EGraph<Term, TensorAnalysis> {
 
   std::vector<Site> sites_;
   size_t loaded_ids_ = 0;
+  std::vector<Id> required_;
   absl::flat_hash_set<std::string> operators_;
   absl::flat_hash_map<std::pair<std::vector<ConstantId>, Tensor>, ConstantId> recipes_;
 };
