@@ -30,6 +30,8 @@ std::vector<Rule> BuiltInRules(LayoutCap& cap, bool may_round) {
   rules.insert(rules.end(), {FuseArithmetic(), FuseAcrossRelu(), FoldIntoResults(), FoldIntoConvInputs(),
                              SplitWeights(), FuseBatchNorm()});
   rules.insert(rules.end(), {FuseAttention(), FuseRotaryEmbedding(), SpellOutAttention()});
+  rules.insert(rules.end(),
+               {FoldIntoProductInputs(), ComposeMaps(), AddMaps(), DistributeMaps(), CommuteMaps(), ConvolvePatches()});
   return rules;
 }
 

@@ -76,6 +76,25 @@ Rule FoldIntoResults();
 // conv(x * s + t, w, b) = conv(x, w * s, b + conv(t, w)), where t is 0 or the Conv does not pad.
 Rule FoldIntoConvInputs();
 
+// (x * s + t) @ w = x @ (s * w) + t @ w, for constants that vary only along the axis that is summed over.
+Rule FoldIntoProductInputs();
+
+// A *map* is a Conv, or a product with a constant matrix, with its bias. These four are about maps f and g.
+// g(f(x)) = (g after f)(x), where one of the two mixes only channels.
+Rule ComposeMaps();
+
+// f(x) + g(x) = (f + g)(x), where f reads all that g does. g may also be x itself, or a scale and a shift of it.
+Rule AddMaps();
+
+// f(concat(x, y)) = f1(x) + f2(y)
+Rule DistributeMaps();
+
+// f(resize(x)) = resize(f(x)), where f mixes only channels. Likewise for an average or a sum over positions.
+Rule CommuteMaps();
+
+// conv(space_to_depth(x), w) = conv(x, w'), with a larger kernel and stride.
+Rule ConvolvePatches();
+
 // All rules; those that do the same arithmetic on the same numbers, in the same order; and the names of all.
 std::vector<Rule> AllRules(LayoutCap& cap);
 std::vector<Rule> ExactRules(LayoutCap& cap);

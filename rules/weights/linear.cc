@@ -34,13 +34,30 @@ std::optional<std::pair<size_t, size_t>> ChannelAxes(const Linear& linear, const
   }
   if (rank < 3 || result.size() != rank) return std::nullopt;
   if (node.op == "Conv") return std::pair(0, 1);
-  if (node.op == "ConvTranspose" && node.GetOr<int64_t>("group", 1) == 1) return std::pair(1, 1);
+  if (node.op == "ConvTranspose" && ExactDiv(linear.inputs[1].shape[0], linear.groups())) return std::pair(1, 1);
   return std::nullopt;
 }
 
+std::optional<Channels> SummedChannels(const Linear& linear) {
+  const Shape& data = linear.data().shape;
+  const Shape& weight = linear.inputs[linear.weight].shape;
+  if (linear.node.op == "Conv") {
+    const bool fits = data.size() == weight.size() && data[1] == weight[1] * linear.groups() &&
+                      linear.in_result.count % linear.groups() == 0;
+    return fits ? std::optional(ChannelsAt(data, 1)) : std::nullopt;
+  }
+  if (linear.node.op != "MatMul" && linear.node.op != "Gemm") return std::nullopt;
+  const bool is_last = linear.weight == 1 ? !IsSet(linear.node, "transA") : IsSet(linear.node, "transB");
+  const size_t axis = data.size() - (is_last ? 1 : 2);
+  return data[axis] * linear.in_result.count == Product(weight) ? std::optional(ChannelsAt(data, axis)) : std::nullopt;
+}
+
+// A float16 loses most of its digits below 2^-12.
+bool Fades(DataType type, double largest) { return type == DataType::kFloat16 && largest > 0 && largest < 0x1p-12; }
+
 // NaN if there is one. As integers, magnitudes keep their order with NaN on top, and the loop vectorizes.
 template <typename T>
-T LargestMagnitude(const std::vector<T>& values) {
+T LargestMagnitude(absl::Span<const T> values) {
   using Bits = std::conditional_t<sizeof(T) == sizeof(int32_t), int32_t, int64_t>;
   Bits largest = 0;
   for (const T value : values) largest = std::max(largest, std::bit_cast<Bits>(std::abs(value)));
@@ -63,9 +80,8 @@ absl::StatusOr<Tensors> Scaled(const Tensor& weight, const Runs& runs, const std
       largest[first + i / runs.length] = std::max(largest[first + i / runs.length], std::abs(next[i]));
     }
   }
-  // A float16 loses most of its digits below 2^-12.
-  const bool fades = std::ranges::any_of(largest, [](T value) { return value > 0 && value < 0x1p-12; });
-  if (fades || !(LargestMagnitude(values) <= LargestFloat(weight.type()))) return Unsupported("out of range");
+  const bool fades = std::ranges::any_of(largest, [&](T value) { return Fades(weight.type(), value); });
+  if (fades || !(LargestMagnitude<T>(values) <= LargestFloat(weight.type()))) return Unsupported("out of range");
   return Tensors{Tensor::From(weight.type(), weight.dims(), std::move(values))};
 }
 
@@ -87,9 +103,11 @@ std::optional<Linear> LinearOf(const TensorEGraph& egraph, const ENode& node) {
     return std::nullopt;
   }
   const std::optional<std::pair<size_t, size_t>> axes = ChannelAxes(linear, result);
-  if (!axes || result[axes->second] != weight.shape[axes->first]) return std::nullopt;
+  const int64_t groups = linear.node.op == "ConvTranspose" ? linear.groups() : 1;
+  if (!axes || result[axes->second] != weight.shape[axes->first] * groups) return std::nullopt;
   linear.in_weight = ChannelsAt(weight.shape, axes->first);
   linear.in_result = ChannelsAt(result, axes->second);
+  linear.in_data = SummedChannels(linear);
 
   const Shaped& bias = linear.inputs[2];
   if (bias.id == egraph::kNoId) return linear;
@@ -126,6 +144,35 @@ bool SetBias(TensorEGraph& egraph, Linear& linear, const std::vector<double>& bi
   if (linear.node.op == "Gemm" && linear.weight == 0) dims.push_back(1);
   linear.inputs[2] = Shaped::Of(Tensor::From(type, dims, bias));
   return true;
+}
+
+bool AddResponse(const TensorEGraph& egraph, Id weight, int64_t groups, bool is_transposed,
+                 const std::vector<double>& shift, std::vector<double>& bias) {
+  const std::optional<Tensor> tensor = egraph.ValueOf(weight);
+  if (!tensor) return false;
+  const int64_t rows = std::ssize(is_transposed ? shift : bias);
+  const int64_t length = tensor->size() / rows;
+  const int64_t in_group = std::ssize(shift) / groups;
+  std::vector<double> response(bias.size());
+  for (int64_t row = 0; row < rows; ++row) {
+    const std::vector<double> values = tensor->Strided({length}, {1}, row * length).To<double>();
+    if (is_transposed) {
+      for (int64_t i = 0; i < length; ++i) response[i] += values[i] * shift[row];
+      continue;
+    }
+    const double* shifts = &shift[row / (rows / groups) * in_group];
+    const int64_t taps = length / in_group;
+    for (int64_t input = 0; input < in_group; ++input) {
+      for (int64_t tap = 0; tap < taps; ++tap) response[row] += values[input * taps + tap] * shifts[input];
+    }
+  }
+  std::ranges::transform(bias, response, bias.begin(), std::plus());
+  return std::ranges::all_of(response, [&](double value) { return IsTameShift(tensor->type(), value); });
+}
+
+bool KeepsDigits(DataType type, absl::Span<const double> weights) {
+  const double largest = LargestMagnitude(weights);
+  return largest <= LargestFloat(type) && !Fades(type, largest);
 }
 
 void ScaleWeight(TensorEGraph& egraph, Linear& linear, const Runs& runs, std::vector<double> scales) {

@@ -17,8 +17,13 @@ struct Linear : Application {
   int weight = 1;  // Which of the factors it is.
   Channels in_weight;
   Channels in_result;
+  std::optional<Channels> in_data;  // Those that a Conv or a product sums over.
 
   const Shaped& data() const { return inputs[1 - weight]; }
+  int64_t groups() const { return node.GetOr<int64_t>("group", 1); }
+
+  // Whether the weight is [inputs, outputs].
+  bool IsTransposed() const { return node.op != "Conv" && in_weight.inner == 1; }
 };
 
 // `node` as such an operator, if it is one on floats, with a constant weight and at most one bias for each channel.
@@ -33,6 +38,14 @@ bool TakesBias(const Linear& linear);
 
 // False if it takes none, or a value is not finite in the operator's type.
 bool SetBias(TensorEGraph& egraph, Linear& linear, const std::vector<double>& bias);
+
+// Adds to `bias` what the weight makes of an input that is `shift` everywhere. False unless that is tame: what cancels
+// it in the result would leave only its rounding error.
+bool AddResponse(const TensorEGraph& egraph, Id weight, int64_t groups, bool is_transposed,
+                 const std::vector<double>& shift, std::vector<double>& bias);
+
+// Whether the weights of one channel are finite in `type`, and not all so small that they lose their digits.
+bool KeepsDigits(DataType type, absl::Span<const double> weights);
 
 // Which channel each element of a weight belongs to. Runs of `length` elements go through the `in_group` channels of
 // one group, `repeats` times, then through those of the next group, and after the last start again. The input channels

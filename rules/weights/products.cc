@@ -13,6 +13,41 @@ bool AreFloatMatrices(Match& match) {
   return IsFloat(match.type()) && match["x"].shape.size() == 2 && match["y"].shape.size() == 2;
 }
 
+// x @ y + b = gemm(x, y, b), for a b that is one row and no constant.
+std::optional<Rule::Action> BiasedGemm(Match& match) {
+  const Operation& sum = match.operation(0);
+  const Shape& result = match.operation(1).spelling.shapes.back();
+  const ClassData& bias = match.egraph.data(match["b"].id);
+  if (!IsFloat(match.type()) || !sum.signature || bias.is_weight || result.size() != 2 || bias.size != result[1]) {
+    return std::nullopt;
+  }
+  const int port = match.egraph.Find(match.steps[0]->node->children[0]) == match.egraph.Find(match["b"].id) ? 0 : 1;
+  Application gemm = match.application(1);
+  if (sum.spelling.shapes[port] != Shape{1, result[1]} || sum.spelling.shapes.back() != result ||
+      gemm.inputs[0].shape.size() != 2 || gemm.inputs[1].shape.size() != 2) {
+    return std::nullopt;
+  }
+  gemm.node.op = "Gemm";
+  gemm.inputs.push_back({match["b"].id, {result[1]}});
+  return Equate(match.id, std::move(gemm));
+}
+
+// A Gemm with both flags, to which motion does not lead: no one order of axes has both operands transposed.
+std::optional<Rule::Action> FlaggedGemm(Match& match) {
+  Application gemm = match.application();
+  if (!match.operation().signature) return std::nullopt;
+  for (const auto& [operand, flag] : {std::pair(&gemm.inputs[0], "transA"), std::pair(&gemm.inputs[1], "transB")}) {
+    if (match.egraph.data(operand->id).is_weight) return std::nullopt;
+    if (gemm.node.GetOr<int64_t>(flag, 0) != 0) continue;
+    const Layout transposing = Layout::Transposing(operand->shape, {1, 0});
+    const std::optional<Id> view = match.egraph.FindView(operand->id, transposing);
+    if (!view || transposing.is_identity()) return std::nullopt;
+    *operand = {*view, {operand->shape[1], operand->shape[0]}};
+    gemm.node.Set(flag, int64_t{1});
+  }
+  return Equate(match.id, std::move(gemm));
+}
+
 // conv(transpose(x), w, b) = transpose(gemm(x, w, b)), for a kernel of one position and an x with its channels last.
 std::optional<Rule::Action> PointwiseGemm(Match& match) {
   const ENode& node = *match.steps[0]->node;
@@ -75,6 +110,8 @@ std::optional<Rule::Action> ScaleAndShift(Match& match) {
 Equations Products() {
   return {
       Equation("matmul-as-gemm", "MatMul(x, y) = Gemm(x, y)").If(AreFloatMatrices),  // Motion then finds its flags.
+      Equation("matmul-as-gemm", "Gemm(x, y, b?)").Then(FlaggedGemm),
+      Equation("add-into-gemm", "Add(MatMul(x, y), b)").Then(BiasedGemm).Rounds(),
       Equation("pointwise-conv-as-gemm", "Conv(Transpose(x), w)").Then(PointwiseGemm).Rounds(Rounding::kOfSums),
       Equation("batch-norm-as-arithmetic", "BatchNormalization(x)").Then(ScaleAndShift).Rounds(Rounding::kOfSums),
   };

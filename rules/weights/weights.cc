@@ -6,7 +6,7 @@
 #include "ir/attributes.h"
 #include "rules/match/procedure.h"
 #include "rules/rules.h"
-#include "rules/weights/linear.h"
+#include "rules/weights/map.h"
 
 namespace untwist::internal {
 namespace {
@@ -42,6 +42,17 @@ bool KeepsExact(const Linear& linear, const Affine& affine, const Affine::ByChan
   return true;
 }
 
+Runs RunsOfResults(const Linear& linear) {
+  const Channels& in = linear.in_weight;
+  return {in.inner.constant(), in.count, linear.node.op == "ConvTranspose" ? in.outer.constant() / linear.groups() : 1};
+}
+
+Runs RunsOfInputs(const Linear& linear) {
+  const int64_t in_group = linear.in_data->count / linear.groups();
+  if (linear.IsTransposed()) return {linear.in_result.count, in_group, 1};
+  return {linear.in_weight.inner.constant() / in_group, in_group, linear.in_result.count / linear.groups()};
+}
+
 void FoldAfter(const TensorEGraph& egraph, Id id, Offers& offers, Actions& actions) {
   for (const Affine& affine : IsNearLinear(egraph, id, 2) ? AffineForms(egraph, id) : std::vector<Affine>()) {
     // From the middle of a chain there is no more to gain than from its head.
@@ -60,55 +71,40 @@ void FoldAfter(const TensorEGraph& egraph, Id id, Offers& offers, Actions& actio
       actions.push_back(
           [=, scales = affine.scale.has_value(), shifts = affine.shift.has_value()](TensorEGraph& g) mutable {
             if ((shifts || linear->inputs[2].is_given()) && !SetBias(g, *linear, *bias)) return;
-            if (scales)
-              ScaleWeight(g, *linear, {linear->in_weight.inner.constant(), linear->in_weight.count, 1}, by->scale);
+            if (scales) ScaleWeight(g, *linear, RunsOfResults(*linear), by->scale);
             Equate(id, *linear)(g);
           });
     }
   }
 }
 
-// Adds what the Conv makes of an input that is `shift` everywhere. That must be tame too, or what cancels it in the
-// result would leave only its rounding error.
-bool AddResponse(const TensorEGraph& egraph, const Linear& conv, const Runs& runs, const std::vector<double>& shift,
-                 std::vector<double>& bias) {
-  const std::optional<Tensor> weight = egraph.ValueOf(conv.inputs[1].id);
-  for (int64_t output = 0; weight && output < conv.in_result.count; ++output) {
-    const int64_t row = runs.length * runs.in_group;
-    const std::vector<double> values = weight->Strided({row}, {1}, output * row).To<double>();
-    const double* shifts = &shift[output / runs.repeats * runs.in_group];
-    double response = 0;
-    for (int64_t i = 0; i < row; ++i) response += values[i] * shifts[i / runs.length];
-    if (!IsTameShift(weight->type(), response)) return false;
-    bias[output] += response;
-  }
-  return weight.has_value();
-}
-
-void FoldBefore(const TensorEGraph& egraph, Id id, Offers& offers, Actions& actions) {
+void FoldBefore(const TensorEGraph& egraph, Id id, absl::string_view operators, Offers& offers, Actions& actions) {
   for (const ENode node : egraph.Nodes(id)) {
-    const bool may_fold = egraph.OperationOf(node, "Conv") != nullptr && IsAffine(egraph, node.children[0]);
-    std::optional<Linear> conv = may_fold ? LinearOf(egraph, node) : std::nullopt;
-    if (!conv || conv->data().shape.size() != conv->inputs[1].shape.size()) continue;
-    const Shape input = conv->data().shape;
-    const int64_t in_group = conv->inputs[1].shape[1].constant();
-    const auto groups = conv->node.GetOr<int64_t>("group", 1);
-    if (input[1] != in_group * groups || conv->in_result.count % groups != 0) continue;
-    const Runs runs = {conv->in_weight.inner.constant() / in_group, in_group, conv->in_result.count / groups};
-    const bool pads =
-        !IsAmong(conv->node.GetOr<std::string>("auto_pad", "NOTSET"), "NOTSET|VALID") || !IsAll(conv->node, "pads", 0);
-    for (const Affine& affine : AffineForms(egraph, conv->data().id)) {
-      // A shift would reach the padding too, and turn an exact 0 into a difference of sums.
-      if ((affine.shift && (pads || egraph.data(id).is_exact)) || IsAffine(egraph, affine.x)) continue;
-      const std::optional<Affine::ByChannel> by = affine.Over(ChannelsAt(input, 1));
+    const std::optional<Id> x = egraph.OperationOf(node, operators) != nullptr ? SourceOf(egraph, node) : std::nullopt;
+    std::optional<Linear> linear = x && IsAffine(egraph, *x) ? LinearOf(egraph, node) : std::nullopt;
+    if (!linear || !linear->in_data) continue;
+    const bool is_conv = linear->node.op == "Conv";
+    const bool pads = PadsAutomatically(linear->node) || !IsAll(linear->node, "pads", 0);
+    // A shift would reach the padding too, and turn an exact 0 into a difference of sums.
+    const bool takes_shift =
+        !pads && !egraph.data(id).is_exact && TakesBias(*linear) && linear->node.GetOr("alpha", 1.0F) == 1;
+    for (const Affine& affine : AffineForms(egraph, *x)) {
+      if ((affine.shift && !takes_shift) || IsAffine(egraph, affine.x)) continue;
+      // One number passes through a product by a rule of its own.
+      if (!is_conv && (egraph.data(id).is_exact || (!affine.shift && affine.scale->size() == 1))) continue;
+      const std::optional<Affine::ByChannel> by = affine.Over(*linear->in_data);
       if (!by || !offers.Admit(KeyOfFold(egraph, node, id, affine.x))) continue;
       actions.push_back([=](TensorEGraph& g) mutable {
-        std::optional<std::vector<double>> bias = BiasOf(g, *conv);
-        if (affine.shift && !(bias && AddResponse(g, *conv, runs, by->shift, *bias) && SetBias(g, *conv, *bias)))
+        std::optional<std::vector<double>> bias = affine.shift ? BiasOf(g, *linear) : std::nullopt;
+        const Id weight = linear->inputs[linear->weight].id;
+        if (affine.shift &&
+            !(bias && AddResponse(g, weight, linear->groups(), linear->IsTransposed(), by->shift, *bias) &&
+              SetBias(g, *linear, *bias))) {
           return;
-        if (affine.scale) ScaleWeight(g, *conv, runs, by->scale);
-        conv->inputs[0].id = affine.x;
-        Equate(id, *conv)(g);
+        }
+        if (affine.scale) ScaleWeight(g, *linear, RunsOfInputs(*linear), by->scale);
+        linear->inputs[1 - linear->weight].id = affine.x;
+        Equate(id, *linear)(g);
       });
     }
   }
@@ -117,6 +113,16 @@ void FoldBefore(const TensorEGraph& egraph, Id id, Offers& offers, Actions& acti
 }  // namespace
 
 Rule FoldIntoResults() { return OnClasses("fold-into-weights", 2, FoldAfter); }
-Rule FoldIntoConvInputs() { return OnClasses("fold-before-conv", 2, FoldBefore); }
+Rule FoldIntoConvInputs() {
+  return OnClasses("fold-before-conv", 2, [](const TensorEGraph& egraph, Id id, Offers& offers, Actions& actions) {
+    FoldBefore(egraph, id, "Conv", offers, actions);
+  });
+}
+
+Rule FoldIntoProductInputs() {
+  return OnClasses("fold-before-product", 2, [](const TensorEGraph& egraph, Id id, Offers& offers, Actions& actions) {
+    FoldBefore(egraph, id, "MatMul|Gemm", offers, actions);
+  });
+}
 
 }  // namespace untwist::internal
