@@ -57,6 +57,14 @@ Rule MergeSelections();
 // concat(concat(x, y), z) = concat(x, y, z)
 Rule MergeConcats();
 
+// scatter(x, i, u) = concat(x[:a], u, x[b:]), for a ScatterND whose constant indices i name the range from a to b, and
+// likewise for boxes and chains. A selection of its result is one of x or of u, where it reads only that.
+Rule ScatterAsCopies();
+
+// reshape(f(reshape(x))) = f(x), where the Reshapes run only if a size divides another, as from [C] to [C/4,4] and
+// back.
+Rule CancelReshapes();
+
 // f(x @ w, b)[:, i] = f(x @ w[:, i], b[i]), for constants w and b and elementwise f. Likewise for a Conv's channels.
 Rule SplitWeights();
 

@@ -31,7 +31,9 @@ double PricedEGraph::PriceOf(const Producer& producer) const {
   const auto is_weight = [&](size_t port) {
     return port < producer.children.size() && egraph().data(producer.children[port]).is_weight;
   };
-  const auto [found, is_new] = operation_prices_.try_emplace({index, (is_weight(0) ? 1 : 0) + (is_weight(1) ? 2 : 0)});
+  const bool all = std::ranges::all_of(producer.children, [&](Id child) { return egraph().data(child).is_weight; });
+  const auto [found, is_new] =
+      operation_prices_.try_emplace({index, (is_weight(0) ? 1 : 0) + (is_weight(1) ? 2 : 0) + (all ? 4 : 0)});
   if (is_new) {
     std::vector<bool> weights(producer.children.size());
     for (size_t port = 0; port < weights.size(); ++port) weights[port] = is_weight(port);

@@ -19,6 +19,11 @@ bool HasComputedOperand(const Spelling& spelling) {
   });
 }
 
+Shape WithoutOnes(Shape shape) {
+  std::erase(shape, Dim(1));
+  return shape;
+}
+
 // Each step is a maker, and each shape in which a buffer is read is a good.
 class ShapeProblem {
  public:
@@ -104,6 +109,15 @@ Reshaper::Way Reshaper::Between(int buffer, const Shape& from, const Shape& to) 
     if (origin == nullptr && node->node->Is("Reshape")) origin = node->node;
   }
   std::optional<Spelling> spelling = SpellReshape(from, to, priced_.inference().facts, opset, priced_.target());
+  if (!spelling || HasComputedOperand(*spelling)) {
+    // Axes of size 1 can move without any sizes: a Squeeze, and then an Unsqueeze.
+    const Shape core = WithoutOnes(from);
+    if (core == WithoutOnes(to) && core != from && core != to) {
+      Way way = Between(buffer, core, to);
+      way.price += Between(buffer, from, core).price;
+      return way;
+    }
+  }
   if (!spelling) return {kForbidden};
   if (origin != nullptr) spelling->node.name = origin->name;
   const double price = reshape + (HasComputedOperand(*spelling) ? priced_.costs().node : 0) +

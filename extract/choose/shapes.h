@@ -20,8 +20,9 @@ class Reshaper {
   const PricedEGraph& priced() const { return priced_; }
 
   struct Way {
-    double price;                  // kForbidden if there is none.
-    std::optional<StepForm> node;  // Nothing if the shapes are equal, or a constant is stored again.
+    double price;  // kForbidden if there is none.
+    // The last node, which may read a shape in between. Nothing if the shapes are equal, or a constant is stored again.
+    std::optional<StepForm> node;
   };
   Way Between(int buffer, const Shape& from, const Shape& to) const;
 

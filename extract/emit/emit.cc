@@ -73,7 +73,11 @@ class Emitter {
   }
 
   void Reserve(const Pin& pin) {
-    if (builder_.Claim(pin.name)) reserved_.try_emplace(pin.tensor, pin.name);
+    if (!builder_.Claim(pin.name)) return;
+    reserved_.try_emplace(pin.tensor, pin.name);
+    const Term& term = plan_.StepOf(pin.tensor.first).term;
+    if (term.kind == Kind::kSizes && pin.tensor.second.size() == 1)
+      sizes_.Reserve(egraph_.tables().sizes[term.index], pin.name);
   }
 
   absl::Status Define(const Pin& pin) {
@@ -117,7 +121,8 @@ class Emitter {
     const std::vector<Shape>& shapes = forms_[plan_.buffers[buffer].step].spelling.shapes;
     const Shape& written = shapes[shapes.size() - 1 - (step.results.back() - buffer)];
     if (const Reshaper::Way way = reshaper_.Between(buffer, written, tensor.second); way.node) {
-      RETURN_IF_ERROR(EmitNode(way.node->spelling, way.node->origin, {{buffer, written}, tensor}, 1));
+      RETURN_IF_ERROR(
+          EmitNode(way.node->spelling, way.node->origin, {{buffer, way.node->spelling.shapes[0]}, tensor}, 1));
       return names_.at(tensor);
     }
     if (step.term.kind == Kind::kInput) return egraph_.tables().inputs[step.term.index].name;

@@ -48,6 +48,11 @@ void GraphBuilder::AddNode(Node node) {
   graph_.nodes.push_back(std::move(node));
 }
 
+void GraphBuilder::Replace(const std::vector<Node>& nodes) {
+  const auto old = std::ranges::find(graph_.nodes, nodes.back().outputs, &Node::outputs);
+  graph_.nodes.insert(graph_.nodes.erase(old), nodes.begin(), nodes.end());
+}
+
 std::string GraphBuilder::AddConstant(const Tensor& tensor, const std::string& hint, const std::string& name) {
   const auto [stored, is_new] = stored_.try_emplace(tensor, name);
   if (!is_new) return stored->second;

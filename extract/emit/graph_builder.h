@@ -28,6 +28,9 @@ class GraphBuilder {
   // The node loses its own name if another has it.
   void AddNode(Node node);
 
+  // Puts `nodes` in the place of the one that has the outputs of the last of them.
+  void Replace(const std::vector<Node>& nodes);
+
   // The name of a constant that holds `tensor`. Equal ones are stored once. It is called `name`, which must be claimed
   // or new; without one, as the input called such a constant, or else after `hint`.
   std::string AddConstant(const Tensor& tensor, const std::string& hint, const std::string& name = "");

@@ -1,6 +1,7 @@
 // Emits the nodes that compute symbolic sizes when the graph runs.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,9 @@ class SizeEmitter {
   // one.
   void Offer(const std::string& name, const Shape& shape, bool preferred);
 
+  // Tells what to call `sizes`, which must be a name that is claimed.
+  void Reserve(const std::vector<Dim>& sizes, const std::string& name) { reserved_.try_emplace(sizes, name); }
+
   // The name of a one-dimensional int64 tensor that holds `sizes`.
   absl::StatusOr<std::string> Emit(const std::vector<Dim>& sizes);
 
@@ -27,18 +31,22 @@ class SizeEmitter {
   struct Place {
     std::string tensor;
     Shape shape;
-    int64_t axis;
     bool preferred;
   };
 
-  absl::StatusOr<std::string> Build(const std::vector<Dim>& sizes);
-  absl::StatusOr<std::string> Compute(const Dim& size);
-  absl::StatusOr<std::string> ComputeAtom(const Dim::Atom& atom);
-  absl::StatusOr<std::string> Binary(const char* op, const Dim& left, const Dim& right);
+  // A tensor that has each of `sizes`.
+  std::optional<Place> PlaceOfAll(absl::Span<const Dim> sizes) const;
+  // One Shape serves a tensor. It gives just the first sizes that are read, where it can, until others are read too.
+  std::string Read(const Place& place, const std::vector<Dim>& sizes);
 
-  // How many of `sizes`, from the first, are neighbouring dimensions of one tensor.
-  size_t RunLength(absl::Span<const Dim> sizes) const;
-  std::string Read(const Place& place, int64_t count);
+  // These add all nodes but the last, which they return.
+  absl::StatusOr<Node> Join(const std::vector<Dim>& sizes);
+  absl::StatusOr<Node> Compute(const Dim& size);
+  absl::StatusOr<Node> ComputeAtom(const Dim::Atom& atom);
+  absl::StatusOr<Node> Binary(const char* op, const Dim& left, const Dim& right);
+
+  std::string NameFor(const std::vector<Dim>& sizes);
+  std::string Define(const std::vector<Dim>& sizes, Node node);
   std::string Cast(const std::string& name, DataType type);
   std::string Add(Node node);
 
@@ -47,6 +55,8 @@ class SizeEmitter {
   absl::flat_hash_map<Dim, Place> places_;
   std::vector<Dim> known_;  // The keys of `places_`, in order of arrival.
   absl::flat_hash_map<std::vector<Dim>, std::string> emitted_;
+  absl::flat_hash_map<std::vector<Dim>, std::string> reserved_;
+  absl::flat_hash_map<std::string, std::vector<Dim>> first_reads_;  // By tensor.
 };
 
 }  // namespace untwist::internal

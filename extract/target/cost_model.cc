@@ -17,6 +17,9 @@ constexpr double kVector = 8;
 // A transpose of this many runs takes a few microseconds, however it is done. Below that, fewer nodes and bytes win.
 constexpr double kFreeRuns = 2048;
 
+// Many converters have no Range, so one on constants costs more than its result does, up to this many bytes.
+constexpr double kLargestStoredRange = 16 << 10;
+
 bool IsMatrixProduct(const Operation& operation) { return operation.name() == "MatMul" || operation.name() == "Gemm"; }
 
 class OperationPricer {
@@ -29,10 +32,13 @@ class OperationPricer {
     for (int port = operation_.operands; port < operation_.ports(); ++port) written += Bytes(port);
     const double price = model_.node + model_.written_byte * written + Surcharge(written);
     if (operation_.op == nullptr) return price;
+    if (operation_.name() == "Range" && IsOnWeights() && written <= kLargestStoredRange)
+      return price + model_.OfStoring(written);
     if (operation_.name() == "Conv") return price + Convolution();
     if (operation_.name() == "BatchNormalization") return price;  // It runs in blocks of channels, as a Conv does.
-    if (!operation_.signature) return price + (IsMatrixProduct(operation_) ? FixedMatrixProduct() : 0);
-    return price + (IsMatrixProduct(operation_) ? MatrixProduct() : Runs() + Strides());
+    if (IsMatrixProduct(operation_)) return price + (operation_.signature ? MatrixProduct() : FixedMatrixProduct());
+    // What is computed from weights alone is computed once, so no access pattern makes it worth storing.
+    return price + ComputedSizes() + (operation_.signature && !IsOnWeights() ? Runs() + Strides() : 0);
   }
 
  private:
@@ -40,6 +46,16 @@ class OperationPricer {
   double Elements(int port) const { return model_.Typical(Product(operation_.spelling.shapes[port])); }
   double Bytes(int port) const {
     return model_.Bytes(operation_.types[port], Product(operation_.spelling.shapes[port]));
+  }
+
+  bool IsOnWeights() const { return std::find(weights_.begin(), weights_.end(), false) == weights_.end(); }
+
+  // A Resize that is given sizes works out its scales each time that they may have changed.
+  double ComputedSizes() const {
+    constexpr size_t kWithSizes = 4;
+    const Spelling& spelling = operation_.spelling;
+    const bool has_sizes = operation_.name() == "Resize" && spelling.operands.size() == kWithSizes;
+    return has_sizes && !ToInts(spelling.shapes.back()) ? model_.node : 0;
   }
 
   double Extent(const Axis& axis) const {

@@ -33,6 +33,12 @@ bool IsOfCommonFloats(const Newcomer& newcomer) {
   return newcomer.operation.types[0] == DataType::kFloat32 || newcomer.operation.types[0] == DataType::kFloat16;
 }
 
+// Before opset 12, ONNX Runtime has a Max and a Min of float64, but no Clip.
+bool HasClipKernel(const Newcomer& clip) {
+  return clip.egraph.opset() >= 12 || IsOfCommonFloats(clip) ||
+         std::ranges::any_of(clip.rivals, [](const Source::Use* use) { return use->node->Is("Clip"); });
+}
+
 // It is faster than a Mul and an Add only where ONNX Runtime takes it into the blocked layout of a Conv.
 bool LeadsThroughReluToConv(const Newcomer& norm) {
   const Shape& shape = norm.operation.spelling.shapes[0];
@@ -76,6 +82,7 @@ constexpr std::pair<absl::string_view, bool (*)(const Newcomer&)> kConditions[] 
     {"AveragePool", HasEvenPads},
     {"Attention|com.microsoft.MultiHeadAttention", HasMaskForEachQuery},
     {"Attention|com.microsoft.MultiHeadAttention|RotaryEmbedding|RMSNormalization|PRelu", IsOfCommonFloats},
+{"Clip", HasClipKernel},
 };
 
 }  // namespace

@@ -105,10 +105,13 @@ absl::StatusOr<Tensors> EvaluateRange(const Call& call, const Values& outputs) {
   const double start = call.inputs[0]->tensor->To<double>()[0];
   const double delta = call.inputs[2]->tensor->To<double>()[0];
   std::vector<double> values = {start};
+  // Runtimes add delta step by step, as the operator's function body does. Its text multiplies.
+  constexpr double kRounding = 1e-5;
+  const double largest = std::abs(start) + std::abs(delta) * static_cast<double>(dims[0]);
   for (int64_t i = 1; i < dims[0]; ++i) {
     values.push_back(Rounded(type, values.back() + delta));
-    if (values.back() != Rounded(type, start + static_cast<double>(i) * delta)) {
-      return Unsupported("adding delta and multiplying it round differently");
+    if (!(std::abs(values.back() - (start + static_cast<double>(i) * delta)) <= kRounding * largest)) {
+      return Unsupported("adding delta and multiplying it drift apart");
     }
   }
   return Tensors{Tensor::From(type, dims, values)};

@@ -30,20 +30,8 @@ bool MergeBounds(Match& match) {
     if (!bound.ok()) return false;
     match[merged] = Shaped::Of(bound->front());
   }
-  return match.operation(0).name() == "Clip" || match.operation(1).name() == "Clip";  // Relus let an infinity through.
-}
-
-// Whether the type between two Casts holds every value of x, as the same kind of number.
-bool Widens(Match& match) {
-  const auto is_plain = [](DataType type) {
-    return type == DataType::kBool || (IsInteger(type) && BitsOf(type) >= 8) || (IsFloat(type) && BitsOf(type) >= 16);
-  };
-  const DataType narrow = match.operation(1).types.front();
-  const DataType wide = match.operation(1).types.back();
-  if (!is_plain(narrow) || !is_plain(wide) || !is_plain(match.type())) return false;
-  if (narrow == DataType::kBool) return true;
-  if (BitsOf(wide) <= BitsOf(narrow) || wide == DataType::kBool || IsFloat(narrow) != IsFloat(wide)) return false;
-  return CategoryOf(narrow) != Category::kSigned || CategoryOf(wide) == Category::kSigned;
+  // Relus let an infinity through.
+  return match.operation(0).name() != "Relu" || match.operation(1).name() != "Relu";
 }
 
 bool HasOneCoordinate(Match& match) { return !match["i"].shape.empty() && match["i"].shape.back() == 1; }
@@ -53,7 +41,8 @@ bool HasOneCoordinate(Match& match) { return !match["i"].shape.empty() && match[
 Equations Merges() {
   return {
       Equation("merge-clips", "Clip|Relu(Clip|Relu(x, a?, b?), c?, d?) = Clip(x, low, high)").If(MergeBounds),
-      Equation("merge-casts", "Cast(Cast(x, ...), ...) = Cast(x, ...)").If(Widens),
+      Equation("merge-clips", "Min(Max|Relu(x, a?), d) = Clip(x, low, high)").If(MergeBounds),
+      Equation("merge-clips", "Max|Relu(Min(x, b), c?) = Clip(x, low, high)").If(MergeBounds),
       Equation("swap-where", "Where(Not(c), x, y) = Where(c, y, x)"),
       Equation("gather-nd-as-gather", "GatherND(x, i) = Gather(x, Squeeze(i, [-1]))").If(HasOneCoordinate),
   };

@@ -9,8 +9,6 @@
 namespace untwist::internal {
 namespace {
 
-constexpr int64_t kMostIndices = 1 << 15;
-
 bool IsModest(const Dim& size) { return size.is_constant() && size.constant() > 0 && size.constant() <= kMostIndices; }
 
 Tensor Positions(int64_t count) { return Tensor::FromInts(Iota(count)); }
@@ -87,13 +85,6 @@ std::optional<Layout> AsLayout(const Selection& selection, const Loops& loops) {
   perm.push_back(std::ssize(perm));
   return Layout::Transposing(shape, perm);
 }
-
-// A range along each dimension of a shape of the selected axis.
-struct Box {
-  Ints dims;
-  Ints starts;
-  Ints ends;
-};
 
 std::optional<Box> AsBox(const Selection& selection, Loops loops) {
   loops.counts.push_back(1);
@@ -239,6 +230,11 @@ std::optional<Selection> WithinOnePart(const Joint& joint, absl::Span<const Id> 
     first += wide->size;
   }
   return std::nullopt;
+}
+
+std::optional<Box> BoxOf(const Selection& selection) {
+  const std::optional<Loops> loops = LoopsOf(selection.indices);
+  return loops ? AsBox(selection, *loops) : std::nullopt;
 }
 
 std::optional<Id> AddSelection(TensorEGraph& egraph, const Selection& selection) {

@@ -11,6 +11,8 @@ namespace untwist::internal {
 
 // A Split or Concat with more parts than this is left as it is.
 inline constexpr int kMostParts = 16;
+// Selections are not combined along an axis that is longer than this.
+inline constexpr int64_t kMostIndices = 1 << 15;
 
 // x[:, indices, :], where x has the shape [outer, size, inner].
 struct Selection {
@@ -49,6 +51,16 @@ std::optional<Selection> Join(const Joint& joint, std::vector<Selection> parts);
 
 // `selection` of the concatenation of `operands`, if it reads just one of them.
 std::optional<Selection> WithinOnePart(const Joint& joint, absl::Span<const Id> operands, const Selection& selection);
+
+// A range along each dimension of a shape of the selected axis.
+struct Box {
+  Ints dims;
+  Ints starts;
+  Ints ends;
+};
+
+// The box that `selection` reads in order, if there is one.
+std::optional<Box> BoxOf(const Selection& selection);
 
 // Adds the first of these that can spell `selection`: a View, a Slice, a Gather.
 std::optional<Id> AddSelection(TensorEGraph& egraph, const Selection& selection);

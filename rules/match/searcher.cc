@@ -148,7 +148,7 @@ class Pattern::Searcher::State {
       }
       step.node = node;
       visit(step);
-      if (step.operands.size() != 2 || !IsAmong(operation->name(), "Add|Mul|And|Or")) continue;
+      if (step.operands.size() != 2 || !IsAmong(operation->name(), "Add|Mul|And|Or|Max|Min")) continue;
       visit({step.id, node, nullptr, {step.operands[1], step.operands[0]}, /*is_swapped=*/true});
     }
   }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "ir/attributes.h"
+#include "ir/ops/window.h"
 #include "rules/algebra/quantized.h"
 #include "rules/equations.h"
 
@@ -30,21 +31,21 @@ bool StaysOnInput(const Node& pool, const Ints& pads) {
   return stays;
 }
 
-// Adds the margins of `axes`, a Pad grouped as the input of `window`, to its own.
-bool AddMargins(const Axes& axes, Node& window) {
+// Adds the margins of `axes`, a Pad grouped as the input of `window`, to its own. `conv` is null for a pool.
+bool AddMargins(const Axes& axes, const Window* conv, Node& window) {
   const size_t spatial = axes.size() - 2;
   Ints pads = window.GetOr<Ints>("pads", Ints(2 * spatial));
   if (pads.size() != 2 * spatial) return false;
   for (size_t axis = 0; axis < axes.size(); ++axis) {
     if (axes[axis].kind == Axis::Kind::kFree) continue;
     const std::optional<Ints> margins = ToInts(axes[axis].parameters);
-    // A window on nothing but padding need not run.
-    if (axis < 2 || !margins || axes[axis].kind != Axis::Kind::kScalable || axes[axis].sizes[0].Lowest() < 1 ||
-        std::ranges::min(*margins) < 0) {
+    if (axis < 2 || !margins || axes[axis].kind != Axis::Kind::kScalable || std::ranges::min(*margins) < 0)
       return false;
-    }
-    pads[axis - 2] += (*margins)[0];
-    pads[axis - 2 + spatial] += (*margins)[1];
+    const int64_t before = pads[axis - 2] += (*margins)[0];
+    const int64_t after = pads[axis - 2 + spatial] += (*margins)[1];
+    // A window on nothing but padding need not run. That is no loss where the Conv does not fit into the padding.
+    const bool needs_input = conv != nullptr && (*conv)[axis - 2].Reach().Lowest() > before + after;
+    if (axes[axis].sizes[0].Lowest() < 1 && !needs_input) return false;
   }
   if (window.op != "Conv" && !StaysOnInput(window, pads)) return false;
   if (window.op == "AveragePool") window.Set("count_include_pad", int64_t{1});
@@ -65,8 +66,10 @@ std::optional<Rule::Action> PaddedWindow(Match& match, int step) {
       !FillOf(match) || !PadsAlike(match.egraph, window.node, x, *FillOf(match))) {
     return std::nullopt;
   }
+  const bool is_conv = window.node.op == "Conv" && window.inputs[1].shape.size() == padded.size();
+  const absl::StatusOr<Window> conv = is_conv ? WindowOf(window.node, Spatial(window.inputs[1].shape)) : Unsupported();
   for (const Axes& axes : Regroup(pad.signature->axes, pad.operands, padded)) {
-    if (SizesOn(axes, pad.operands) != padded || !AddMargins(axes, window.node)) continue;
+    if (SizesOn(axes, pad.operands) != padded || !AddMargins(axes, conv.ok() ? &*conv : nullptr, window.node)) continue;
     window.inputs[0] = {x, SizesOn(axes, 0)};
     return Equate(match.id, std::move(window));
   }
