@@ -22,10 +22,24 @@ class Recipe:
     values: dict[str, list[object]] = field(default_factory=dict)  # Inputs that are not random, for each size.
 
 
+def decoder_step(cached: int, tokens: int) -> Recipe:
+    """One token after `cached`, and then 5 after 9."""
+    return Recipe(
+        {
+            "sequence_length": (1, 5),
+            "past_sequence_length": (cached, 9),
+            "past_sequence_length + sequence_length": (cached + 1, 14),
+        },
+        tokens=tokens,
+        values={"position_ids": [[[cached]], [list(range(9, 14))] * 2]},
+    )
+
+
+SENTENCE = Recipe({"sequence_length": (128, 23)}, tokens=30522)
 IMAGE = Recipe({"num_channels": (3, 3), "height": (224, 224), "width": (224, 224)})
 
 RECIPES = {
-    "minilm": Recipe({"sequence_length": (128, 23)}, tokens=30522),
+    "minilm": SENTENCE,
     "piper": Recipe(
         {"phonemes": (41, 23)},
         tokens=130,
@@ -38,16 +52,12 @@ RECIPES = {
     "whisper_decoder": Recipe(
         {"decoder_sequence_length": (16, 5), "encoder_sequence_length": (1500, 1500)}, tokens=50257
     ),
-    "distilgpt2": Recipe(
-        {
-            "sequence_length": (1, 5),
-            "past_sequence_length": (127, 9),
-            "past_sequence_length + sequence_length": (128, 14),
-        },
-        tokens=50257,
-        values={"position_ids": [[[127]], [list(range(9, 14))] * 2]},
-    ),
+    "distilgpt2": decoder_step(cached=127, tokens=50257),
+    "smollm2": decoder_step(cached=512, tokens=49152),
+    "marco": SENTENCE,
     "efficientnet": Recipe(scale=64, offset=128),
+    "segformer": Recipe(),
+    "repvgg": Recipe(),
 }
 
 

@@ -40,6 +40,10 @@ def export_torch(repository: str, task: str, folder: Path) -> None:
     run(python_of("optimum"), "-m", "optimum.exporters.onnx", "--model", repository, "--task", task, folder)
 
 
+def export_seeded(name: str, folder: Path) -> None:
+    run(python_of("optimum"), EXPORT / "vision.py", name, folder / "model.onnx")
+
+
 def export_keras(folder: Path) -> None:
     run(python_of("tf2onnx"), EXPORT / "efficientnet.py", folder / "model.onnx")
 
@@ -65,7 +69,13 @@ SOURCES = [
         {"whisper_encoder": "encoder_model.onnx", "whisper_decoder": "decoder_model.onnx"},
     ),
     Source(partial(export_torch, "distilbert/distilgpt2", "text-generation-with-past"), {"distilgpt2": "model.onnx"}),
+    Source(partial(export_torch, "HuggingFaceTB/SmolLM2-135M", "text-generation-with-past"), {"smollm2": "model.onnx"}),
+    Source(
+        partial(export_torch, "cross-encoder/ms-marco-MiniLM-L6-v2", "text-classification"), {"marco": "model.onnx"}
+    ),
     Source(export_keras, {"efficientnet": "model.onnx"}),
+    Source(partial(export_seeded, "segformer"), {"segformer": "model.onnx"}),
+    Source(partial(export_seeded, "repvgg"), {"repvgg": "model.onnx"}),
 ]
 
 PATHS = [FOLDER / f"{name}.onnx" for source in SOURCES for name in source.files]

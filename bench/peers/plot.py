@@ -9,6 +9,7 @@ PANELS = {
     "nodes": "Nodes left",
     "transposed_bytes": "Transposed bytes left",
     "copied_bytes": "Copied bytes left",
+    "multiply_adds": "Multiply-adds left",
     "seconds": "Seconds to optimize",
 }
 MARKERS = "os^Dv"
@@ -16,7 +17,7 @@ MARKERS = "os^Dv"
 
 def plot(results: dict[str, Rows], optimizers: list[str]) -> Figure:
     """Only results that are right are drawn."""
-    figure = Figure(figsize=(11, 1.2 + 0.45 * len(results)), layout="constrained")
+    figure = Figure(figsize=(13, 1.2 + 0.45 * len(results)), layout="constrained")
     panels = figure.subplots(1, len(PANELS), sharey=True)
     for axes, (key, title) in zip(panels, PANELS.items(), strict=True):
         lines = [right_figures(rows, key) for rows in results.values()]

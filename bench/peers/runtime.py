@@ -1,10 +1,12 @@
-"""Models in ONNX Runtime: the bytes that they move, and their latency."""
+"""Models in ONNX Runtime: the bytes that they move, their multiply-adds, and their latency."""
 
 import json
+import math
 import random
 import statistics
 import time
 from pathlib import Path
+from typing import Any
 
 import onnx
 import onnxruntime
@@ -14,6 +16,7 @@ from bench.peers.inputs import Feed, feeds_for
 RANDOM = {"Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"}
 REORDERING = {"Transpose", "DepthToSpace", "SpaceToDepth"}
 COPYING = REORDERING | {"Concat", "Expand", "Gather", "GatherElements", "GatherND", "Pad", "Slice", "Split", "Tile"}
+PRODUCTS = {"Conv", "ConvInteger", "ConvTranspose", "Einsum", "Gemm", "MatMul", "MatMulInteger"}
 FEWEST_ROUNDS = 7
 
 
@@ -42,6 +45,8 @@ def start(model: onnx.ModelProto, *, optimized: bool, profile: Path | None = Non
     options.intra_op_num_threads = 1
     if profile:
         options.enable_profiling, options.profile_file_prefix = True, str(profile)
+        # The profile leaves out the shape of a weight that is packed.
+        options.add_session_config_entry("session.disable_prepacking", "1")
     return onnxruntime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
 
 
@@ -51,19 +56,38 @@ def keeps_order(transpose: onnx.NodeProto, result_shape: list[int]) -> bool:
     return long_axes == sorted(long_axes)
 
 
-def moved_bytes(model: onnx.ModelProto, profile: Path) -> dict[str, int]:
-    """What the operators that compute nothing wrote in the run that `profile` records."""
-    kernels = {f"{node.name}_kernel_time": node for node in all_nodes(model.graph) if node.op_type in COPYING}
-    transposed = copied = 0
+def multiply_adds(node: onnx.NodeProto, figures: dict[str, Any]) -> int:
+    """Of one run of a product or a convolution, of which the profile has `figures`."""
+    operands = [shape for typed in figures["input_type_shape"] for shape in typed.values()]
+    results = math.prod(*figures["output_type_shape"][0].values())
+    attributes = {attribute.name: attribute for attribute in node.attribute}
+    if node.op_type == "Einsum":
+        terms = attributes["equation"].s.decode().replace(" ", "").split("->")[0].split(",")
+        sizes: dict[str, int] = {}
+        for term, shape in zip(terms, operands, strict=True):
+            hidden = "".join(map(str, range(len(shape) - len(term.replace("...", "")))))[::-1]
+            for letter, size in zip(term.replace("...", hidden), shape, strict=True):
+                sizes[letter] = max(size, sizes.get(letter, 0))
+        return math.prod(sizes.values()) * (len(terms) - 1)
+    if node.op_type.startswith("Conv"):
+        return (math.prod(operands[0]) if node.op_type == "ConvTranspose" else results) * math.prod(operands[1][1:])
+    return results * operands[0][-2 if "transA" in attributes and attributes["transA"].i else -1]
+
+
+def work_of(model: onnx.ModelProto, profile: Path) -> dict[str, int]:
+    """In the run that `profile` records: what the operators that compute nothing wrote, and the multiply-adds."""
+    kernels = {f"{node.name}_kernel_time": node for node in all_nodes(model.graph)}
+    work = dict.fromkeys(["transposed_bytes", "copied_bytes", "multiply_adds"], 0)
     for event in json.loads(profile.read_text()):
         node = kernels.get(event["name"])
         if node is None or not (written := int(event["args"]["output_size"])):
             continue
         if node.op_type == "Transpose" and keeps_order(node, *event["args"]["output_type_shape"][0].values()):
             continue
-        copied += written
-        transposed += written if node.op_type in REORDERING else 0
-    return {"transposed_bytes": transposed, "copied_bytes": copied}
+        work["transposed_bytes"] += written if node.op_type in REORDERING else 0
+        work["copied_bytes"] += written if node.op_type in COPYING else 0
+        work["multiply_adds"] += multiply_adds(node, event["args"]) if node.op_type in PRODUCTS else 0
+    return work
 
 
 def time_run(session: onnxruntime.InferenceSession, feed: Feed) -> float:

@@ -12,17 +12,18 @@ COPY = "input again"
 MISSING = "-"
 
 
-def megabytes(digits: int) -> Callable[[float], str]:
+def millions(digits: int) -> Callable[[float], str]:
     return lambda count: f"{count / 1e6:,.{digits}f}"
 
 
 FIGURES: dict[str, tuple[str, Callable[[float], str]]] = {
     "nodes": ("Nodes", "{:,}".format),
-    "transposed_bytes": ("Transposed, MB", megabytes(2)),
-    "copied_bytes": ("Copied, MB", megabytes(2)),
-    "file_bytes": ("File, MB", megabytes(1)),
+    "transposed_bytes": ("Transposed, MB", millions(2)),
+    "copied_bytes": ("Copied, MB", millions(2)),
+    "file_bytes": ("File, MB", millions(1)),
     "seconds": ("Time to optimize, s", "{:.2f}".format),
-    "peak_bytes": ("Peak memory, MB", megabytes(0)),
+    "peak_bytes": ("Peak memory, MB", millions(0)),
+    "multiply_adds": ("Multiply-adds, millions", millions(0)),
 }
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 
 from bench.peers.inputs import Feed, feeds_for, required_inputs
-from bench.peers.runtime import all_nodes, load, moved_bytes, start
+from bench.peers.runtime import all_nodes, load, start, work_of
 
 Outputs = list[np.ndarray]  # Of all runs, one after the other.
 
@@ -92,10 +92,10 @@ def observe(path: str, model: onnx.ModelProto, feeds: list[Feed], scratch: Path)
     cut_at_spectra(model.graph)
     session = start(model, optimized=False, profile=scratch / "profile")
     outputs = session.run(None, feeds[0])
-    moved = moved_bytes(model, Path(session.end_profiling()))
+    work = work_of(model, Path(session.end_profiling()))
     for feed in feeds[1:]:
         outputs += session.run(None, feed)
-    return outputs, {"nodes": nodes, **moved, "file_bytes": stored_bytes(Path(path))}
+    return outputs, {"nodes": nodes, **work, "file_bytes": stored_bytes(Path(path))}
 
 
 def record_input(path: str, scratch: str) -> dict[str, Any]:

@@ -75,7 +75,8 @@ std::string SizeEmitter::Read(const Place& place, const std::vector<Dim>& sizes)
   if (!emitted_.contains(place.shape)) {
     Node shape = {"Shape", {place.tensor}};
     const auto [first, is_first] = first_reads_.try_emplace(place.tensor, sizes);
-    const int64_t start = std::ranges::search(place.shape, sizes).begin() - place.shape.begin();
+    const int64_t start =
+        std::search(place.shape.begin(), place.shape.end(), sizes.begin(), sizes.end()) - place.shape.begin();
     if (is_first && opset_ >= kShapeRangeSince && start < std::ssize(place.shape) && sizes != place.shape) {
       if (start > 0) shape.Set("start", start);
       shape.Set("end", start + std::ssize(sizes));

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "ir/ops/apply.h"
 #include "ir/ops/integer_products.h"
 #include "ir/ops/matrix.h"
 #include "ir/ops/numeric.h"
@@ -56,6 +57,57 @@ absl::StatusOr<Values> InferConvInteger(const Call& call) { return InferForward(
 absl::StatusOr<Values> InferQLinearConv(const Call& call) { return InferForward(call, 3, call.inputs[7]->type); }
 
 absl::StatusOr<Values> InferDeformConv(const Call& call) { return InferForward(call, 1, call.inputs[0]->type); }
+
+// A GridSample reads what each tap sees, and a Conv of one position mixes that.
+absl::StatusOr<Tensors> EvaluateDeformConv(const Call& call, const Values& outputs) {
+  RETURN_IF_ERROR(RequireFloats(call));
+  ASSIGN_OR_RETURN(const std::optional<Convolution> conv, ReadConvolution(call, 1));
+  const auto wide = [&](int index) { return Converted(TensorAt(call, index), DataType::kFloat64); };
+  const Ints dims = StaticDims(outputs[0]);
+  const Ints positions = Spatial(dims);
+  const Ints kernel = Spatial(TensorAt(call, 1).dims());
+  Ints image = TensorAt(call, 0).dims();
+  const int64_t channels = image[1];
+  const int64_t rank = std::ssize(kernel);
+  const int64_t taps = *CountElements(kernel);
+  const int64_t points = *CountElements(positions);
+  const auto groups = call.node.GetOr<int64_t>("offset_group", 1);
+  const Dim samples = Dim(dims[0]) * groups * taps * points;
+  if (groups < 1 || channels == 0 || channels % groups != 0 || taps == 0 ||
+      samples * rank != TensorAt(call, 2).size() || (call.input(4) != nullptr && samples != TensorAt(call, 4).size())) {
+    return Invalid("the offsets or the mask do not fit");
+  }
+  const std::vector<double> offsets = TensorAt(call, 2).To<double>();
+  const Ints tap_strides = StridesOf(kernel);
+  const Ints point_strides = StridesOf(positions);
+  std::vector<double> grid;
+  for (int64_t i = 0; i < samples.constant(); ++i) {
+    for (int64_t axis = rank - 1; axis >= 0; --axis) {
+      const WindowAxis& along = conv->window[axis];
+      const int64_t index = i % points / point_strides[axis] % positions[axis] * along.stride - along.pad_before +
+                            i / points % taps / tap_strides[axis] % kernel[axis] * along.dilation;
+      const double place = static_cast<double>(index) + offsets[(i / points * rank + axis) * points + i % points];
+      grid.push_back((2 * place + 1) / static_cast<double>(image[axis + 2]) - 1);
+    }
+  }
+  image[0] *= groups;
+  image[1] /= groups;
+  Ints grid_dims(rank + 2, 1);
+  grid_dims[0] = image[0];
+  grid_dims[1] = taps * points;
+  grid_dims.back() = rank;
+  ASSIGN_OR_RETURN(Tensor seen,
+                   Apply("GridSample", {wide(0).Reshaped(image), Tensor::From(DataType::kFloat64, grid_dims, grid)}));
+  if (call.input(4) != nullptr) {
+    ASSIGN_OR_RETURN(seen, Apply("Mul", {seen.Reshaped({image[0], image[1], taps * points}),
+                                         wide(4).Reshaped({image[0], 1, taps * points})}));
+  }
+  Tensors operands = {seen.Reshaped({dims[0], channels * taps, points}),
+                      wide(1).Reshaped({dims[1], conv->weights[1].constant() * taps, 1})};
+  if (call.input(3) != nullptr) operands.push_back(wide(3));
+  ASSIGN_OR_RETURN(const Tensor result, Apply("Conv", operands, {{"group", conv->groups}}));
+  return Tensors{Converted(result, outputs[0].type).Reshaped(dims)};
+}
 
 // The spatial sizes of a ConvTranspose's result, before the pads are taken off.
 absl::StatusOr<Shape> UnpaddedSizes(const Node& node, const Convolution& conv) {
@@ -211,7 +263,7 @@ absl::StatusOr<Tensors> EvaluateConvTranspose(const Call& call, const Values& ou
 constexpr Op kConvOps[] = {
     {"Conv", InferConv, EvaluateConv},
     {"ConvTranspose", InferConvTranspose, EvaluateConvTranspose},
-    {"DeformConv", InferDeformConv},
+    {"DeformConv", InferDeformConv, EvaluateDeformConv},
     {"ConvInteger", InferConvInteger, EvaluateIntegerProduct},
     {"QLinearConv", InferQLinearConv, EvaluateQLinearProduct},
 };

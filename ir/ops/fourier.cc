@@ -1,6 +1,9 @@
-// DFT and STFT. A last axis of 1 holds real numbers, and one of 2 complex ones.
+// DFT, STFT, and their windows and filters. A last axis of 1 holds real numbers, and one of 2 complex ones.
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <complex>
+#include <numbers>
 #include <utility>
 
 #include "ir/ops/apply.h"
@@ -70,9 +73,59 @@ absl::StatusOr<Values> InferWindowFunction(const Call& call) {
   return Values{{type, Shape{SymbolicScalar(*call.inputs[0])}}};
 }
 
+absl::StatusOr<Tensors> EvaluateWindowFunction(const Call& call, const Values& outputs) {
+  std::array<double, 3> terms = {0.5, 0.5, 0};
+  if (call.node.op == "BlackmanWindow") terms = {0.42, 0.5, 0.08};
+  if (call.node.op == "HammingWindow") {
+    terms = {25.0 / 46, 21.0 / 46, 0};
+    if (call.opset >= 29) terms = {call.node.GetOr("alpha", 0.54F), call.node.GetOr("beta", 0.46F), 0};
+  }
+  std::vector<double> window(StaticDims(outputs[0])[0]);
+  const int64_t period = std::ssize(window) - (call.node.GetOr<int64_t>("periodic", 1) != 0 ? 0 : 1);
+  if (period == 0 || !IsFloat(outputs[0].type)) return UndefinedResult();
+  for (size_t i = 0; i < window.size(); ++i) {
+    const double angle = 2 * std::numbers::pi * static_cast<double>(i) / static_cast<double>(period);
+    window[i] = terms[0] - terms[1] * std::cos(angle) + terms[2] * std::cos(2 * angle);
+  }
+  return Tensors{Tensor::From(outputs[0].type, {std::ssize(window)}, window)};
+}
+
 absl::StatusOr<Values> InferMelWeightMatrix(const Call& call) {
   ASSIGN_OR_RETURN(const DataType type, TypeAttribute(call.node, "output_datatype", DataType::kFloat32));
   return Values{{type, Shape{FloorDiv(SymbolicScalar(*call.inputs[1]), 2) + 1, SymbolicScalar(*call.inputs[0])}}};
+}
+
+// Each column is a triangle over three neighbours among corners that are evenly spaced in mels.
+absl::StatusOr<Tensors> EvaluateMelWeightMatrix(const Call& call, const Values& outputs) {
+  constexpr double kKneeHertz = 700;
+  constexpr double kRounding = 1e-5;
+  std::vector<double> given;  // Bins, length, rate, and the two edges.
+  for (const Value* input : call.inputs) {
+    if (!IsReal(input->type) || input->tensor->size() != 1) return Invalid("an input is not one number");
+    given.push_back(input->tensor->To<double>()[0]);
+  }
+  const Ints dims = StaticDims(outputs[0]);
+  const double low = std::log1p(given[3] / kKneeHertz);
+  const double step = (std::log1p(given[4] / kKneeHertz) - low) / (given[0] + 2);
+  Ints corners;
+  for (int64_t i = 0; i < dims[1] + 2; ++i) {
+    const double bin = (given[1] + 1) * kKneeHertz * std::expm1(low + step * static_cast<double>(i)) / given[2];
+    if (!(bin >= 0 && bin < static_cast<double>(dims[0]) && step > 0) || !IsFloat(outputs[0].type) ||
+        std::floor(bin * (1 - kRounding)) != std::floor(bin * (1 + kRounding))) {
+      return UndefinedResult();
+    }
+    corners.push_back(static_cast<int64_t>(bin));
+  }
+  std::vector<double> weights(dims[0] * dims[1]);
+  for (int64_t column = 0; column < dims[1]; ++column) {
+    const int64_t peak = corners[column + 1];
+    for (int64_t row = corners[column]; row <= corners[column + 2]; ++row) {
+      const int64_t foot = corners[row < peak ? column : column + 2];
+      weights[row * dims[1] + column] =
+          row == peak ? 1 : std::abs(static_cast<double>(row - foot) / static_cast<double>(peak - foot));
+    }
+  }
+  return Tensors{Tensor::From(outputs[0].type, dims, weights)};
 }
 
 absl::StatusOr<Values> InferDft(const Call& call) {
@@ -139,10 +192,10 @@ absl::StatusOr<Tensors> EvaluateStft(const Call& call, const Values& outputs) {
 
 constexpr Op kFourierOps[] = {
     {"DFT", InferDft, EvaluateDft},
-    {"BlackmanWindow", InferWindowFunction},
-    {"HammingWindow", InferWindowFunction},
-    {"HannWindow", InferWindowFunction},
-    {"MelWeightMatrix", InferMelWeightMatrix},
+    {"BlackmanWindow", InferWindowFunction, EvaluateWindowFunction},
+    {"HammingWindow", InferWindowFunction, EvaluateWindowFunction},
+    {"HannWindow", InferWindowFunction, EvaluateWindowFunction},
+    {"MelWeightMatrix", InferMelWeightMatrix, EvaluateMelWeightMatrix},
     {"STFT", InferStft, EvaluateStft},
 };
 

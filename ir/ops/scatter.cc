@@ -158,6 +158,28 @@ absl::StatusOr<Tensors> EvaluateScatterND(const Call& call, const Values& /*outp
   return Scatter(call, positions);
 }
 
+absl::StatusOr<Tensors> EvaluateTensorScatter(const Call& call, const Values& /*outputs*/) {
+  const Tensor& cache = *call.inputs[0]->tensor;
+  const Tensor& update = *call.inputs[1]->tensor;
+  ASSIGN_OR_RETURN(const int axis, NormalizeAxis(call.node.GetOr<int64_t>("axis", -2), cache.rank()));
+  Ints dims = cache.dims();
+  const int64_t room = std::exchange(dims[axis], update.rank() == cache.rank() ? update.dims()[axis] : 0);
+  const Value* given = call.input(2);
+  const Ints starts = given == nullptr ? Ints(dims[0]) : IsInteger(given->type) ? given->tensor->To<int64_t>() : Ints();
+  if (axis == 0 || update.dims() != dims || update.type() != cache.type() || std::ssize(starts) != dims[0])
+    return Invalid("the update does not fit the cache");
+  const bool wraps = call.node.GetOr<std::string>("mode", "linear") == "circular";
+  if (std::ranges::min(starts) < 0 || (!wraps && std::ranges::max(starts) > room - dims[axis]))
+    return Invalid("the update is written past the cache");
+  const int64_t inner = CountBetween(dims, axis + 1, dims.size());
+  Ints positions = Iota(update.size());
+  for (int64_t& position : positions) {
+    const int64_t step = starts[position / (update.size() / dims[0])] % room + position / inner % dims[axis];
+    position = (position / inner / dims[axis] * room + step % room) * inner + position % inner;
+  }
+  return Overwrite(cache, positions, update);
+}
+
 }  // namespace
 
 absl::Span<const Op> ScatterOps() {
@@ -166,7 +188,7 @@ absl::Span<const Op> ScatterOps() {
       {"GatherND", InferGatherND, EvaluateIndexedRead<SlicePositions>},
       {"ScatterElements", InferScatter, EvaluateScatterElements},
       {"Scatter", InferScatter, EvaluateScatterElements},
-      {"TensorScatter", InferLikeInput},
+      {"TensorScatter", InferLikeInput, EvaluateTensorScatter},
       {"ScatterND", InferScatter, EvaluateScatterND},
   };
   return kOps;

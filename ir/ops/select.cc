@@ -1,6 +1,7 @@
-// Operators that pick elements by value: NonZero, Compress, TopK and ReverseSequence.
+// Operators that pick elements by value: NonZero, Compress, Unique, TopK and ReverseSequence.
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <utility>
 
 #include "ir/ops/moving.h"
@@ -66,17 +67,68 @@ absl::StatusOr<Tensors> EvaluateCompress(const Call& call, const Values& outputs
   return Tensors{TakeAlongAxes(input, maps)};
 }
 
+// The indices of equal rows of `values`, which has `count` rows, in ascending order of the rows.
+template <typename T>
+std::vector<Ints> GroupRows(const std::vector<T>& values, int64_t count) {
+  const int64_t width = std::ssize(values) / count;
+  std::map<std::vector<T>, Ints> by_row;
+  for (int64_t i = 0; i < count; ++i)
+    by_row[{values.begin() + i * width, values.begin() + (i + 1) * width}].push_back(i);
+  std::vector<Ints> groups;
+  groups.reserve(by_row.size());
+  for (auto& [row, indices] : by_row) groups.push_back(std::move(indices));
+  return groups;
+}
+
+// For each result of a Unique along `axis`, the indices at which it occurs, if the input is a constant with an order.
+std::optional<std::vector<Ints>> Occurrences(const Call& call, int axis) {
+  std::optional<Tensor> input = call.inputs[0]->tensor;
+  if (!input || input->size() == 0 || (!IsReal(input->type()) && input->type() != DataType::kString)) return {};
+  if (call.node.Find("axis") == nullptr) input = input->Reshaped({input->size()});
+  Ints others = Iota(input->rank());
+  others.erase(others.begin() + axis);
+  const Tensor rows = ToLanes(*input, others);
+  const int64_t count = input->dims()[axis];
+  if (IsFloat(rows.type()) && HasNan(rows.To<double>())) return std::nullopt;
+  std::vector<Ints> groups = IsFloat(rows.type())  ? GroupRows(rows.To<double>(), count)
+                             : IsReal(rows.type()) ? GroupRows(ToWide(rows), count)
+                                                   : GroupRows(rows.strings(), count);
+  if (call.node.GetOr<int64_t>("sorted", 1) == 0) std::ranges::sort(groups);
+  return groups;
+}
+
 absl::StatusOr<Values> InferUnique(const Call& call) {
   const int64_t* given = call.node.Get<int64_t>("axis");
   std::optional<Shape> shape = call.inputs[0]->shape;
   if (given == nullptr) shape = {shape ? Product(*shape) : Dim::Unknown()};
-  const Value counts{DataType::kInt64, UnknownShape(1)};
+  Value counts{DataType::kInt64, UnknownShape(1)};
   Value inverse = counts;
   if (shape) {
     ASSIGN_OR_RETURN(const int axis, NormalizeAxis(given != nullptr ? *given : 0, shape->size()));
-    inverse.shape = {std::exchange((*shape)[axis], Dim::Unknown())};
+    if (const std::optional<std::vector<Ints>> groups = Occurrences(call, axis))
+      counts.shape = Shape{std::ssize(*groups)};
+    inverse.shape = {std::exchange((*shape)[axis], counts.shape->front())};
   }
   return Listed<Value>(call.node, {{call.inputs[0]->type, shape}, counts, inverse, counts});
+}
+
+absl::StatusOr<Tensors> EvaluateUnique(const Call& call, const Values& outputs) {
+  Tensor input = TensorAt(call, 0);
+  if (call.node.Find("axis") == nullptr) input = input.Reshaped({input.size()});
+  ASSIGN_OR_RETURN(const int axis, NormalizeAxis(call.node.GetOr<int64_t>("axis", 0), outputs[0].shape->size()));
+  Ints firsts;
+  Ints inverse(input.dims()[axis]);
+  Ints counts;
+  const std::vector<Ints> groups = *Occurrences(call, axis);
+  for (const Ints& group : groups) {
+    for (const int64_t index : group) inverse[index] = std::ssize(firsts);
+    firsts.push_back(group[0]);
+    counts.push_back(std::ssize(group));
+  }
+  std::vector<Ints> maps = IdentityMaps(input.dims());
+  maps[axis] = firsts;
+  return Listed<Tensor>(call.node, {TakeAlongAxes(input, maps), Tensor::FromInts(firsts), Tensor::FromInts(inverse),
+                                    Tensor::FromInts(counts)});
 }
 
 absl::StatusOr<int> TopKAxis(const Call& call) {
@@ -161,7 +213,7 @@ absl::Span<const Op> SelectOps() {
   static constexpr Op kOps[] = {
       {"NonZero", InferNonZero, EvaluateNonZero},
       {"Compress", InferCompress, EvaluateCompress},
-      {"Unique", InferUnique},
+      {"Unique", InferUnique, EvaluateUnique},
       {"TopK", InferTopK, EvaluateTopK},
       {"ReverseSequence", InferReverseSequence, EvaluateReverseSequence},
   };

@@ -1,5 +1,7 @@
 // Operators in which an element's position decides what it keeps: cumulative ones, and Trilu.
 #include <algorithm>
+#include <cmath>
+#include <functional>
 #include <utility>
 
 #include "ir/ops/moving.h"
@@ -30,31 +32,41 @@ absl::StatusOr<int> SummedAxis(const Call& call) {
   return NormalizeAxis(*axis, call.inputs[0]->shape->size());
 }
 
-template <typename T>
-Tensors Accumulate(const Node& node, const Tensor& input, int axis) {
+template <typename T, typename Combine>
+Tensors Accumulate(const Node& node, const Tensor& input, int axis, T neutral, Combine combine) {
   const bool exclusive = node.GetOr<int64_t>("exclusive", 0) != 0;
   const bool reverse = node.GetOr<int64_t>("reverse", 0) != 0;
   const int64_t size = input.dims()[axis];
   const int64_t inner = CountBetween(input.dims(), axis + 1, input.rank());
   std::vector<T> values = input.To<T>();
   for (int64_t line = 0; line < input.size() / size; ++line) {
-    T sum = 0;
+    T sum = neutral;
     for (int64_t i = 0; i < size; ++i) {
       T& value = values[(line / inner * size + (reverse ? size - 1 - i : i)) * inner + line % inner];
-      const T before = std::exchange(sum, i == 0 ? value : sum + value);
+      const T before = std::exchange(sum, i == 0 ? value : combine(sum, value));
       value = exclusive ? before : sum;
     }
   }
   return {Tensor::From(input.type(), input.dims(), values)};
 }
 
-absl::StatusOr<Tensors> EvaluateCumSum(const Call& call, const Values& /*outputs*/) {
+template <typename Combine, int kNeutral>
+absl::StatusOr<Tensors> EvaluateCumulative(const Call& call, const Values& /*outputs*/) {
   const Tensor& input = *call.inputs[0]->tensor;
   ASSIGN_OR_RETURN(const int axis, SummedAxis(call));
-  if (input.type() == DataType::kFloat64) return Accumulate<double>(call.node, input, axis);
-  if (IsFloat(input.type())) return Accumulate<float>(call.node, input, axis);
-  if (IsInteger(input.type())) return Accumulate<uint64_t>(call.node, input, axis);
-  return Unsupported("a sum of ", NameOf(input.type()));
+  if (input.type() == DataType::kFloat64) return Accumulate<double>(call.node, input, axis, kNeutral, Combine());
+  if (IsFloat(input.type())) return Accumulate<float>(call.node, input, axis, kNeutral, Combine());
+  if (IsInteger(input.type())) return Accumulate<uint64_t>(call.node, input, axis, kNeutral, Combine());
+  return Unsupported("a sum or product of ", NameOf(input.type()));
+}
+
+absl::StatusOr<Tensors> EvaluateLogCumSumExp(const Call& call, const Values& /*outputs*/) {
+  const Tensor& input = *call.inputs[0]->tensor;
+  ASSIGN_OR_RETURN(const int axis, NormalizeAxis(call.node.GetOr<int64_t>("axis", 0), input.rank()));
+  if (!IsFloat(input.type())) return Unsupported("a logarithm of ", NameOf(input.type()));
+  return Accumulate<double>(call.node, input, axis, 0, [](double a, double b) {
+    return std::max(a, b) + std::log1p(std::exp(a == b ? 0 : -std::abs(a - b)));
+  });
 }
 
 std::optional<Signature> DescribeCumSum(const Call& call, const Values& /*outputs*/) {
@@ -126,9 +138,9 @@ std::vector<Spelling> SpellTrilu(const Signature& signature, int64_t /*opset*/) 
 
 absl::Span<const Op> TriangularOps() {
   static constexpr Op kOps[] = {
-      {"CumSum", InferLikeInput, EvaluateCumSum, DescribeCumSum, SpellCumSum},
-      {"CumProd", InferLikeInput},
-      {"LogCumSumExp", InferLikeInput},
+      {"CumSum", InferLikeInput, EvaluateCumulative<std::plus<>, 0>, DescribeCumSum, SpellCumSum},
+      {"CumProd", InferLikeInput, EvaluateCumulative<std::multiplies<>, 1>},
+      {"LogCumSumExp", InferLikeInput, EvaluateLogCumSumExp},
       {"Trilu", InferTrilu, EvaluateTrilu, DescribeTrilu, SpellTrilu},
   };
   return kOps;

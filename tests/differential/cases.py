@@ -9,14 +9,14 @@ import numpy as np
 import onnx
 from onnx import helper
 
-from tests.differential import arithmetic, flow, layers, moves, savings, sizes, spellings, thresholds, vendors
+from tests.differential import arithmetic, attention, flow, idioms, layers, moves, savings, sizes, spellings, thresholds, vendors
 from tests.differential.builder import SYMBOLS, Builder, Draft, Unfit, Value, need, random_array
 
 Feed = dict[str, np.ndarray]
 
 STEPS = moves.STEPS | arithmetic.STEPS | layers.STEPS | flow.STEPS
 STEPS |= sizes.STEPS | spellings.STEPS | thresholds.STEPS | vendors.STEPS
-STEPS |= savings.STEPS
+STEPS |= attention.STEPS | idioms.STEPS | savings.STEPS
 OPSETS = (
     7,
     8,

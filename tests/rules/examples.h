@@ -38,6 +38,16 @@ inline constexpr Example kExamples[] = {
     {"merge-concats", true, "x: f32[2]; z: f32[3]; a = Concat(x, z, axis=0); y = Concat(a, x, axis=0)"},
     {"drop-empty-parts", true, "x: f32[2]; z: f32[0]; y = Concat(x, z, x, axis=0)"},
     {"gather-nd-as-gather", true, "x: f32[3,4]; i: i64[2,1]; y = GatherND(x, i)"},
+    {"scatter-as-copies", true, "x: f32[4,3]; u: f32[2,3]; i: i64[2,1] = [1,2]; y = ScatterND(x, i, u)"},
+    {"drop-casts-around-copies", true, "x: f16[4]; a = Cast(x, to=1); s = Slice(a, [1], [3]); y = Cast(s, to=10)"},
+    {"cancel-reshapes", true,
+     "x: f32[N]; s = Shape(x); h = Div(s, [2]); t = Concat(h, [2], axis=0); r = Reshape(x, t, allowzero=1); "
+     "a = Relu(r); y = Reshape(a, s, allowzero=1)"},
+    {"drop-unread-results", true, "x: f32[2]; a, mask = Dropout(x); y = Relu(a); return y"},
+    {"resize-by-scales", true, "x: f32[N,2]; s = Shape(x); t = Mul(s, [2,1]); y = Resize(x, _, _, t)"},
+    {"dilate-conv", false,
+     "x: f32[1,3,2]; w: f32[1,1,2] = random; t = Transpose(x, perm=[2,0,1]); c = Conv(t, w); "
+     "y = Transpose(c, perm=[1,2,0])"},
     {"fuse-arithmetic", false, "x: f32[2]; a = Mul(x, 0.1); y = Mul(a, 3.0)"},
     {"fuse-across-relu", false, "x: f32[9]; a = Mul(x, 0.1); r = Relu(a); y = Mul(r, 3.0)"},
     {"fold-into-weights", false, "x: f32[2,3]; w: f32[3,4] = random; m = MatMul(x, w); y = Mul(m, 0.1)"},

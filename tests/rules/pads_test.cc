@@ -45,6 +45,12 @@ TEST(Pads, NotIfTheImageIsCutOtherwiseOrMayBeEmpty) {
                                          kConv)));
 }
 
+TEST(Pads, FoldAtAnySizeIfTheKernelIsLongerThanThePadding) {
+  EXPECT_TRUE(Fires(kRule, "x: f32[1,1,L]; w: f32[1,1,3] = random; p = Pad(x, [0,0,1,0,0,1]); y = Conv(p, w)"));
+  EXPECT_FALSE(
+      Fires(kRule, "x: f32[1,1,L]; w: f32[1,1,3] = random; p = Pad(x, [0,0,1,0,0,1]); y = Conv(p, w, pads=[1,0])"));
+}
+
 TEST(Pads, FoldIntoAMaxPoolIfTheyCannotWin) {
   constexpr absl::string_view kPool = "MaxPool(p, kernel_shape=[3,3])";
   EXPECT_TRUE(Folds("Pad(x, [0,0,1,2,0,0,0,1], -inf)", kPool));

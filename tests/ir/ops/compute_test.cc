@@ -344,5 +344,51 @@ TEST(Compute, GivesTheShapesOfRareOperators) {
     EXPECT_EQ(Inferred(absl::StrCat("opset 29; ", test.graph)), test.expected) << test.graph;
 }
 
+TEST(Compute, Images) {
+  ExpectValues({
+      {"x: f32[1,1,2,2] = [1,2,3,4]; g: f32[1,1,2,2] = [0,0,1,-0.5]; y = GridSample(x, g)", "f32[1,1,1,2] = [2.5,1]"},
+      {R"(x: f32[1,1,1,3] = [1,2,4]; g: f32[1,1,1,2] = [1.5,0]
+          y = GridSample(x, g, padding_mode="reflection", align_corners=1))",
+       "f32[1,1,1,1] = [3]"},
+      {"opset 20; t: f32[1,2,3] = [2,0,1,0,1,0]; y = AffineGrid(t, [1,1,1,2])", "f32[1,1,2,2] = [0,0,2,0]"},
+      {"opset 18; x: f32[4,1] = [1,2,3,4]; y = CenterCropPad(x, [1,4])", "f32[1,4] = [0,2,0,0]"},
+      {"opset 18; x: f32[1,2,2] = [1,2,3,4]; y = Col2Im(x, [3], [2])", "f32[1,1,3] = [1,5,4]"},
+      {"x: f32[1,1,2] = [5,6]; i: i64[1,1,2] = [1,2]; y = MaxUnpool(x, i, kernel_shape=[2], strides=[2])",
+       "f32[1,1,4] = [0,5,6,0]"},
+      {"x: f32[1,1,2,2] = [1,2,3,4]; r: f32[1,4] = [0,0,2,1]; y = RoiAlign(x, r, [0])", "f32[1,1,1,1] = [1.5]"},
+      {"x: f32[1,1,2,2] = [1,2,3,4]; r: f32[1,5] = [0,0,0,1,1]; y = MaxRoiPool(x, r, pooled_shape=[1,2])",
+       "f32[1,1,1,2] = [3,4]"},
+      {R"(b: f32[1,3,4] = [0,0,1,1,0,0,1,0.9,5,5,6,6]; s: f32[1,1,3] = [0.5,0.9,0.1]
+          y = NonMaxSuppression(b, s, [3], [0.5]))",
+       "i64[2,3] = [0,0,1,0,0,2]"},
+      {R"(opset 19; x: f32[1,1,1,3] = [1,2,4]; w: f32[1,1,1,2] = [1,10]; o: f32[1,4,1,2] = [0,0,0.5,0,0,0,0,0.5]
+          y = DeformConv(x, w, o))",
+       "f32[1,1,1,2] = [21.5,22]"},
+  });
+}
+
+TEST(Compute, WindowsAndWholeLayers) {
+  ExpectValues({
+      {"y = HannWindow(4)", "f32[4] = [0,0.5,1,0.5]"},
+      {"y = HammingWindow(3, periodic=0)", "f32[3] = [0.08696,1,0.08696]"},
+      {"opset 29; y = HammingWindow(3, periodic=0)", "f32[3] = [0.08,1,0.08]"},
+      {"y = BlackmanWindow(4)", "f32[4] = [0,0.34,1,0.34]"},
+      {"x: f32[2,2] = [1,2,3,4]; d = Det(x); y = Reshape(d, [1])", "f32[1] = [-2]"},
+      {"opset 26; y = CumProd([1,2,3], 0, exclusive=1, reverse=1)", "i64[3] = [6,3,1]"},
+      {"opset 29; y = LogCumSumExp([0.0,0.0])", "f32[2] = [0,0.69315]"},
+      {"opset 29; y = SwiGLU([0.0,1.0], [5.0,2.0])", "f32[2] = [0,1.46212]"},
+      {"y = Unique([2,1,1,3], sorted=0)", "i64[3] = [2,1,3]"},
+      {R"(x: f32[2,2] = [1,2,3,4]; y = NegativeLogLikelihoodLoss(x, [1,0], reduction="none"))", "f32[2] = [-2,-3]"},
+      {"opset 29; x: u8[8] = [0,1,2,3,4,5,6,7]; y = Pack(x, bits=3)", "u8[3] = [136,198,250]"},
+      {R"(opset 24; c: f32[1,3,1] = [1,2,3]; u: f32[1,2,1] = [8,9]; y = TensorScatter(c, u, [2], mode="circular"))",
+       "f32[1,3,1] = [9,2,8]"},
+      {"opset 29; x: f32[1,1,2] = [1,2]; w: f32[1,1,2] = [10,1]; y, s = CausalConvWithState(x, w)",
+       "f32[1,1,2] = [1,12]"},
+      {R"(opset 29; q: f32[1,2,1] = [1,2]
+          y, s = LinearAttention(q, q, q, q_num_heads=1, kv_num_heads=1, update_rule="linear"))",
+       "f32[1,2,1] = [1,10]"},
+  });
+}
+
 }  // namespace
 }  // namespace untwist::internal
