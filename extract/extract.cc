@@ -73,11 +73,11 @@ Caveats CaveatsOf(const PricedEGraph& priced, const Plan& plan, const std::vecto
     const absl::Span<const Source::Use* const> rivals = priced.origins().ProducersOf(result);
     caveats.hazards |= priced.hazards().Of({egraph, operation, step.children, result, rivals});
     const auto is_alike = [&](const Source::Use* use) { return OperatorOf(*use->node) == operation.name(); };
-    caveats.fuses_attention |= operation.name().ends_with("Attention") && std::ranges::none_of(rivals, is_alike);
-    for (const std::string& op : priced.target().approximated) {
-      const auto has_it = [&](Id member) { return egraph.Has(member, op); };
-      if (op != operation.name() && std::ranges::any_of(egraph.Family(result), has_it)) caveats.approximated.insert(op);
-    }
+    if (std::ranges::any_of(rivals, is_alike)) continue;
+    caveats.fuses_attention |= operation.name().ends_with("Attention");
+    const bool has_tanh =
+        operation.name() == "Tanh" || operation.spelling.node.GetOr<std::string>("approximate", "") == "tanh";
+    if (has_tanh && egraph.Has("Erf")) caveats.approximated = priced.target().approximated;
   }
   return caveats;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <set>
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/match.h"
@@ -13,6 +14,7 @@
 #include "ir/ops/support.h"
 #include "ir/ops/table.h"
 #include "ir/status.h"
+#include "ir/names.h"
 
 namespace untwist::internal {
 namespace {
@@ -27,22 +29,49 @@ absl::Status CheckRange(absl::string_view what, std::optional<int64_t> value, in
                  *value < least ? least : most, ", not ", *value);
 }
 
-absl::StatusOr<Options> OptionsFor(const Request& request) {
+// The target, with the user's rules added to its own.
+absl::StatusOr<TargetFile> TargetFor(const Request& request, const Model& model) {
+  if (request.opset && (*request.opset < kOldestOpset || *request.opset > kNewestOpset)) {
+    return Invalid("the opset must be from ", kOldestOpset, " to ", kNewestOpset, ", not ", *request.opset);
+  }
+  ASSIGN_OR_RETURN(TargetFile file, FindTarget({request.target, request.cost, request.opset}, model.opset()));
+  if (request.rules.empty()) return file;
+  ASSIGN_OR_RETURN(file.rules, ReadRuleFile(request.rules, file.target.opset.value_or(model.opset()), file.rules));
+  return file;
+}
+
+absl::Status Annotate(const TargetFile& file, Model& model) {
+  const UserOperators& operators = file.rules.operators;
+  if (operators.definitions.empty() && operators.conducts.empty()) return absl::OkStatus();
+  const int64_t opset = file.target.opset.value_or(model.opset());
+  std::set<std::string> functions;  // A model's own function says what an operator is.
+  for (const Function& function : model.functions) functions.insert(function.domain + "." + function.name);
+  return EditGraphs(model, [&](Graph& graph, Whereabouts where) {
+    for (Node& node : graph.nodes) {
+      if (where.function == nullptr && !functions.contains(OperatorOf(node))) operators.Annotate(node, opset);
+    }
+    return absl::OkStatus();
+  });
+}
+
+absl::StatusOr<Options> OptionsFor(const Request& request, TargetFile file) {
   RETURN_IF_ERROR(CheckRange("folded bytes", request.max_fold_bytes, 0));
   RETURN_IF_ERROR(CheckRange("the rank", request.max_rank, 1, kMaxRank));
   RETURN_IF_ERROR(CheckRange("layouts", request.max_layouts, 1, kMostLayouts));
   RETURN_IF_ERROR(CheckRange("e-nodes", request.max_enodes, 1));
   RETURN_IF_ERROR(CheckRange("iterations", request.max_iterations, 1));
 
-  if (request.opset && (*request.opset < kOldestOpset || *request.opset > kNewestOpset)) {
-    return Invalid("the opset must be from ", kOldestOpset, " to ", kNewestOpset, ", not ", *request.opset);
-  }
   Options options;
   ASSIGN_OR_RETURN(options.time_limit, TimeLimitOf(request));
-  ASSIGN_OR_RETURN(TargetFile file, FindTarget(request.target, request.cost));
   options.costs = std::move(file.costs);
   options.target = std::move(file.target);
-  if (request.opset) options.target.opset = request.opset;
+  if (!file.rules.rules.empty() || !file.rules.operators.definitions.empty()) {
+    options.users_rules = [users = std::move(file.rules)] {
+      std::vector<Rule> rules = users.operators.Rules();
+      for (const UserRule& rule : users.rules) rules.push_back(RuleOf(rule));
+      return rules;
+    };
+  }
   for (const auto& [name, size] : request.typical) options.costs.sizes[name] = size;
   RETURN_IF_ERROR(ChooseRules(request.exact, request.skip, request.max_fold_bytes, options));
   options.max_rank = request.max_rank;
@@ -107,18 +136,6 @@ absl::StatusOr<Model> WithInterface(Model model, const Request& request) {
   return model;
 }
 
-absl::Status AddUsersRules(const std::string& path, int64_t opset, Job& job) {
-  ASSIGN_OR_RETURN(RuleFile file, ReadRuleFile(path, opset));
-  job.domains.insert(job.domains.end(), file.domains.begin(), file.domains.end());
-  job.options.has_users_rules = true;
-  job.options.rules = [own = std::move(job.options.rules), users = std::move(file.rules)](LayoutCap& cap) {
-    std::vector<Rule> rules = own(cap);
-    for (const UserRule& rule : users) rules.push_back(RuleOf(rule));
-    return rules;
-  };
-  return absl::OkStatus();
-}
-
 // ONNX Runtime's operators can be made unless the model gives their domain another meaning.
 void AddMicrosoftDomain(const Model& model, Job& job) {
   const auto is_other = [](const OpsetImport& opset) { return opset.domain == kMicrosoftDomain && opset.version != 1; };
@@ -175,10 +192,18 @@ absl::StatusOr<FixedSizes> SizesFor(const Graph& graph, const Request& request) 
   return sizes;
 }
 
+absl::StatusOr<Model> WithUsersOperators(Model model, const Request& request) {
+  ASSIGN_OR_RETURN(const TargetFile file, TargetFor(request, model));
+  RETURN_IF_ERROR(Annotate(file, model));
+  return model;
+}
+
 absl::StatusOr<Job> Job::For(Model model, const Request& request) {
   Job job = {.verifies = request.verify, .check = request.check};
-  ASSIGN_OR_RETURN(job.options, OptionsFor(request));
-  if (!request.rules.empty()) RETURN_IF_ERROR(AddUsersRules(request.rules, model.opset(), job));
+  ASSIGN_OR_RETURN(TargetFile file, TargetFor(request, model));
+  RETURN_IF_ERROR(Annotate(file, model));
+  job.domains = file.rules.domains;
+  ASSIGN_OR_RETURN(job.options, OptionsFor(request, std::move(file)));
   AddMicrosoftDomain(model, job);
   RETURN_IF_ERROR(InFileOf(model, CheckTypicalSizes(model.graph, request)));
   if (!job.options.target.approximated.empty() && !job.check.tolerance)

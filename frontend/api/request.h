@@ -25,6 +25,9 @@ absl::StatusOr<std::optional<absl::Duration>> TimeLimitOf(const Request& request
 // The sizes that `request` fixes, with every shape named.
 absl::StatusOr<FixedSizes> SizesFor(const Graph& graph, const Request& request);
 
+// `model`, knowing what the request's target and rules say of its operators.
+absl::StatusOr<Model> WithUsersOperators(Model model, const Request& request);
+
 struct Job {
   // An error names the option that is wrong, or that does not fit `model`.
   static absl::StatusOr<Job> For(Model model, const Request& request);

@@ -178,8 +178,12 @@ absl::StatusOr<Verification> VerifyFiles(const Arguments& arguments) {
   VerifyOptions options = request.check;
   options.first_name = arguments.input;
   options.second_name = arguments.output;
-  ASSIGN_OR_RETURN(const Model first, ReadModel(arguments.input));
-  ASSIGN_OR_RETURN(const Model second, ReadModel(arguments.output));
+  const auto read = [&](const std::string& path) -> absl::StatusOr<Model> {
+    ASSIGN_OR_RETURN(Model model, ReadModel(path));
+    return WithUsersOperators(std::move(model), request);
+  };
+  ASSIGN_OR_RETURN(const Model first, read(arguments.input));
+  ASSIGN_OR_RETURN(const Model second, read(arguments.output));
   ASSIGN_OR_RETURN(options.sizes, SizesFor(first.graph, request));
   const Progress progress("Verifying", arguments.quiet);
   return Verify(first, second, options);

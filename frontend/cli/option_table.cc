@@ -191,7 +191,10 @@ OptionRows OptionsOf(Arguments::Command command) {
     case Arguments::Command::kExplain:
       return Joined({SizeOptions(), SearchOptions()});
     case Arguments::Command::kVerify:
-      return Joined({SizeOptions(), CheckOptions()});
+      return Joined({SizeOptions(),
+                     CheckOptions(),
+                     {{"--target", kOne, "FILE", "Run the operators that this target defines", Set(&Request::target)},
+                      {"--rules", kOne, "FILE", "Likewise for a rule file", Set(&Request::rules)}}});
     case Arguments::Command::kExtract:
       return {{"--time-limit", kOne, "SECONDS", "Stop after this long, and not after a fixed amount of work",
                Set(&Request::time_limit)}};

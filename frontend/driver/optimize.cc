@@ -1,6 +1,7 @@
 #include "frontend/driver/optimize.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/time/clock.h"
 #include "extract/budget.h"
@@ -10,6 +11,9 @@
 #include "frontend/driver/untouchable.h"
 #include "ir/infer.h"
 #include "ir/status.h"
+#include "ir/flow/calls.h"
+#include "ir/opsets/convert.h"
+#include "absl/strings/str_replace.h"
 
 namespace untwist::internal {
 namespace {
@@ -40,10 +44,9 @@ absl::StatusOr<Optimized> SearchInRounds(const Model& model, const Options& opti
   const absl::Time start = absl::Now();
   ASSIGN_OR_RETURN(Inference inference, Infer(model));
   const CostModel costs = WithTypicalSizes(options.costs, model, inference);
-  // A body may keep its breaches, since the graph around it answers for them.
   const Target& target = options.target;
   const std::vector<Breach> fixed =
-      options.is_body ? std::vector<Breach>() : BreachesOfInterface(target, model, inference);
+      options.keeps_breaches ? std::vector<Breach>() : BreachesOfInterface(target, model, inference);
   if (!fixed.empty()) return Refusal(target, fixed, model, nullptr);
   InferredModel best = {model, std::move(inference)};
   Report report = {.target = target.name};
@@ -51,7 +54,7 @@ absl::StatusOr<Optimized> SearchInRounds(const Model& model, const Options& opti
   report.TimeOf("infer") = absl::Now() - start;
   report.kept_because = WhyUntouchable(best.model).value_or("");
 
-  const auto is_refused = [&] { return !options.is_body && !report.after.breaches.empty(); };
+  const auto is_refused = [&] { return !options.keeps_breaches && !report.after.breaches.empty(); };
   bool has_gained = false;
   for (bool goes_on = report.kept_because.empty(), fix_unspellable = false; goes_on;) {
     Round round(best, options, costs, budget, report);
@@ -70,6 +73,54 @@ absl::StatusOr<Optimized> SearchInRounds(const Model& model, const Options& opti
   return Optimized{std::move(best.model), std::move(report)};
 }
 
+// What a search did before the one of `report`.
+void AddEarlier(Report earlier, Report& report) {
+  report.before = std::move(earlier.before);
+  report.kept_because.clear();
+  report.caveats.Add(earlier.caveats);
+  report.run.iterations += earlier.run.iterations;
+  for (size_t i = 0; i < std::min(earlier.run.fired.size(), report.run.fired.size()); ++i) {
+    report.run.fired[i].second += earlier.run.fired[i].second;
+  }
+  for (const auto& [stage, time] : earlier.stages) report.TimeOf(stage) += time;
+}
+
+// Brings the model into the target's opset first. Where that lacks one of its operators, a search in the model's own
+// opset spells it out.
+absl::StatusOr<Optimized> SearchInOpset(const Model& model, Options options, SearchBudget budget) {
+  const int64_t opset = std::exchange(options.target.opset, std::nullopt).value_or(model.opset());
+  const bool inlines = !model.functions.empty() && (opset != model.opset() || options.target.HasLimits());
+  if (opset == model.opset() && !inlines) return SearchInRounds(model, options, budget);
+  const auto refuse = [&](absl::string_view cause) {
+    return Invalid("it cannot be written in opset ", opset, ":\n  ", absl::StrReplaceAll(cause, {{"\n", "\n  "}}));
+  };
+  if (const std::optional<std::string> cause = WhyUntouchable(model))
+    return opset == model.opset() ? SearchInRounds(model, options, budget) : refuse(*cause);
+
+  InferredModel input = {InlineAllCalls(model)};
+  ASSIGN_OR_RETURN(input.inference, Infer(input.model));
+  Report earlier = {Measure(input, WithTypicalSizes(options.costs, input.model, input.inference), options.target)};
+  absl::StatusOr<Model> converted = ConvertOpset(input.model, input.inference, opset);
+  if (!converted.ok()) {
+    Options lowering = options;
+    lowering.target = {.forbidden = OperatorsLackedBy(opset, input.model, input.inference),
+                       .avoided = options.target.avoided,
+                       .approximated = options.target.approximated};
+    lowering.keeps_breaches = true;
+    lowering.users_rules = nullptr;
+    lowering.inspect = nullptr;
+    ASSIGN_OR_RETURN(Optimized lowered, SearchInRounds(input.model, lowering, budget));
+    ASSIGN_OR_RETURN(const Inference inference, Infer(lowered.model));
+    converted = ConvertOpset(lowered.model, inference, opset);
+    earlier = std::move(lowered.report);
+    budget.iterations -= earlier.run.iterations;
+  }
+  if (!converted.ok()) return refuse(converted.status().message());
+  ASSIGN_OR_RETURN(Optimized result, SearchInRounds(*converted, options, budget));
+  AddEarlier(std::move(earlier), result.report);
+  return result;
+}
+
 }  // namespace
 
 absl::Duration& Report::TimeOf(const std::string& stage) {
@@ -81,9 +132,9 @@ absl::StatusOr<Optimized> Optimize(const Model& model, const Options& options) {
   const Deadline deadline(options.time_limit, options.interrupt);
   SearchBudget budget = {deadline};
   budget.iterations = options.max_iterations.value_or(budget.iterations);
-  if (options.sizes.empty()) return SearchInRounds(model, options, budget);
+  if (options.sizes.empty()) return SearchInOpset(model, options, budget);
   ASSIGN_OR_RETURN(const Model sized, WithFixedSizes(model, options.sizes));
-  return SearchInRounds(sized, options, budget);
+  return SearchInOpset(sized, options, budget);
 }
 
 }  // namespace untwist::internal

@@ -56,8 +56,11 @@ struct Options {
   // If given, it sees each search: in each round, those of bodies first.
   std::function<void(const Search&)> inspect;
 
-  bool has_users_rules = false;  // Among `rules`.
-  bool is_body = false;          // Whether the model is the body of an If, Loop or Scan.
+  // If given, they join `rules` once the model is in the target's opset.
+  std::function<std::vector<Rule>()> users_rules;
+
+  bool is_body = false;         // Whether the model is the body of an If, Loop or Scan.
+  bool keeps_breaches = false;  // Whether the caller answers for them, as the graph around a body does.
 
   // Benchmarks and tests take the optimizer apart with these.
   std::function<std::vector<Rule>(LayoutCap& cap)> rules = AllRules;

@@ -75,7 +75,9 @@ absl::StatusOr<InferredModel> Round::Run(bool fix_unspellable, SearchFunction se
 // Flattening shows work and sizes that the graph hides, so it is priced anew: a call costs what its function does, and
 // control flow at least a node more than what it runs.
 absl::Status Round::FlattenKnownFlow() {
-  std::optional<Flattened> flat = Flatten(from_.model, from_.inference);
+  const bool has_loop_to_lose = std::ranges::count(report_.after.breaches, "Loop", &Breach::op) > 0;
+  std::optional<Flattened> flat =
+      Flatten(from_.model, from_.inference, has_loop_to_lose ? Unrolling::kAll : Unrolling::kCheap);
   if (!flat) return absl::OkStatus();
   if (const std::optional<std::string> cause = WhyNotInlined(from_.model, *flat)) return NoGain(*cause);
   double cost = CostOf(flat->model, flat->inference, costs_);
@@ -90,7 +92,7 @@ absl::Status Round::FlattenKnownFlow() {
 void Round::OptimizeBodies(SearchFunction search_body) {
   Options options = options_;
   options.costs = costs_;
-  options.is_body = true;
+  options.is_body = options.keeps_breaches = true;
   const auto optimize = [&](const Model& body) -> std::optional<Model> {
     if (budget_.deadline.HasPassed()) {
       body_gaps_ = kForbidden;
@@ -118,7 +120,7 @@ egraph::RunReport Round::Saturate(bool fix_unspellable) {
   const auto& [model, inference] = searched();
   LoadOptions load = {{model.opset(), options_.max_rank.value_or(DefaultMaxRank(inference)), options_.composes}};
   load.fix_unspellable = fix_unspellable;
-  load.notes_shapes = options_.has_users_rules;
+  load.notes_shapes = options_.users_rules != nullptr;
   load.is_body = options_.is_body;
   SetWishes(options_.target, costs_, load.language);
   for (const Breach& breach : report_.after.breaches) load.language.spelled_out.insert(breach.op);
@@ -129,7 +131,9 @@ egraph::RunReport Round::Saturate(bool fix_unspellable) {
   LayoutCap cap = {.most = options_.max_layouts, .tries_every_place = starts_small};
   const egraph::Limits limits = {options_.max_enodes.value_or(100 * model.graph.nodes.size() + 100'000),
                                  budget_.iterations, budget_.deadline.TimeLeft(), options_.interrupt};
-  egraph::RunReport run = egraph::Run(egraph, options_.rules(cap), limits);
+  std::vector<Rule> rules = options_.rules(cap);
+  if (options_.users_rules) std::ranges::move(options_.users_rules(), std::back_inserter(rules));
+  egraph::RunReport run = egraph::Run(egraph, rules, limits);
   const size_t iterations = std::max(run.iterations, body_iterations_);
   budget_.iterations -= iterations;
 

@@ -84,58 +84,62 @@ void ReadWishes(Fields& fields, TargetFile& file) {
   AddEach(fields, "keep_whole", file.costs.whole, ReadPattern);
 }
 
-class TargetReader {
- public:
-  // The default cost model yields to one that the target names.
-  TargetReader(CostModel costs, bool is_default) : file_{.costs = std::move(costs)}, is_default_(is_default) {}
-
-  absl::StatusOr<TargetFile> Read(const std::string& name) && {
-    RETURN_IF_ERROR(Add(name, {}, 0));
-    file_.target.name = name;
-    return std::move(file_);
-  }
-
- private:
-  absl::Status Add(const std::string& name, const std::filesystem::path& folder, int depth) {
-    const std::map<std::string, std::string> built_in = BuiltInTargets();
-    if (built_in.contains(name)) return AddText(built_in.at(name), folder, depth);
-    const std::filesystem::path path = folder / name;
-    const absl::StatusOr<MappedFile> file = MapFile(path.string());
-    if (!file.ok()) {
-      const auto key = [](std::string* out, const auto& entry) { *out += entry.first; };
-      return Invalid(path.string(), ": ", file.status().message(), " (a target is ", absl::StrJoin(built_in, ", ", key),
-                     " or a file)");
-    }
-    return At(path.string(), AddText(file->bytes, path.parent_path(), depth));
-  }
-
-  absl::Status AddText(absl::string_view text, const std::filesystem::path& folder, int depth) {
-    RETURN_IF_ERROR(CheckHasContents(text));
-    ASSIGN_OR_RETURN(const Json json, ParseJson(text));
-    RETURN_IF_ERROR(CheckVersion(json, kTargetVersion));
-    Fields fields(json);
-    fields.Require("version");
-    fields.Use("version");
-    fields.Use("$schema");
-    std::optional<std::string> base;
-    fields.Read("base", base, ReadText);
-    if (base && depth == kMostBases) return Invalid("its bases form a cycle, or are more than ", kMostBases);
-    if (base) RETURN_IF_ERROR(Add(*base, folder, depth + 1));
-    fields.Read("cost", file_.costs, [&](const Json& cost) { return WithCosts(file_.costs, cost, is_default_); });
-    ReadLimits(fields, file_.target);
-    ReadWishes(fields, file_);
-    return fields.Finish();
-  }
-
-  TargetFile file_;
-  bool is_default_;
+// One file of a target.
+struct Layer {
+  std::string path;  // Or the name of a built-in target.
+  Json json;
 };
+
+absl::StatusOr<Json> ParseLayer(absl::string_view text) {
+  RETURN_IF_ERROR(CheckHasContents(text));
+  ASSIGN_OR_RETURN(Json json, ParseJson(text));
+  RETURN_IF_ERROR(CheckVersion(json, kTargetVersion));
+  return json;
+}
+
+// The target and its bases, the last base first. A base is found from the folder of the file that names it.
+absl::StatusOr<std::vector<Layer>> ReadLayers(std::string name) {
+  const std::map<std::string, std::string> built_in = BuiltInTargets();
+  std::vector<Layer> layers;
+  for (std::filesystem::path folder; layers.size() <= kMostBases;) {
+    const std::string path = built_in.contains(name) ? name : (folder / name).string();
+    absl::StatusOr<Json> json = built_in.contains(name) ? ParseLayer(built_in.at(name)) : ParseFile(path, ParseLayer);
+    if (std::error_code ignored; !json.ok() && !std::filesystem::exists(path, ignored)) {
+      const auto key = [](std::string* out, const auto& entry) { *out += entry.first; };
+      return Invalid(json.status().message(), " (a target is ", absl::StrJoin(built_in, ", ", key), " or a file)");
+    }
+    RETURN_IF_ERROR(json.status());
+    const Json* base = layers.insert(layers.begin(), {path, *std::move(json)})->json.Find("base");
+    if (base == nullptr || base->As<std::string>() == nullptr) return layers;
+    name = *base->As<std::string>();
+    folder = std::filesystem::path(path).parent_path();
+  }
+  return Invalid(layers.back().path, ": its bases form a cycle, or are more than ", kMostBases);
+}
 
 }  // namespace
 
-absl::StatusOr<TargetFile> FindTarget(const std::string& name_or_path, const std::string& cost) {
-  ASSIGN_OR_RETURN(CostModel costs, FindCostModel(cost));
-  return TargetReader(std::move(costs), cost == "cpu").Read(name_or_path);
+absl::StatusOr<TargetFile> FindTarget(const TargetChoice& choice, int64_t model_opset) {
+  ASSIGN_OR_RETURN(CostModel costs, FindCostModel(choice.cost));
+  ASSIGN_OR_RETURN(const std::vector<Layer> layers, ReadLayers(choice.name));
+  TargetFile file = {{.name = choice.name}, std::move(costs)};
+  std::vector<Fields> all;
+  for (const Layer& layer : layers) ReadLimits(all.emplace_back(layer.json), file.target);
+  if (choice.opset) file.target.opset = choice.opset;
+  for (size_t i = 0; i < layers.size(); ++i) {
+    Fields& fields = all[i];
+    std::string base;
+    fields.Require("version");
+    fields.Use("version");
+    fields.Use("$schema");
+    fields.Read("base", base, ReadText);
+    // The default cost model yields to one that the target names.
+    fields.Read("cost", file.costs, [&](const Json& cost) { return WithCosts(file.costs, cost, choice.cost == "cpu"); });
+    ReadWishes(fields, file);
+    AddRules(fields, file.target.opset.value_or(model_opset), file.rules);
+    RETURN_IF_ERROR(At(layers[i].path, fields.Finish()));
+  }
+  return file;
 }
 
 }  // namespace untwist::internal

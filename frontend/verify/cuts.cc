@@ -10,6 +10,7 @@
 #include "ir/declared.h"
 #include "ir/names.h"
 #include "ir/ops/support.h"
+#include "ir/opsets/passage.h"
 
 namespace untwist::internal {
 namespace {

@@ -11,6 +11,9 @@
 #include "ir/ops/table.h"
 #include "ir/opsets/ir_version.h"
 #include "ir/opsets/passage.h"
+#include "absl/strings/str_split.h"
+#include "ir/ops/schema_rows.h"
+#include "absl/container/flat_hash_map.h"
 
 namespace untwist::internal {
 namespace {
@@ -197,11 +200,22 @@ absl::StatusOr<Model> ConvertOpset(const Model& model, const Inference& inferenc
   return result;
 }
 
-std::optional<std::string> WhyNotIn(const Node& node, const Inference& inference, int64_t from, int64_t to) {
-  NamePool names(Graph{.nodes = {{.outputs = node.inputs}, {.outputs = node.outputs}}});
-  Arrivals out = {inference, names, to};
-  const absl::Status status = ConvertNode(node, from, out);
-  return status.ok() ? std::nullopt : std::optional(std::string(status.message()));
+std::set<std::string> OperatorsLackedBy(int64_t opset, const Model& model, const Inference& inference) {
+  NamePool names(model.graph);
+  Arrivals out = {inference, names, opset};
+  absl::flat_hash_map<std::string, bool> converts;
+  for (const int index : inference.order) {
+    const Node& node = model.graph.nodes[index];
+    if (inference.live[index])
+      converts.try_emplace(node.op, true).first->second &= ConvertNode(node, model.opset(), out).ok();
+  }
+  std::set<std::string> lacked;
+  for (const SchemaRow& row : StandardSchemaRows()) {
+    for (const std::string& op : std::vector<std::string>(absl::StrSplit(row.ops, ' '))) {
+      if (StandardSchema(op)->ArityIn(opset) == nullptr && !converts[op]) lacked.insert(op);
+    }
+  }
+  return lacked;
 }
 
 }  // namespace untwist::internal

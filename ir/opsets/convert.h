@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
+#include <set>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -16,8 +16,7 @@ namespace untwist::internal {
 // with a line for each node in the way.
 absl::StatusOr<Model> ConvertOpset(const Model& model, const Inference& inference, int64_t opset);
 
-// Why `node`, of opset `from`, cannot be written in `to`, leaving its bodies aside. Nothing if it can. `inference` has
-// what is known of its inputs and results.
-std::optional<std::string> WhyNotIn(const Node& node, const Inference& inference, int64_t from, int64_t to);
+// The standard operators that `opset` lacks, but for those that `model` has only in uses that can be converted.
+std::set<std::string> OperatorsLackedBy(int64_t opset, const Model& model, const Inference& inference);
 
 }  // namespace untwist::internal

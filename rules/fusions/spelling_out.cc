@@ -236,14 +236,12 @@ Equations SpellingsOut() {
     all.push_back(OnRequest(equation));
   }
 
-  // These are no equalities: the sides differ by up to 0.0004 and 0.0005.
-  for (const char* text :
-       {"Erf(x) = Tanh((x + x * x * x * 0.08943) * 1.1283791670955126)", "Gelu(x) = Gelu(x, approximate='tanh')"}) {
-    const auto is_allowed = [](Match& match) {
-      return IsFloat(match.type()) && match.egraph.analysis().options().approximated.contains(match.operation().name());
-    };
-    all.push_back(OnRequest(Equation("approximate", text).If(is_allowed).Rounds()));
-  }
+  // This is no equality: the sides differ by up to 0.0004.
+  const auto is_allowed = [](Match& match) {
+    return IsFloat(match.type()) && match.egraph.analysis().options().approximated.contains("Erf");
+  };
+  all.push_back(OnRequest(
+      Equation("approximate", "Erf(x) = Tanh((x + x * x * x * 0.08943) * 1.1283791670955126)").If(is_allowed).Rounds()));
   return all;
 }
 

@@ -8,6 +8,7 @@
 #include "ir/ops/window.h"
 #include "rules/algebra/quantized.h"
 #include "rules/equations.h"
+#include "ir/status.h"
 
 namespace untwist::internal {
 namespace {

@@ -21,6 +21,7 @@ from tests.differential.shrink import shrink
 from tests.differential.sizes import declare_as_traced
 
 BUILD = Path(__file__).parents[2] / "build"
+VERDICTS = ("changed", "unchanged", "refused", "skipped", "failed")
 
 
 @dataclass
@@ -82,7 +83,9 @@ def try_seed(seed: int, program: Path, failures: Path | None) -> Outcome:
             report = check(case, runs, program, Path(folder))
     except Fault as fault:
         message = explain(case, fault, program, failures / str(seed)) if failures else str(fault)
-        return Outcome("failed", message=f"{message} [opset {opset}, {', '.join(case.kinds)}]")
+        return Outcome("failed", message=f"{message} [opset {opset}, {case.target}, {', '.join(case.kinds)}]")
+    if report is None:
+        return Outcome("refused")
     return Outcome("unchanged" if report["unchanged"] else "changed", report["rules"], opset=opset)
 
 
@@ -132,12 +135,12 @@ def main() -> int:
     pool.shutdown()
 
     print("Graphs in which each rule fired:", ", ".join(f"{rule} {count}" for rule, count in fired.most_common()))
-    print(", ".join(f"{verdicts[verdict]} {verdict}" for verdict in ("changed", "unchanged", "skipped", "failed")))
+    print(", ".join(f"{verdicts[verdict]} {verdict}" for verdict in VERDICTS))
     # Nine graphs in ten change, so this is no chance.
     idle = sorted(opset for opset, seen in by_opset.items() if seen["unchanged"] >= 12 + seen["changed"])
     if idle:
         print(f"Few graphs changed at the opsets {idle}")
-    return 1 if verdicts["failed"] or idle or not verdicts["changed"] else 0
+    return 1 if verdicts["failed"] or idle or verdicts["changed"] <= 3 * verdicts["refused"] else 0
 
 
 if __name__ == "__main__":

@@ -127,7 +127,9 @@ class Layer:
             self.op("Reshape", z, self.op("Concat", self.ints(-1), n, axis=0))
             for z, n in zip((x, y), last, strict=True)
         ]
-        shape = self.op("Concat", self.ints(-1, self.sizes["h"]), self.part(last[0], 0, 1), self.part(last[1], 1, 2), axis=0)
+        shape = self.op(
+            "Concat", self.ints(-1, self.sizes["h"]), self.part(last[0], 0, 1), self.part(last[1], 1, 2), axis=0
+        )
         return self.op("Reshape", self.op("MatMul", *flat), shape)
 
     def spelled(self) -> list[str]:

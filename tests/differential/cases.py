@@ -9,14 +9,28 @@ import numpy as np
 import onnx
 from onnx import helper
 
-from tests.differential import arithmetic, attention, flow, idioms, layers, moves, savings, sizes, spellings, thresholds, vendors
+from tests.differential import (
+    arithmetic,
+    attention,
+    flow,
+    idioms,
+    layers,
+    maps,
+    moves,
+    savings,
+    sizes,
+    spellings,
+    thresholds,
+    vendors,
+)
 from tests.differential.builder import SYMBOLS, Builder, Draft, Unfit, Value, need, random_array
+from tests.differential.targets import Target, draw_target
 
 Feed = dict[str, np.ndarray]
 
 STEPS = moves.STEPS | arithmetic.STEPS | layers.STEPS | flow.STEPS
 STEPS |= sizes.STEPS | spellings.STEPS | thresholds.STEPS | vendors.STEPS
-STEPS |= attention.STEPS | idioms.STEPS | savings.STEPS
+STEPS |= maps.STEPS | idioms.STEPS | savings.STEPS
 OPSETS = (
     7,
     8,
@@ -62,6 +76,7 @@ class Case:
     sample: Feed  # What an exporter may have traced it with.
     flags: list[str]
     costs: dict[str, Any] | None  # A cost file.
+    target: Target
     rounded: set[str]  # The values whose last digits may change.
     kinds: list[str]  # The steps that were drawn, and what is misstated.
 
@@ -114,7 +129,7 @@ def model_of(b: Builder) -> onnx.ModelProto:
     computed = {name for node in b.nodes for name in node.output}
     read = {name for node in b.nodes for name in node.input}
     wanted = [value for value in b.values[1:-1] if b.chance(0.1 if value.name in read else 0.9)]
-    outputs = {x.name: x.declared() for x in [*wanted, b.values[-1], *b.last_words] if x.name in computed}
+    outputs = {x.name: x.declared() for x in [*wanted, *b.values[-1:], *b.last_words] if x.name in computed}
     graph = b.graph(b.draft.inputs, list(outputs.values()))
     opsets = [helper.make_opsetid("", b.opset)]
     version = max(helper.find_min_ir_version_for(opsets), 8 if b.draft.functions else 4)
@@ -154,9 +169,14 @@ def draw(rng: random.Random) -> Case:
     numbers = np.random.default_rng(rng.getrandbits(64))
     draft = Draft(rng, numbers, rng.choice(OPSETS), rng.random() < 0.15, rng.random() < 0.15, 9000 if large else 1500)
     b = Builder(draft)
-    add_start(b, large)
-    kinds = [add_step(b) for _ in range(b.pick(1, 2, 2, 3, 3, 4, 5, 7))]
-    model = model_of(b)
+    if draft.opset >= 23 and not draft.wild and not draft.exact and b.chance(0.2):
+        target, kinds = attention.add_layer(b), ["attention"]
+        model = model_of(b)
+    else:
+        add_start(b, large)
+        kinds = [add_step(b) for _ in range(b.pick(1, 2, 2, 3, 3, 4, 5, 7))]
+        model = model_of(b)
+        target = draw_target(rng, model, not draft.wild)
 
     flags = ["--exact"] if draft.exact else []
     symbols = sorted({dim.dim_param for dim in sizes.dims_of(draft.inputs)} - {""})
@@ -183,4 +203,4 @@ def draw(rng: random.Random) -> Case:
     costs = random_costs(rng, model) if b.chance(0.55) else None
     if not costs and b.chance(0.5):
         flags += ["--cost", "bytes"]
-    return Case(model, feeds, sample, flags, costs, draft.rounded, kinds)
+    return Case(model, feeds, sample, flags, costs, target, draft.rounded, kinds)

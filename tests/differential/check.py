@@ -13,6 +13,7 @@ import onnxruntime
 
 from tests.differential.cases import Case, Feed
 from tests.differential.runtime_faults import faulty_optimizers, is_quantized, is_suspect, misdeclares, runtime_is_wrong
+from tests.differential.targets import breach, may_refuse
 
 # By bytes of the element type: the error allowed, as a share of the largest value that the graph computes.
 TOLERANCES = {2: 1e-2, 4: 1e-4, 8: 1e-4}
@@ -126,19 +127,23 @@ def write(case: Case, folder: Path) -> list[str]:
     """Returns the arguments that optimize it."""
     onnx.save(case.model, folder / "in.onnx")
     arguments = ["optimize", str(folder / "in.onnx"), "-o", str(folder / "out.onnx"), *case.flags]
+    (folder / "target.json").write_text(json.dumps(case.target))
+    arguments += ["--target", str(folder / "target.json")]
     if case.costs:
         (folder / "costs.json").write_text(json.dumps(case.costs))
         arguments += ["--cost", str(folder / "costs.json")]
     return arguments
 
 
-def check(case: Case, runs: list[Run], program: Path, folder: Path) -> dict[str, Any]:
-    """Returns the optimizer's report, or raises a Fault."""
+def check(case: Case, runs: list[Run], program: Path, folder: Path) -> dict[str, Any] | None:
+    """Returns the optimizer's report, or None if there is no result to judge, or raises a Fault."""
     command = [str(program), *write(case, folder), "--report", str(folder / "report.json")]
     try:
         done = subprocess.run(command, capture_output=True, text=True, timeout=SECONDS_TO_HANG)
     except subprocess.TimeoutExpired as error:
         raise Fault("hang", error) from error
+    if done.returncode == 2 and may_refuse(case.target, done.stderr):
+        return None
     if done.returncode != 0:
         raise Fault(f"exit {done.returncode}", done.stderr)
     report = json.loads((folder / "report.json").read_text())
@@ -147,13 +152,21 @@ def check(case: Case, runs: list[Run], program: Path, folder: Path) -> dict[str,
     if report["stop_reason"] != "saturated" and "--max-iterations" not in case.flags:
         raise Fault("no fixpoint", report["stop_reason"])
     result = onnx.load(folder / "out.onnx")
+    if cause := breach(case.target, result):
+        raise Fault("breach", cause)
     if result == case.model:
         return report
     try:
         onnx.checker.check_model(result, full_check=True)
     except Exception as error:
         raise Fault("invalid", error) from error
-    check_runs(case, result, runs, optimized=False)
+    try:
+        check_runs(case, result, runs, optimized=False)
+    except Fault as fault:
+        # The runtime has kernels for fewer types than the standard allows, above all in old opsets.
+        if fault.kind == "does not run (NotImplemented)" and case.target.keys() & {"opset", "forbid"}:
+            return None
+        raise
     runs = [run for run in runs if not misdeclares(result, run.outputs)]
     try:
         check_runs(case, result, runs, optimized=True)

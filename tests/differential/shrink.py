@@ -43,6 +43,8 @@ def smaller(case: Case) -> Iterator[Case]:
         yield replace(case, feeds=[feed])
     if case.costs:
         yield replace(case, costs=None)
+    for key in sorted(case.target.keys() - {"version"}):
+        yield replace(case, target={name: value for name, value in case.target.items() if name != key})
     for i in range(len(graph.output) if len(graph.output) > 1 else 0):
         yield pruned(case, [*graph.output[:i], *graph.output[i + 1 :]])
     if graph.value_info:
@@ -68,7 +70,8 @@ def smaller(case: Case) -> Iterator[Case]:
 def shrink(case: Case, fails: Callable[[Case], bool]) -> Case:
     def weight(case: Case) -> int:
         graph = case.model.graph
-        return len(graph.node) + len(graph.output) + bool(graph.value_info) + len(case.feeds) + bool(case.costs)
+        options = len(case.feeds) + bool(case.costs) + len(case.target)
+        return len(graph.node) + len(graph.output) + bool(graph.value_info) + options
 
     while found := next((less for less in smaller(case) if weight(less) < weight(case) and fails(less)), None):
         case = found

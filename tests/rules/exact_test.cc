@@ -12,12 +12,15 @@ namespace untwist::internal {
 namespace {
 
 TEST(Exact, DropsEachRuleThatChangesTheArithmetic) {
-  std::set<std::string> shown = {"spell-out", "spell-out-exactly", "approximate"};  // In spelling_out_test.cc.
+  std::set<std::string> shown;
   for (const auto& [rule, is_exact, text] : kExamples) {
     EXPECT_TRUE(Fires(rule, text)) << rule;
     EXPECT_EQ(Fires(rule, text, {.rules = ExactRules}), is_exact) << rule;
     shown.insert(rule);
   }
+  // These wait for a target that asks, and have tests of their own.
+  shown.insert({"spell-out", "spell-out-exactly", "approximate", "fuse-attention", "fuse-rotary-embedding",
+                "spell-out-attention", "narrow-indices"});
   LayoutCap cap;
   for (const Rule& rule : AllRules(cap)) EXPECT_TRUE(shown.contains(rule.name)) << rule.name << " has no example";
 }
