@@ -12,8 +12,8 @@ Equations SpellingsOut();  // fusions/spelling_out.cc
 Equations Products();      // weights/products.cc
 Equations Pads();          // weights/pads.cc
 Equations Einsums();       // layout/einsum.cc
-Equations Casts();        // algebra/detours.cc
-Equations Operands();     // algebra/operands.cc
-Equations Dilations();    // layout/dilations.cc
+Equations Casts();         // algebra/detours.cc
+Equations Operands();      // algebra/operands.cc
+Equations Dilations();     // layout/dilations.cc
 
 }  // namespace untwist::internal

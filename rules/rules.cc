@@ -11,8 +11,8 @@ namespace {
 
 std::map<std::string, Equations> EquationsByRule() {
   std::map<std::string, Equations> rules;
-  for (const Equations& theme :
-       {NoOps(), Merges(), Casts(), Operands(), Dilations(), Definitions(), SpellingsOut(), Products(), Pads(), Einsums()}) {
+  for (const Equations& theme : {NoOps(), Merges(), Casts(), Operands(), Dilations(), Definitions(), SpellingsOut(),
+                                 Products(), Pads(), Einsums()}) {
     for (const Equation& equation : theme) rules[equation.name].push_back(equation);
   }
   return rules;
@@ -21,7 +21,8 @@ std::map<std::string, Equations> EquationsByRule() {
 std::vector<Rule> BuiltInRules(LayoutCap& cap, bool may_round) {
   std::vector<Rule> rules = {ComposeViews(), MoveViews(cap, may_round), FoldConstants(),
                              DropExpands(),  MergeSelections(),         MergeConcats()};
-  rules.insert(rules.end(), {MoveSelections(), MergeCrops(), SliceRanges(), DropZeroStates(), ScatterAsCopies(), CancelReshapes()});
+  rules.insert(rules.end(),
+               {MoveSelections(), MergeCrops(), SliceRanges(), DropZeroStates(), ScatterAsCopies(), CancelReshapes()});
   static const auto& equations = *new auto(EquationsByRule());
   for (const auto& [name, rule] : equations) {
     if (may_round || rule[0].rounding == Rounding::kSame) rules.push_back(RuleOf({std::shared_ptr<void>(), &rule}));

@@ -82,7 +82,7 @@ constexpr std::pair<absl::string_view, bool (*)(const Newcomer&)> kConditions[] 
     {"AveragePool", HasEvenPads},
     {"Attention|com.microsoft.MultiHeadAttention", HasMaskForEachQuery},
     {"Attention|com.microsoft.MultiHeadAttention|RotaryEmbedding|RMSNormalization|PRelu", IsOfCommonFloats},
-{"Clip", HasClipKernel},
+    {"Clip", HasClipKernel},
 };
 
 }  // namespace

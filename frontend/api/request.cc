@@ -11,10 +11,10 @@
 #include "frontend/formats/json/walk.h"
 #include "frontend/formats/rule_file.h"
 #include "frontend/formats/target_file.h"
+#include "ir/names.h"
 #include "ir/ops/support.h"
 #include "ir/ops/table.h"
 #include "ir/status.h"
-#include "ir/names.h"
 
 namespace untwist::internal {
 namespace {

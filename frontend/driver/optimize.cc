@@ -3,17 +3,17 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/str_replace.h"
 #include "absl/time/clock.h"
 #include "extract/budget.h"
 #include "extract/target/graph_cost.h"
 #include "frontend/driver/refusal.h"
 #include "frontend/driver/round.h"
 #include "frontend/driver/untouchable.h"
-#include "ir/infer.h"
-#include "ir/status.h"
 #include "ir/flow/calls.h"
+#include "ir/infer.h"
 #include "ir/opsets/convert.h"
-#include "absl/strings/str_replace.h"
+#include "ir/status.h"
 
 namespace untwist::internal {
 namespace {

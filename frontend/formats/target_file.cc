@@ -134,7 +134,8 @@ absl::StatusOr<TargetFile> FindTarget(const TargetChoice& choice, int64_t model_
     fields.Use("$schema");
     fields.Read("base", base, ReadText);
     // The default cost model yields to one that the target names.
-    fields.Read("cost", file.costs, [&](const Json& cost) { return WithCosts(file.costs, cost, choice.cost == "cpu"); });
+    fields.Read("cost", file.costs,
+                [&](const Json& cost) { return WithCosts(file.costs, cost, choice.cost == "cpu"); });
     ReadWishes(fields, file);
     AddRules(fields, file.target.opset.value_or(model_opset), file.rules);
     RETURN_IF_ERROR(At(layers[i].path, fields.Finish()));

@@ -1,8 +1,8 @@
 // Targets in JSON files. docs/targets.md has the format.
 #pragma once
 
-#include <string>
 #include <optional>
+#include <string>
 
 #include "absl/status/statusor.h"
 #include "extract/target/cost_model.h"

@@ -4,16 +4,16 @@
 #include <memory>
 #include <utility>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "ir/flow/body.h"
 #include "ir/ops/schema.h"
+#include "ir/ops/schema_rows.h"
 #include "ir/ops/table.h"
 #include "ir/opsets/ir_version.h"
 #include "ir/opsets/passage.h"
-#include "absl/strings/str_split.h"
-#include "ir/ops/schema_rows.h"
-#include "absl/container/flat_hash_map.h"
 
 namespace untwist::internal {
 namespace {

@@ -240,8 +240,9 @@ Equations SpellingsOut() {
   const auto is_allowed = [](Match& match) {
     return IsFloat(match.type()) && match.egraph.analysis().options().approximated.contains("Erf");
   };
-  all.push_back(OnRequest(
-      Equation("approximate", "Erf(x) = Tanh((x + x * x * x * 0.08943) * 1.1283791670955126)").If(is_allowed).Rounds()));
+  all.push_back(OnRequest(Equation("approximate", "Erf(x) = Tanh((x + x * x * x * 0.08943) * 1.1283791670955126)")
+                              .If(is_allowed)
+                              .Rounds()));
   return all;
 }
 

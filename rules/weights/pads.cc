@@ -6,9 +6,9 @@
 
 #include "ir/attributes.h"
 #include "ir/ops/window.h"
+#include "ir/status.h"
 #include "rules/algebra/quantized.h"
 #include "rules/equations.h"
-#include "ir/status.h"
 
 namespace untwist::internal {
 namespace {

@@ -45,13 +45,15 @@ TEST(AddMaps, AnAdapterJoinsItsWeight) {
 }
 
 TEST(AddMaps, NotWhereTheWindowsDiffer) {
-  EXPECT_FALSE(OnImage("add-maps", "p = Conv(x, wide, pads=[2,2,0,0]); q = Conv(x, wide, pads=[1,1,1,1]); y = Add(p, q)"));
+  EXPECT_FALSE(
+      OnImage("add-maps", "p = Conv(x, wide, pads=[2,2,0,0]); q = Conv(x, wide, pads=[1,1,1,1]); y = Add(p, q)"));
   EXPECT_FALSE(OnImage("add-maps", "p = Conv(x, wide, pads=[1,1,1,1]); r = Relu(x); y = Add(p, r)"));
 }
 
 TEST(DistributeMaps, OverChannelsAlone) {
-  EXPECT_TRUE(OnImage("distribute-maps", "z: f32[N,1,6,6]; w: f32[2,5,3,3] = random; j = Concat(x, z, axis=1); "
-                                         "y = Conv(j, w, pads=[1,1,1,1])"));
+  EXPECT_TRUE(OnImage("distribute-maps",
+                      "z: f32[N,1,6,6]; w: f32[2,5,3,3] = random; j = Concat(x, z, axis=1); "
+                      "y = Conv(j, w, pads=[1,1,1,1])"));
   EXPECT_FALSE(OnImage("distribute-maps", "r = Relu(x); j = Concat(x, r, axis=2); y = Conv(j, wide)"));
 }
 
@@ -80,14 +82,16 @@ TEST(CommuteMaps, NotWithWhatMixesChannelsOrLosesABias) {
 
 TEST(FoldBeforeProduct, AlongTheAxisThatIsSummedOver) {
   constexpr absl::string_view kGiven = "x: f32[4,4]; w: f32[4,3] = random; ";
-  EXPECT_TRUE(Fires("fold-before-product", absl::StrCat(kGiven, "s: f32[4] = random; a = Mul(x, s); y = MatMul(a, w)")));
+  EXPECT_TRUE(
+      Fires("fold-before-product", absl::StrCat(kGiven, "s: f32[4] = random; a = Mul(x, s); y = MatMul(a, w)")));
   EXPECT_FALSE(
       Fires("fold-before-product", absl::StrCat(kGiven, "s: f32[4,1] = random; a = Mul(x, s); y = MatMul(a, w)")));
 }
 
 TEST(ConvolvePatches, OfEqualSides) {
-  EXPECT_EQ(OptimizedOps("x: f32[N,3,4,4]; w: f32[2,12,1,1] = random; s = SpaceToDepth(x, blocksize=2); y = Conv(s, w)"),
-            "Conv");
+  EXPECT_EQ(
+      OptimizedOps("x: f32[N,3,4,4]; w: f32[2,12,1,1] = random; s = SpaceToDepth(x, blocksize=2); y = Conv(s, w)"),
+      "Conv");
   EXPECT_FALSE(Fires("convolve-patches",
                      "x: f32[1,4,4,4]; w: f32[2,1,1,1] = random; s = DepthToSpace(x, blocksize=2); y = Conv(s, w)"));
 }
