@@ -15,6 +15,10 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SCHEMA = jsonschema.Draft202012Validator(json.loads((ROOT / "docs/graph.schema.json").read_text()))
 
 
+def commented_json(path):
+    return json.loads(re.sub(r"(?m)(^|\s)//.*", "", path.read_text()))
+
+
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
@@ -38,7 +42,7 @@ def test_links_lead_somewhere(page):
 
 @pytest.mark.parametrize("path", sorted((ROOT / "examples").glob("*.json")), ids=lambda path: path.name)
 def test_examples_and_their_results_fit_the_schema(path):
-    graph = json.loads(re.sub(r"(?m)(^|\s)//.*", "", path.read_text()))
+    graph = commented_json(path)
     SCHEMA.validate(graph)
     SCHEMA.validate(untwist.optimize(graph)[0])
 
@@ -48,3 +52,13 @@ def test_the_manuals_graph_fits_the_schema_and_a_misspelt_one_does_not():
     untwist.optimize(graph, verify=True)
     SCHEMA.validate({**graph, "functions": [function], "nodes": [node]})
     assert not SCHEMA.is_valid({**graph, "nodes": [{**node, "atrs": {}}]})
+
+
+def test_the_shipped_targets_fit_their_schema_and_a_misspelt_one_does_not():
+    schema = jsonschema.Draft202012Validator(json.loads((ROOT / "docs/target.schema.json").read_text()))
+    (manuals,) = map(json.loads, blocks(ROOT / "docs/targets.md", "json"))
+    paths = [*ROOT.glob("examples/targets/*.json"), *ROOT.glob("frontend/formats/targets/*.json")]
+    assert paths
+    for target in [manuals, *map(commented_json, paths)]:
+        schema.validate(target)
+    assert not schema.is_valid({**manuals, "maxrank": 4})
