@@ -31,12 +31,13 @@ FITTED = [
 ]
 
 
-def nanoseconds(model: onnx.ModelProto) -> float:
+def nanoseconds(case: Case) -> float:
     """The best of many runs on one thread. With its optimizations off, the runtime runs every node."""
     options = ort.SessionOptions()
     options.intra_op_num_threads = 1
-    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
-    session = ort.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
+    if not case.is_optimized:
+        options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+    session = ort.InferenceSession(case.model.SerializeToString(), options, providers=["CPUExecutionProvider"])
     feed = {value.name: np.ones(value.shape, dtype=np.float32) for value in session.get_inputs()}
     times: list[int] = []
     while len(times) < 8 or sum(times) < 4e7:
@@ -100,7 +101,7 @@ def main() -> None:
             progress(done, len(cases), case.kind)
             onnx.save(case.model, path)
             built_in = cost(path, {"base": "cpu", "prices": {"stored_byte": 0}})
-            rows.append([nanoseconds(case.model), built_in, *(cost(path, {"prices": {name: 1}}) for name in FITTED)])
+            rows.append([nanoseconds(case), built_in, *(cost(path, {"prices": {name: 1}}) for name in FITTED)])
     table = np.array(rows)
     measured, predicted, amounts = table[:, 0], table[:, 1], table[:, 2:]
     prices = dict(zip(FITTED, (float(f"{price:.2g}") for price in fit(amounts, measured)), strict=True))
