@@ -13,7 +13,7 @@ import onnxruntime as ort
 from matplotlib.figure import Figure
 
 from bench.common import RESULTS, UNTWIST, markdown_table, progress
-from bench.cost.cases import Case, all_cases
+from bench.cost.cases import IDLE, Case, all_cases
 from bench.plots import save
 
 # The other prices are policy, not time.
@@ -26,6 +26,8 @@ FITTED = [
     "run",
     "swapped_element",
     "multiply_add",
+    "read_byte",
+    "window_element",
     "repacked_byte",
     "strided_byte",
 ]
@@ -94,6 +96,8 @@ def main() -> None:
     args = parser.parse_args()
 
     cases = all_cases()
+    free = dict.fromkeys([*FITTED, "stored_byte"], 0)
+    call = nanoseconds(IDLE)
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "case.onnx"
@@ -101,13 +105,14 @@ def main() -> None:
             progress(done, len(cases), case.kind)
             onnx.save(case.model, path)
             built_in = cost(path, {"base": "cpu", "prices": {"stored_byte": 0}})
-            rows.append([nanoseconds(case), built_in, *(cost(path, {"prices": {name: 1}}) for name in FITTED)])
+            amounts = [cost(path, {"base": "cpu", "prices": free | {name: 1}}) for name in FITTED]
+            rows.append([nanoseconds(case) - call, built_in, *amounts])
     table = np.array(rows)
-    measured, predicted, amounts = table[:, 0], table[:, 1], table[:, 2:]
-    prices = dict(zip(FITTED, (float(f"{price:.2g}") for price in fit(amounts, measured)), strict=True))
+    measured, predicted, columns = table[:, 0], table[:, 1], table[:, 2:]
+    prices = dict(zip(FITTED, (float(f"{price:.2g}") for price in fit(columns, measured)), strict=True))
 
     print(markdown_table(["Price", "Fitted, ns"], prices.items()))
-    for name, estimate in (("built-in", predicted), ("fitted", amounts @ np.array(list(prices.values())))):
+    for name, estimate in (("built-in", predicted), ("fitted", columns @ np.array(list(prices.values())))):
         median, most = np.exp(np.percentile(np.abs(np.log(estimate / measured)), [50, 90]))
         print(
             f"With the {name} prices, half of {len(cases)} cases are within {median:.2f}x, and 90% within {most:.2f}x"

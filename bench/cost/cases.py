@@ -63,6 +63,10 @@ def ints(*values: int) -> np.ndarray:
     return np.array(values, dtype=np.int64)
 
 
+# Its time is that of calling the runtime.
+IDLE = case("Node", "Identity", [(1,)], copies=1)
+
+
 def movement(rows: int) -> Iterator[Case]:
     for width in (4, 16, 32, 64, 256):
         yield case("Transpose", "Transpose", [(rows, 1024 // width, width)], perm=[1, 0, 2])

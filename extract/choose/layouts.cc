@@ -8,6 +8,7 @@
 #include "extract/choose/families.h"
 #include "extract/choose/needs.h"
 #include "extract/choose/supply.h"
+#include "extract/target/limits.h"
 #include "ir/status.h"
 
 namespace untwist::internal {
@@ -84,10 +85,25 @@ class LayoutProblem {
   void AddFamily(const Family& family, bool is_needed) {
     SupplyProblem::Maker maker = {{{}}};
     for (const Producer& producer : family.producers) maker.options.push_back(OptionOf(producer));
+    is_within_limits_.push_back(!priced_.target().HasLimits() || ForbidNeedlessBreaches(family, maker));
     first_maker_.push_back(static_cast<int>(problem_.makers.size()));
     problem_.makers.insert(problem_.makers.end(), family.slots, maker);
     if (is_needed) problem_.makers[first_maker_.back()].options[0].cost = kForbidden;
     family_of_.insert(family_of_.end(), family.slots, &family);
+  }
+
+  // Returns whether the family can be had within the limits. If so no other way is left, since the solver would start
+  // from the input's breaches, and could not mend them all where it must approximate.
+  bool ForbidNeedlessBreaches(const Family& family, SupplyProblem::Maker& maker) const {
+    std::vector<SupplyProblem::Option*> breaking;
+    for (size_t i = 0; i < family.producers.size(); ++i) {
+      const auto is_within = [&](int read) { return is_within_limits_[read]; };
+      if (maker.options[i + 1].cost >= kPriceOfBreach || !std::ranges::all_of(family.producers[i].reads, is_within))
+        breaking.push_back(&maker.options[i + 1]);
+    }
+    if (breaking.size() == family.producers.size()) return false;
+    for (SupplyProblem::Option* option : breaking) option->cost = kForbidden;
+    return true;
   }
 
   int GoodOf(Id id) {
@@ -117,8 +133,8 @@ class LayoutProblem {
       std::vector<Id> produced;
       for (int i = 0; wanted[index] && i < std::ssize(family.producers) && std::ssize(produced) < family.slots; ++i) {
         const Producer& producer = family.producers[i];
-        if (i > 0 && (!producer.is_original || std::ranges::find(produced, producer.eclass) != produced.end()))
-          continue;
+        if (problem_.makers[first_maker_[index]].options[i + 1].cost == kForbidden) continue;
+        if (!produced.empty() && (!producer.is_original || std::ranges::count(produced, producer.eclass) > 0)) continue;
         problem_.makers[first_maker_[index] + produced.size()].start = i + 1;
         produced.push_back(producer.eclass);
         std::ranges::for_each(producer.children, want);
@@ -131,6 +147,7 @@ class LayoutProblem {
   const Families& families_;
   SupplyProblem problem_;
   std::vector<int> first_maker_;          // By family.
+  std::vector<bool> is_within_limits_;    // By family.
   std::vector<const Family*> family_of_;  // By maker.
   absl::flat_hash_map<Id, int> goods_;
   absl::flat_hash_map<Id, int> constant_users_;

@@ -86,7 +86,14 @@ std::vector<Layout> PricedEGraph::StepsOf(Id to, LayoutId layout) const {
 Hazards PricedEGraph::HazardsOf(Id to, const Layout& layout) const {
   const auto is_same = [&](const Source::Rearrangement* node) { return node->layout == layout; };
   if (to != egraph::kNoId && std::ranges::any_of(origins_.RearrangementsInto(to), is_same)) return {};
-  return hazards_.OfView(to, layout);
+  Hazards hazards = hazards_.OfView(to, layout);
+  if (hazards.none() || to == egraph::kNoId) return hazards;
+  for (const Id member : egraph().Family(to)) {
+    for (const Source::Rearrangement* node : origins_.RearrangementsInto(member)) {
+      if (!node->layout.is_identity()) hazards &= ~hazards_.OfView(to, node->layout);
+    }
+  }
+  return hazards;
 }
 
 double PricedEGraph::PriceOfView(Id to, LayoutId layout) const {

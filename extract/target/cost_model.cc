@@ -34,11 +34,12 @@ class OperationPricer {
     if (operation_.op == nullptr) return price;
     if (operation_.name() == "Range" && IsOnWeights() && written <= kLargestStoredRange)
       return price + model_.OfStoring(written);
-    if (operation_.name() == "Conv") return price + Convolution();
+    if (operation_.name() == "Conv") return price + Reading() + Convolution();
     if (operation_.name() == "BatchNormalization") return price;  // It runs in blocks of channels, as a Conv does.
-    if (IsMatrixProduct(operation_)) return price + (operation_.signature ? MatrixProduct() : FixedMatrixProduct());
+    if (IsMatrixProduct(operation_)) return price + Reading() + (operation_.signature ? MatrixProduct() : FixedMatrixProduct());
     // What is computed from weights alone is computed once, so no access pattern makes it worth storing.
-    return price + ComputedSizes() + (operation_.signature && !IsOnWeights() ? Runs() + Strides() : 0);
+    if (IsOnWeights()) return price;
+    return price + ComputedSizes() + Windows() + (operation_.signature ? Runs() + Strides() : 0);
   }
 
  private:
@@ -56,6 +57,22 @@ class OperationPricer {
     const Spelling& spelling = operation_.spelling;
     const bool has_sizes = operation_.name() == "Resize" && spelling.operands.size() == kWithSizes;
     return has_sizes && !ToInts(spelling.shapes.back()) ? model_.node : 0;
+  }
+
+  double Reading() const { return model_.read_byte * (Bytes(0) + Bytes(1)); }
+
+  double Windows() const {
+    const std::string& name = operation_.name();
+    const std::vector<Shape>& shapes = operation_.spelling.shapes;
+    if (name.starts_with("Global")) return model_.is_onnx_runtime ? model_.written_byte * Bytes(0) : 0;
+    if (name == "MaxPool" || name == "AveragePool" || name == "LpPool") return model_.window_element * Elements(0);
+    if (name != "Resize" || shapes[0].size() != shapes.back().size()) return 0;
+    const auto mode = operation_.spelling.node.GetOr<std::string>("mode", "nearest");
+    double fetched = Elements(operation_.operands);
+    for (size_t axis = 0; axis < shapes[0].size(); ++axis) {
+      if (shapes[0][axis] != shapes.back()[axis]) fetched *= mode == "nearest" ? 1 : mode == "linear" ? 2 : 4;
+    }
+    return model_.window_element * fetched;
   }
 
   double Extent(const Axis& axis) const {
@@ -82,6 +99,8 @@ class OperationPricer {
     for (size_t i = 0; i < axes().size(); ++i) (i < outer ? runs : length) *= Extent(axes()[i]);
     // These copy each run of the operand once, and then repeat whole blocks.
     if (operation_.name() == "Tile" || operation_.name() == "Expand") runs = std::min(runs, Elements(0));
+    // ONNX Runtime starts its broadcasting loop anew for each.
+    if (model_.is_onnx_runtime && !operation_.spelling.broadcasting.empty()) runs *= 2;
     return outer > 0 && length < kLongRun ? model_.run * std::min(runs, kMostElements) : 0;
   }
 
@@ -89,8 +108,10 @@ class OperationPricer {
     const std::string& name = operation_.name();
     const bool combines = name.starts_with("Reduce") || name.starts_with("Arg") || name.ends_with("Softmax");
     if (!combines) return 0;
-    if (!IsStrided(operation_)) return model_.written_byte * Bytes(0);
-    return (model_.written_byte + model_.strided_byte) * Bytes(0) + (model_.is_onnx_runtime ? SlowKernel() : 0);
+    const double passes = model_.is_onnx_runtime && name.ends_with("Softmax") ? 2 : 1;
+    const double reading = passes * model_.written_byte * Bytes(0);
+    if (!IsStrided(operation_)) return reading;
+    return reading + model_.strided_byte * Bytes(0) + (model_.is_onnx_runtime ? SlowKernel() : 0);
   }
 
   // ONNX Runtime makes a transposed copy for a strided Softmax. It reduces [1,49,1280] along axis 1 a column at a time,
@@ -101,11 +122,22 @@ class OperationPricer {
     return model_.written_byte * Bytes(0) + (Extent(axes()[0]) < kLongRun ? model_.run * Extent(axes()[1]) : 0);
   }
 
+  // ONNX Runtime convolves images in blocks of channels. For any other Conv it copies each window to a row of a matrix.
   double Convolution() const {
     const Shape& weight = operation_.spelling.shapes[1];
-    if (weight.empty()) return 0;
-    return model_.multiply_add * Elements(operation_.operands) *
-           model_.Typical(Product(absl::MakeSpan(weight).subspan(1)));
+    if (weight.size() < 2) return 0;
+    const double results = Elements(operation_.operands);
+    const double kernel = model_.Typical(Product(absl::MakeSpan(weight).subspan(2)));
+    const double groups = std::max(1.0, static_cast<double>(operation_.spelling.node.GetOr<int64_t>("group", 1)));
+    const double inputs = model_.Typical(weight[1]);
+    const double outputs = std::max(1.0, model_.Typical(weight[0]) / groups);
+    const bool is_depthwise = groups > 1 && inputs == 1 && outputs == 1;
+    const bool fills_blocks = std::fmod(inputs, kVector) == 0 && std::fmod(outputs, kVector) == 0;
+    const bool is_blocked = weight.size() == 4 && (groups == 1 || is_depthwise || fills_blocks);
+    const double copied = is_blocked || kernel == 1 ? 0 : results / outputs * inputs * kernel;
+    // A depthwise Conv loads an element for each multiply-add.
+    const double multiply_adds = results * inputs * kernel * (is_depthwise && model_.is_onnx_runtime ? 2 : 1);
+    return model_.multiply_add * multiply_adds + model_.window_element * copied;
   }
 
   double FixedMatrixProduct() const {
@@ -168,11 +200,13 @@ std::optional<CostModel> CostModel::Named(absl::string_view name) {
                    .stored_byte = 1.5,
                    .written_byte = 0.04,
                    .transposed_byte = 0.009,
-                   .transposed_run = 5.1,
+                   .transposed_run = 6.4,
                    .run = 5.6,
                    .swapped_element = 0.06,
                    .rearranged_int8_byte = 4,
                    .multiply_add = 0.022,
+                   .read_byte = 0.02,
+                   .window_element = 0.42,
                    .repacked_byte = 0.0073,
                    .is_onnx_runtime = true};
 }

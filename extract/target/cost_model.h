@@ -38,6 +38,12 @@ struct CostModel {
   // For each multiply-add of a matrix product or convolution.
   double multiply_add = 0;
 
+  // For each byte of the operands of those. With few rows, or a depthwise kernel, memory decides.
+  double read_byte = 0;
+
+  // For each element that is fetched by its position: by a pool, by a Resize, or by a Conv that copies its windows.
+  double window_element = 0;
+
   // For each byte of a matrix product that is packed as it runs: the right operand, unless it is one constant matrix,
   // and what a flag transposes.
   double repacked_byte = 0;
@@ -60,6 +66,8 @@ struct CostModel {
       {"swapped_element", &CostModel::swapped_element},
       {"rearranged_int8_byte", &CostModel::rearranged_int8_byte},
       {"multiply_add", &CostModel::multiply_add},
+      {"read_byte", &CostModel::read_byte},
+      {"window_element", &CostModel::window_element},
       {"repacked_byte", &CostModel::repacked_byte},
       {"strided_byte", &CostModel::strided_byte},
   };

@@ -147,7 +147,8 @@ absl::Status LowerReshape(Passage& p) {
   const bool are_sizes = std::ranges::all_of(*target, [](const Dim& size) { return size.Lowest() >= 0; });
   const std::string sizes = are_sizes ? p.Name(1) : p.Add("Mul", {p.Name(1), p.Name(1)});
   const std::string zeros = p.Add("Max", {p.Add("Min", {sizes, p.List({1})}), p.List(others)});
-  p.SetInput(0, p.Add("Expand", {p.Add("Reshape", {p.Name(0), p.List(column)}), zeros}));
+  // Not by an Expand, which ONNX Runtime drops if it only turns a 1 into a 0.
+  p.SetInput(0, p.Add("Tile", {p.Add("Reshape", {p.Name(0), p.List(column)}), zeros}));
   return absl::OkStatus();
 }
 

@@ -134,6 +134,9 @@ void DropAt(const TensorEGraph& egraph, const Site& site, Offers& offers, Action
 
   const Axes repeats = TakeRepeats(direct.axes);
   const bool grows = SizesOn(repeats, 0) != SizesOn(repeats, 1);
+  // A tiled weight is made once. To tile the result in its place would take Reshapes and a copy in each run.
+  const auto is_tiled_weight = [&](Id port) { return egraph.data(port).is_weight && egraph.Has(port, "Tile"); };
+  if (grows && !egraph.data(id).is_weight && std::ranges::any_of(site.ports, is_tiled_weight)) return;
   if (grows && !MayGrowLate(egraph, site, repeats)) return;
   if (!IsAmong(operation.name(), kBroadcasting) &&
       (!grows || !BroadcastsNothing(direct.axes, operation.signature->axes))) {

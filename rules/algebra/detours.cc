@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "rules/equations.h"
+#include "rules/layout/pieces.h"
 #include "rules/match/procedure.h"
 #include "rules/rules.h"
 
@@ -145,6 +146,16 @@ std::optional<Shortcut> Recounted(ShortcutFinder<Dim>& finder, const ENode& node
   return shortcut.operation ? std::optional(std::move(shortcut)) : std::nullopt;
 }
 
+// The same Reshape from one axis to one, for a target that limits ranks.
+Rule::Action Flattened(const TensorEGraph& egraph, const ENode& node) {
+  Operation flat = *egraph.OperationOf(node);
+  flat.spelling.node.Erase("allowzero");
+  flat.spelling.shapes = {{egraph.data(node.children[0]).size}, {1}, {egraph.data(node.eclass).size}};
+  return [flat, id = node.eclass, x = node.children[0]](TensorEGraph& g) {
+    g.Union(id, g.AddOperation(flat, std::vector{x, g.AddConstant(Tensor::FromInts({-1}))}).results[0]);
+  };
+}
+
 void SearchReshapes(const TensorEGraph& egraph, Id id, Offers& offers, Actions& actions) {
   for (const ENode node : egraph.Nodes(id)) {
     const Dim& size = egraph.data(id).size;
@@ -152,6 +163,8 @@ void SearchReshapes(const TensorEGraph& egraph, Id id, Offers& offers, Actions& 
         egraph.data(node.children[0]).size == size || !offers.IsOpen({id, node.children[0]})) {
       continue;
     }
+    if (egraph.analysis().options().spelled_out.contains("Reshape") && IsFromInputs(size) && offers.Admit({id}))
+      actions.push_back(Flattened(egraph, node));
     std::optional<Shortcut> shortcut = ShortcutFinder<Dim>(egraph, Recounted).Find(node.children[0], size);
     if (shortcut && offers.Admit({id, node.children[0]})) actions.push_back(Take(id, *std::move(shortcut)));
   }

@@ -4,6 +4,7 @@
 
 #include "ir/ops/op.h"
 #include "rules/equations.h"
+#include "rules/match/spell.h"
 
 namespace untwist::internal {
 namespace {
@@ -34,6 +35,21 @@ bool MergeBounds(Match& match) {
   return match.operation(0).name() != "Relu" || match.operation(1).name() != "Relu";
 }
 
+// Where a Clip is spelled out as these two, its spelling would be merged again, and so on for ever.
+bool MergeExtremes(Match& match) {
+  return !match.egraph.analysis().options().spelled_out.contains("Clip") && MergeBounds(match);
+}
+
+// The tuples of a GatherND may be arranged in any way, so a list of them has the lowest rank.
+std::optional<Rule::Action> OnListOfTuples(Match& match) {
+  Application gather = match.application();
+  Shape& tuples = gather.inputs[1].shape;
+  if (tuples.size() <= 2 || Product(tuples).is_unknown() || gather.node.GetOr<int64_t>("batch_dims", 0) != 0)
+    return std::nullopt;
+  tuples = {Product(absl::MakeSpan(tuples).first(tuples.size() - 1)), tuples.back()};
+  return Equate(match.id, std::move(gather));
+}
+
 bool HasOneCoordinate(Match& match) { return !match["i"].shape.empty() && match["i"].shape.back() == 1; }
 
 }  // namespace
@@ -41,10 +57,11 @@ bool HasOneCoordinate(Match& match) { return !match["i"].shape.empty() && match[
 Equations Merges() {
   return {
       Equation("merge-clips", "Clip|Relu(Clip|Relu(x, a?, b?), c?, d?) = Clip(x, low, high)").If(MergeBounds),
-      Equation("merge-clips", "Min(Max|Relu(x, a?), d) = Clip(x, low, high)").If(MergeBounds),
-      Equation("merge-clips", "Max|Relu(Min(x, b), c?) = Clip(x, low, high)").If(MergeBounds),
+      Equation("merge-clips", "Min(Max|Relu(x, a?), d) = Clip(x, low, high)").If(MergeExtremes),
+      Equation("merge-clips", "Max|Relu(Min(x, b), c?) = Clip(x, low, high)").If(MergeExtremes),
       Equation("swap-where", "Where(Not(c), x, y) = Where(c, y, x)"),
       Equation("gather-nd-as-gather", "GatherND(x, i) = Gather(x, Squeeze(i, [-1]))").If(HasOneCoordinate),
+      OnRequest(Equation("spell-out-exactly", "GatherND(x, i)").Then(OnListOfTuples)),
   };
 }
 

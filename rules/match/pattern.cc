@@ -218,11 +218,14 @@ bool Pattern::Bind(int index, const Shape& shape, Match& match) const {
     const Ints* perm = is_view ? call.node.Get<Ints>("perm") : nullptr;
     if (perm != nullptr && std::ranges::is_permutation(*perm, Iota(std::ssize(shape))))
       input.shape = Permute(shape, InversePerm(*perm));
-    if (operands[i] >= 0 && !Bind(operands[i], input.shape, match)) return false;
+    // An elementwise operator has one axis, so only its reader tells how the elements are arranged.
+    const bool is_flat = step.node && shape.size() > 1 && input.shape.size() == 1 && input.shape[0] == Product(shape);
+    if (operands[i] >= 0 && !Bind(operands[i], is_flat ? shape : input.shape, match)) return false;
     const Expression::Variable* variable = call.operands[i].variable();
     if (variable == nullptr) continue;
     if (!input.is_given() && !variable->is_optional) return false;
     shapes.push_back(input.shape);
+    if (is_flat) shapes.push_back(shape);
     std::ranges::move(shapes, std::back_inserter(match.shapes[variable->name]));
     match.values.try_emplace(variable->name, input);
   }

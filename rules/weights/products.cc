@@ -110,7 +110,7 @@ std::optional<Rule::Action> ScaleAndShift(Match& match) {
 Equations Products() {
   return {
       Equation("matmul-as-gemm", "MatMul(x, y) = Gemm(x, y)").If(AreFloatMatrices),  // Motion then finds its flags.
-      Equation("matmul-as-gemm", "Gemm(x, y, b?)").Then(FlaggedGemm),
+      Equation("transposes-into-gemm", "Gemm(x, y, b?)").Then(FlaggedGemm),
       Equation("add-into-gemm", "Add(MatMul(x, y), b)").Then(BiasedGemm).Rounds(),
       Equation("pointwise-conv-as-gemm", "Conv(Transpose(x), w)").Then(PointwiseGemm).Rounds(Rounding::kOfSums),
       Equation("batch-norm-as-arithmetic", "BatchNormalization(x)").Then(ScaleAndShift).Rounds(Rounding::kOfSums),

@@ -12,7 +12,7 @@ import onnx
 import onnxruntime
 
 from tests.differential.cases import Case, Feed
-from tests.differential.runtime_faults import faulty_optimizers, is_quantized, is_suspect, misdeclares, runtime_is_wrong
+from tests.differential.runtime_faults import faulty_optimizers, is_empty_attention, is_quantized, is_suspect, misdeclares, runtime_is_wrong
 from tests.differential.targets import breach, may_refuse
 
 # By bytes of the element type: the error allowed, as a share of the largest value that the graph computes.
@@ -160,6 +160,8 @@ def check(case: Case, runs: list[Run], program: Path, folder: Path) -> dict[str,
         onnx.checker.check_model(result, full_check=True)
     except Exception as error:
         raise Fault("invalid", error) from error
+    if report["assumes_finite_attention"]:
+        runs = [run for run in runs if not is_empty_attention(run.feed)]
     try:
         check_runs(case, result, runs, optimized=False)
     except Fault as fault:

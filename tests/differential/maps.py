@@ -8,6 +8,7 @@ from tests.differential.builder import Builder, Value, is_float, is_symbolic, ne
 
 def image(b: Builder, x: Value) -> Value:
     x = moves.with_rank(b, x, b.pick(3, 4, 4))
+    need(not b.draft.wild)  # Merged weights may give an infinity where there was NaN.
     need(is_float(x.dtype) and x.shape[1] and not is_symbolic(x.shape[1]))
     return x
 
@@ -27,7 +28,7 @@ def conv(b: Builder, x: Value, outputs: int, kernel: int = 1, stride: int = 1) -
 
 
 def dense(b: Builder, x: Value, outputs: int) -> Value:
-    need(x.rank > 1 and x.dtype.itemsize > 1)
+    need(x.rank > 1 and x.dtype.itemsize > 1 and not b.draft.wild)
     y = b.op("MatMul", x, layers.weight(b, x, (x.shape[-1], outputs)))
     return layers.per_channel(b, y, -1) if b.chance(0.6) else y
 

@@ -78,6 +78,11 @@ def is_quantized(model: onnx.ModelProto) -> bool:
     return any(node.op_type == "DequantizeLinear" for node in model.graph.node)
 
 
+def is_empty_attention(feed: dict[str, np.ndarray]) -> bool:
+    """Its fused attention fails on an empty batch or sequence."""
+    return any(array.size == 0 for array in feed.values())
+
+
 def misdeclares(model: onnx.ModelProto, outputs: list[np.ndarray]) -> bool:
     """Its optimizations believe the declared size of an output, which is part of the interface and must stay."""
     return any(

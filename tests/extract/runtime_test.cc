@@ -31,7 +31,7 @@ TEST(Runtime, AQuantizedUnitIsNotCutUp) {
   EXPECT_EQ(OpsAvoiding("Split", R"(
       x: f32[2,3]; w: f32[3,4] = random
       m = MatMul(x, w); q = QuantizeLinear(m, 0.5); d = DequantizeLinear(q, 0.5); a, b = Split(d, axis=1))"),
-            "DequantizeLinear MatMul QuantizeLinear Split");
+            "DequantizeLinear MatMul QuantizeLinear Slice Slice");
 }
 
 TEST(Runtime, HardSwishIsForFloat32AndFloat16) {

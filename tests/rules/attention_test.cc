@@ -24,7 +24,8 @@ Options Wanting(const char* op) {
 // A layer with 2 heads, whose `middle` makes the weights `p` of `q` and `k`.
 std::string Layer(absl::string_view middle) {
   return absl::StrCat(R"(
-      opset 23; a: f32[B,5,8]; b: f32[B,5,8]; c: f32[B,5,8]; bias: f32[2,5,5]; keep: bool[5,5] = [1]
+      opset 23; a: f32[B,5,8]; b: f32[B,5,8]; c: f32[B,5,8]; bias: f32[2,5,5]
+      keep: bool[5,5] = [1,0,0,0,0, 1,1,0,0,0, 1,1,1,0,0, 1,1,1,1,0, 1,1,1,1,1]
       a4 = Reshape(a, [0,5,2,4]); b4 = Reshape(b, [0,5,2,4]); c4 = Reshape(c, [0,5,2,4])
       q = Transpose(a4, perm=[0,2,1,3]); k = Transpose(b4, perm=[0,2,3,1]); v = Transpose(c4, perm=[0,2,1,3]); )",
                       middle, "; o = MatMul(p, v); t = Transpose(o, perm=[0,2,1,3]); y = Reshape(t, [0,5,8])");

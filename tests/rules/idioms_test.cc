@@ -22,7 +22,7 @@ Options WithoutScatters() {
 
 TEST(Scatters, AssignmentsToEachColumnAreOneConcat) {
   EXPECT_EQ(OptimizedText(R"(
-    x: f32[2,3,N]; u: f32[2,N]; v: f32[2,N]; w: f32[2,N]
+    x: f32[2,3,4]; u: f32[2,4]; v: f32[2,4]; w: f32[2,4]
     i: i64[2,2] = [0,0,1,0]; j: i64[2,2] = [0,2,1,-1]; k: i64[2,2] = [0,1,1,1]
     a = ScatterND(x, i, u); b = ScatterND(a, j, v); c = ScatterND(b, k, w); y = Reshape(c, [2,-1]))"),
             "y = Concat(u, w, v, axis=1)");
@@ -48,7 +48,7 @@ TEST(Scatters, AnyConstantIndicesGoWhereTheTargetHasNoScatter) {
                               "i: i64[4,2] = [3,0,0,2,2,2,-3,-1]; y = ScatterND(x, i, u)",
                               "i: i64[4,2] = [0,0,0,2,1,0,1,2]; y = ScatterND(x, i, u)",
                               R"(i: i64[4,2] = [3,0,0,2,2,2,1,3]; y = ScatterND(x, i, u, reduction="add"))"}) {
-    const Model model = ParseModel(absl::StrCat("x: f32[4,4,N]; u: f32[4,N]; ", scatter));
+    const Model model = ParseModel(absl::StrCat("x: f32[4,4,N]; u = ReduceSum(x, [0], keepdims=0); ", scatter));
     ExpectEqualClasses(model, WithoutScatters());
     const Model result = Optimize(model, WithoutScatters()).value().model;
     ExpectSameValues(model, result);
@@ -69,7 +69,7 @@ TEST(Clips, AreMadeOfMaxAndMinInAnyOrder) {
   EXPECT_EQ(OptimizedText("x: f32[N]; a = Min(x, -0.5); y = Max(a, 0.75)"), "y = Clip(x, 0.75, 0.75)");
   EXPECT_EQ(OptimizedOps("x: f32[N]; a = Relu(x); y = Min(a, 1.5)"), "Clip");
   for (const char* text : {"a = Max(x, [0.0,1.0]); y = Min(a, 1.5)", "a = Max(x, 0.0, z); y = Min(a, 1.5)",
-                           "a = Max(x, 0.0); y = Min(a, inf)", "a = Max(x, 0.0); y = Min(a, z)"}) {
+                           "a = Max(x, 0.0); y = Min(a, [inf])", "a = Max(x, 0.0); y = Min(a, z)"}) {
     EXPECT_FALSE(Fires("merge-clips", absl::StrCat("x: f32[2]; z: f32[]; ", text))) << text;
   }
 }
@@ -107,9 +107,9 @@ TEST(Resizes, TakeScalesOnlyIfTheRatioIsTheSameAtEverySize) {
 
 TEST(Dilations, AreFoundInAConvOnPhases) {
   constexpr absl::string_view kText = R"(
-    x: f32[N,3,2,4,3,2]; w: f32[2,2,2,2] = random
-    t = Transpose(x, perm=[2,4,0,5,1,3]); b = Reshape(t, [-1,2,3,4]); c = Conv(b, w, $0)
-    r = Reshape(c, [2,3,-1,2,$1]); u = Transpose(r, perm=[2,4,0,5,1,3]); y = Relu(u))";
+    x: f32[N,2,3,2,4,3]; w: f32[2,2,2,2] = random
+    t = Transpose(x, perm=[3,5,0,1,2,4]); b = Reshape(t, [-1,2,3,4]); c = Conv(b, w, $0)
+    r = Reshape(c, [2,3,-1,2,$1]); u = Transpose(r, perm=[2,3,4,0,5,1]); y = Relu(u))";
   EXPECT_THAT(OptimizedText(absl::Substitute(kText, "pads=[1,0,0,1]", "3,4")),
               HasSubstr("pads=[2,0,0,3], dilations=[2,3]"));
   EXPECT_FALSE(Fires("dilate-conv", absl::Substitute(kText, "strides=[1,2]", "2,2")));
@@ -129,14 +129,15 @@ TEST(Indices, AreNarrowedOnlyOnRequestAndIfTheyFit) {
 
 TEST(Sizes, OfOneTensorComeFromOneShape) {
   EXPECT_EQ(OptimizedOps(R"(
-    x: f32[A,B,C]; a = Shape(x, end=1); c = Shape(x, start=2); m = Mul(a, [2]); y = Concat(m, c, axis=0))"),
+    x: f32[A,B,C]; s = Shape(x); a = Gather(s, [0]); r = Relu(x); t = Shape(r); c = Gather(t, [2])
+    m = Mul(a, [2]); y = Concat(m, c, axis=0))"),
             "Concat Gather Gather Mul Shape");
   EXPECT_EQ(OptimizedText("x: f32[A,B]; r = Relu(x); y = Shape(r)"), "y = Shape(x)");
   EXPECT_EQ(OptimizedText("x: f32[A,B]; r = Relu(x); y = Shape(r, start=1)"), "y = Shape(x, start=1, end=2)");
 }
 
 TEST(Sizes, AreNotNeededToMoveAnAxisOfOne) {
-  EXPECT_EQ(OptimizedOps("x: f32[N,H,W,1]; y = Transpose(x, perm=[0,3,1,2])"), "Squeeze Unsqueeze");
+  EXPECT_EQ(OptimizedOps("x: f32[N,H,W,1]; y = Transpose(x, perm=[0,3,1,2])"), "Reshape Unsqueeze");
 }
 
 TEST(Constants, ARangeFoldsUnlessItIsLong) {

@@ -69,7 +69,7 @@ TEST(NearMiss, OfCopies) {
 
 TEST(NearMiss, OfColumns) {
   constexpr absl::string_view kProduct =
-      "x: f32[2,3]; w: f32[3,6] = random; m = MatMul(x, w); $0; y = Slice(a, [1], [3], [-1])";
+      "x: f32[2,3]; w: f32[3,6] = random; m = MatMul(x, w); $0; y = Slice(a, [1], [3], [-1]); return a, y";
   constexpr absl::string_view kFar =
       "b = Exp(m); c = Sin(b); d = Cos(c); e = Sin(d); f = Cos(e); g = Sin(f); a = Cos(g)";
   EXPECT_EQ(Matches("split-weights", absl::Substitute(kProduct, "a = Exp(m)")), 1);

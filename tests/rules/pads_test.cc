@@ -78,7 +78,8 @@ TEST(Pads, NotIntoOtherPoolsOrOneThatGivesIndices) {
   constexpr absl::string_view kPad = "Pad(r, [0,0,1,1,0,0,1,1])";
   EXPECT_FALSE(Folds(kPad, "GlobalAveragePool(p)"));
   EXPECT_FALSE(Folds(kPad, "ConvTranspose(p, v); v: f32[2,3,2,2] = random"));
-  EXPECT_FALSE(FoldsUnchecked(kPad, "Relu(x); m, i = MaxPool(p, kernel_shape=[3,3])"));
+  const Model with_indices = ParseModel(absl::StrCat(kImage, kPad, "; m, i = MaxPool(p, kernel_shape=[3,3])"));
+  EXPECT_EQ(Optimize(with_indices).value().report.after.operators.count("Pad"), 1);
   EXPECT_FALSE(FoldsUnchecked(kPad, "custom.Conv(p, w)"));
 }
 

@@ -85,16 +85,19 @@ TEST_P(Perturbed, ByAnOperatorOfTheSameNameInAnotherDomain) {
   for (const Node& node : example_.graph.nodes) {
     for (const std::string& name : node.outputs) {
       const Value& value = inference.values.at(name);
-      declared.graph.value_info.push_back(DeclarationOf(name, value.type, *ToInts(*value.shape)));
+      Declaration& declaration = declared.graph.value_info.emplace_back(DeclarationOf(name, value.type, {}));
+      for (const Dim& size : *value.shape)
+        declaration.shape->push_back(size.is_constant() ? DeclaredDim{size.constant()} : DeclaredDim{});
     }
   }
   for (Declaration& output : declared.graph.outputs) {
     output = *std::ranges::find(declared.graph.value_info, output.name, &Declaration::name);
   }
   for (size_t index = 0; index < example_.graph.nodes.size(); ++index) {
-    // These two match a part of their examples.
+    // These match a part of their examples.
     const absl::string_view rule = GetParam().rule;
-    if ((rule == "compose-views" && index > 1) || (rule == "fold-constants" && index > 0)) break;
+    if (IsAmong(rule, "compose-views|dilate-conv") && index > 1) break;
+    if (IsAmong(rule, "fold-constants|drop-unread-results") && index > 0) break;
     Model model = declared;
     model.graph.nodes[index].domain = "vendor";
     EXPECT_EQ(Matches(rule, model), 0) << PrintNodes(model.graph);

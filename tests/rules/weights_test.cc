@@ -32,9 +32,9 @@ TEST(FoldAfter, NotAShiftOrAScaleAloneThatVariesOtherwise) {
   }
 }
 
-TEST(FoldAfter, AConvTransposeWithOneGroup) {
+TEST(FoldAfter, AConvTranspose) {
   EXPECT_TRUE(FoldsAfter(absl::StrCat(kConv, "ConvTranspose(x, w)"), "[2,1,1]"));
-  EXPECT_FALSE(FoldsAfter(absl::StrCat(kConv, "ConvTranspose(x, w, b, group=2)"), "[4,1,1]"));
+  EXPECT_TRUE(FoldsAfter(absl::StrCat(kConv, "ConvTranspose(x, w, b, group=2)"), "[4,1,1]"));
 }
 
 TEST(FoldAfter, AProductOnTheSideOfItsWeight) {
