@@ -99,8 +99,6 @@ class OperationPricer {
     for (size_t i = 0; i < axes().size(); ++i) (i < outer ? runs : length) *= Extent(axes()[i]);
     // These copy each run of the operand once, and then repeat whole blocks.
     if (operation_.name() == "Tile" || operation_.name() == "Expand") runs = std::min(runs, Elements(0));
-    // ONNX Runtime starts its broadcasting loop anew for each.
-    if (model_.is_onnx_runtime && !operation_.spelling.broadcasting.empty()) runs *= 2;
     return outer > 0 && length < kLongRun ? model_.run * std::min(runs, kMostElements) : 0;
   }
 

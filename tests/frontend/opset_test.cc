@@ -97,7 +97,7 @@ TEST(Opsets, AZeroInAReshapeStaysAZero) {
   EXPECT_THAT(InOpset(14, 13, absl::StrCat("x: f32[6,N]; like: f32[N,2,3];", kReshape)),
               AllOf(Converts(), Not(HasSubstr("Expand"))));
   for (const int to : {9, 13}) {
-    EXPECT_THAT(InOpset(14, to, absl::StrCat("x: f32[N,M,2]; like: f32[2,N,M];", kReshape)), HasSubstr("Expand"));
+    EXPECT_THAT(InOpset(14, to, absl::StrCat("x: f32[N,M,2]; like: f32[2,N,M];", kReshape)), HasSubstr("Tile"));
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/substitute.h"
+#include "bench/graphs/text_graph.h"
 #include "tests/rules/equalities.h"
 #include "tests/support/optimized.h"
 
