@@ -36,7 +36,8 @@ class OperationPricer {
       return price + model_.OfStoring(written);
     if (operation_.name() == "Conv") return price + Reading() + Convolution();
     if (operation_.name() == "BatchNormalization") return price;  // It runs in blocks of channels, as a Conv does.
-    if (IsMatrixProduct(operation_)) return price + Reading() + (operation_.signature ? MatrixProduct() : FixedMatrixProduct());
+    if (IsMatrixProduct(operation_))
+      return price + Reading() + (operation_.signature ? MatrixProduct() : FixedMatrixProduct());
     // What is computed from weights alone is computed once, so no access pattern makes it worth storing.
     if (IsOnWeights()) return price;
     return price + ComputedSizes() + Windows() + (operation_.signature ? Runs() + Strides() : 0);

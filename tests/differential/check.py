@@ -12,7 +12,14 @@ import onnx
 import onnxruntime
 
 from tests.differential.cases import Case, Feed
-from tests.differential.runtime_faults import faulty_optimizers, is_empty_attention, is_quantized, is_suspect, misdeclares, runtime_is_wrong
+from tests.differential.runtime_faults import (
+    faulty_optimizers,
+    is_empty_attention,
+    is_quantized,
+    is_suspect,
+    misdeclares,
+    runtime_is_wrong,
+)
 from tests.differential.targets import breach, may_refuse
 
 # By bytes of the element type: the error allowed, as a share of the largest value that the graph computes.

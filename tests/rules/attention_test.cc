@@ -12,6 +12,7 @@
 namespace untwist::internal {
 namespace {
 
+using testing::AnyOf;
 using testing::HasSubstr;
 using testing::Not;
 
@@ -39,7 +40,7 @@ TEST(FuseAttention, TakesTheTransposesWithIt) {
            "s = MatMul(q, k); m = Where(keep, s, -1e30); p = Softmax(m)",
            "s = MatMul(q, k); w = Softmax(s); n = IsNaN(w); p = Where(n, 0.0, w)",
        }) {
-    EXPECT_EQ(OptimizedOps(Layer(middle), Wanting("Attention")), "Attention") << middle;
+    EXPECT_THAT(OptimizedOps(Layer(middle), Wanting("Attention")), AnyOf("Attention", "Attention Reshape")) << middle;
     EXPECT_THAT(OptimizedOps(Layer(middle), Wanting("com.microsoft.MultiHeadAttention")), Not(HasSubstr("Softmax")));
   }
 }

@@ -73,7 +73,8 @@ TEST(Economy, WeightsFoldFromTheHeadOfAChainAlone) {
 }
 
 TEST(Economy, NoLargeConstantIsReadOnTheChanceOfAMatch) {
-  EXPECT_EQ(Matches("drop-neutrals", "x: f32[70000]; r = Range(0.0, 7e4, 1.0); zeros = Sub(r, r); y = Sub(x, zeros)"), 0);
+  EXPECT_EQ(Matches("drop-neutrals", "x: f32[70000]; r = Range(0.0, 7e4, 1.0); zeros = Sub(r, r); y = Sub(x, zeros)"),
+            0);
 }
 
 }  // namespace

@@ -111,7 +111,7 @@ TEST(Dilations, AreFoundInAConvOnPhases) {
     t = Transpose(x, perm=[3,5,0,1,2,4]); b = Reshape(t, [-1,2,3,4]); c = Conv(b, w, $0)
     r = Reshape(c, [2,3,-1,2,$1]); u = Transpose(r, perm=[2,3,4,0,5,1]); y = Relu(u))";
   EXPECT_THAT(OptimizedText(absl::Substitute(kText, "pads=[1,0,0,1]", "3,4")),
-              HasSubstr("pads=[2,0,0,3], dilations=[2,3]"));
+              HasSubstr("dilations=[2,3], pads=[2,0,0,3]"));
   EXPECT_FALSE(Fires("dilate-conv", absl::Substitute(kText, "strides=[1,2]", "2,2")));
   EXPECT_FALSE(Fires("dilate-conv", absl::Substitute(kText, R"(auto_pad="SAME_UPPER")", "3,4")));
 }
