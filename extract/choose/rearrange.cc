@@ -79,7 +79,7 @@ std::optional<Spelling> SpellReshape(const Shape& from, const Shape& to, const F
   std::vector<Dim> sizes = to;
   std::vector<size_t> open;
   for (size_t axis = 0; axis < to.size(); ++axis) {
-    if (to[axis].is_constant()) continue;
+    if (to[axis].is_constant() && to[axis] != 0) continue;
     sizes[axis] = is_copied(axis) ? 0 : -1;
     if (!is_copied(axis)) open.push_back(axis);
   }
@@ -101,7 +101,7 @@ std::optional<Spelling> SpellReshape(const Shape& from, const Shape& to, const F
     return Reshape(from, to, std::move(sizes));
   }
   const auto is_compound = [&](size_t axis) {
-    return to[axis] != Dim::Of({1, {to[axis].terms()[0].atoms[0]}}) && is_positive(to[axis]) && can_infer(axis);
+    return is_positive(to[axis]) && to[axis] != Dim::Of({1, {to[axis].terms()[0].atoms[0]}}) && can_infer(axis);
   };
   if (const auto axis = std::ranges::find_if(open, is_compound); axis != open.end()) sizes[*axis] = -1;
   Spelling reshape = Reshape(from, to, std::move(sizes));

@@ -55,8 +55,9 @@ Labelled LabelGemm(const Call& call) {
   return labelled;
 }
 
-Labelled LabelEinsum(const Call& call) {
-  const std::string text = absl::StrReplaceAll(call.node.GetOr<std::string>("equation", ""), {{" ", ""}, {"...", "."}});
+// By the terms of an Einsum's equation. An axis named _ meets no other.
+Labelled LabelByTerms(const Call& call, absl::string_view equation) {
+  const std::string text = absl::StrReplaceAll(equation, {{" ", ""}, {"...", "."}});
   const std::vector<std::string> terms = absl::StrSplit(text.substr(0, text.find("->")), ',');
   Labelled labelled;
   for (size_t index = 0; index < terms.size(); ++index) {
@@ -66,10 +67,30 @@ Labelled LabelEinsum(const Call& call) {
     for (const char letter : terms[index]) {
       const absl::Span<const Dim> own = sizes.subspan(0, letter == '.' ? hidden : 1);
       if (letter == '.') LabelFromEnd(own, labelled);
-      if (letter != '.' && !own.empty()) labelled.emplace_back(letter, own[0]);
+      if (letter != '.' && letter != '_' && !own.empty()) labelled.emplace_back(letter, own[0]);
       sizes.remove_prefix(own.size());
     }
   }
+  return labelled;
+}
+
+Labelled LabelAttention(const Call& call) {
+  // Since opset 24 a mask may be shorter than the keys.
+  const bool spans_keys = call.input(4) == nullptr && call.opset < 24;
+  const absl::string_view parts = SizesOfOperand(call, 0).size() == 4 ? "b_q_, b_k_, b_k_," : "bq_, bk_, bk_,";
+  const absl::string_view mask = SizesOfOperand(call, 3).size() == 4 ? "b_q" : "...q";
+  return LabelByTerms(call, absl::StrCat(parts, mask, spans_keys ? "k" : "_", ", b_p_, b_p_"));
+}
+
+// The updates end in the axes of the data that the indices do not address.
+Labelled LabelScatter(const Call& call) {
+  const absl::Span<const Dim> data = SizesOfOperand(call, 0);
+  const absl::Span<const Dim> indices = SizesOfOperand(call, 1);
+  const int64_t addressed = indices.empty() || !indices.back().is_constant() ? 0 : indices.back().constant();
+  if (addressed < 1 || addressed > std::ssize(data)) return {};
+  Labelled labelled;
+  LabelFromEnd(data.subspan(addressed), labelled);
+  LabelFromEnd(SizesOfOperand(call, 2), labelled);
   return labelled;
 }
 
@@ -85,7 +106,12 @@ Labelled LabelOperands(const Call& call) {
     return LabelMatMul(SizesOfOperand(call, 0), SizesOfOperand(call, node.op == "QLinearMatMul" ? 3 : 1));
   }
   if (node.op == "Gemm") return LabelGemm(call);
-  if (node.op == "Einsum") return LabelEinsum(call);
+  if (node.op == "Einsum") return LabelByTerms(call, node.GetOr<std::string>("equation", ""));
+  if (node.op == "Attention") return LabelAttention(call);
+  if (node.op == "RotaryEmbedding") {
+    return LabelByTerms(call, call.input(3) != nullptr ? "b...s_, p_, p_, bs" : "b...s_, bs_, bs_");
+  }
+  if (node.op == "ScatterND") return LabelScatter(call);
   const bool joins = node.op == "Concat";
   if (!joins && !BroadcastsItsOperands(node)) return {};
   Labelled labelled;

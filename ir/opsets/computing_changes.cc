@@ -89,11 +89,13 @@ absl::Status RaiseClip(Passage& p) {
 absl::Status LowerClip(Passage& p) {
   ASSIGN_OR_RETURN(const DataType type, p.TypeOf(0));
   const auto is_known = [&](size_t input) { return !p.Has(input) || p.Input(input).tensor; };
-  if (p.opset() == 12 ? IsFloat(type) : type == DataType::kFloat32 && is_known(1) && is_known(2))
-    return absl::OkStatus();
+  const auto bound = [&](size_t input) { return p.Input(input).tensor->To<double>(); };
+  // Before opset 11 nothing says what a minimum above the maximum gives.
+  const bool are_attributes = is_known(1) && is_known(2) && (!p.Has(1) || !p.Has(2) || bound(1) <= bound(2));
+  if (p.opset() == 12 ? IsFloat(type) : type == DataType::kFloat32 && are_attributes) return absl::OkStatus();
   if (IsFloat(type) && !p.Has(1)) p.SetInput(1, p.Scalar(type, -LargestFloat(type)));
   if (IsFloat(type) && !p.Has(2)) p.SetInput(2, p.Scalar(type, LargestFloat(type)));
-  if (type == DataType::kFloat16 && is_known(1) && is_known(2)) return absl::OkStatus();
+  if (type == DataType::kFloat16 && are_attributes) return absl::OkStatus();
   const std::string raised = p.Has(1) ? p.Add("Max", {p.Name(0), p.Name(1)}) : p.Name(0);
   return p.Has(2) ? p.Become("Min", {raised, p.Name(2)}) : p.Become("Identity", {raised});
 }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "ir/ops/numeric.h"
 #include "rules/algebra/affine.h"
@@ -205,7 +206,9 @@ Equations SpellingsOut() {
   formula("LeakyRelu(x, alpha=a) = Where(Less(x, 0), x * a, x)", IsOfFloats);
 
   procedure("Gelu Softplus Elu Selu Celu ThresholdedRelu", InFloat32);
-  formula("Softplus(x) = Relu(x) + Log(Exp(Neg(Abs(x))) + 1)", IsOfWideFloats);
+  // Rounding 1 + e loses a small e, so its logarithm is held between two bounds that meet at 0.
+  formula(absl::StrReplaceAll("Softplus(x) = Relu(x) + Min(Max(Log(@ + 1), @ / (@ + 1)), @)", {{"@", "Exp(Neg(Abs(x)))"}}),
+          IsOfWideFloats);
   formula("Elu(x, alpha=a) = Where(Less(x, 0), (Exp(x) - 1) * a, x)", IsOfWideFloats);
   formula("Selu(x, alpha=a, gamma=g) = Where(Less(x, 0), (Exp(x) - 1) * a, x) * g", IsOfWideFloats);
   formula("Celu(x, alpha=a) = Where(Less(x, 0), (Exp(x / a) - 1) * a, x)", IsOfWideFloats);

@@ -91,6 +91,11 @@ TEST(Opsets, KeepsWhatADefaultMeant) {
               Converts());
 }
 
+TEST(Opsets, AClipWithCrossedBoundsGivesTheMaximum) {
+  EXPECT_THAT(InOpset(13, 10, "x: f32[9]; y = Clip(x, 0.5, -0.5)"), AllOf(Converts(), Not(HasSubstr("Clip"))));
+  EXPECT_THAT(InOpset(13, 10, "x: f32[9]; y = Clip(x, -0.5, 0.5)"), HasSubstr("Clip"));
+}
+
 TEST(Opsets, AZeroInAReshapeStaysAZero) {
   constexpr absl::string_view kReshape = "s = Shape(like); y = Reshape(x, s, allowzero=1)";
   EXPECT_EQ(InOpset(14, 13, "x: f32[N,6]; y = Reshape(x, [-1,2], allowzero=1)"), "y = Reshape(x, [-1,2])");

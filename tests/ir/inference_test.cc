@@ -64,6 +64,14 @@ TEST(Ties, AreNotMadeByANameAlone) {
   }
 }
 
+TEST(Ties, AreMadeByTheAxesThatAnOperatorNeedsEqual) {
+  const auto ties = [](absl::string_view text) { return AreTied(ParseModel(absl::StrCat("opset 23;", text))); };
+  EXPECT_TRUE(ties("a: f32[N,2,3,4]; b: f32[N,2,5,4]; y = Attention(a, b, b)"));
+  EXPECT_TRUE(ties("a: f32[N,2,3,4]; b: f32[N,3,2]; y = RotaryEmbedding(a, b, b)"));
+  EXPECT_FALSE(ties("a: f32[N,2,3,4]; b: f32[N,2]; p: i64[1,3]; y = RotaryEmbedding(a, b, b, p)"));
+  EXPECT_FALSE(ties("a: f32[N,4]; b: f32[N,4]; i: i64[2,1]; y = ScatterND(a, i, b)"));
+}
+
 TEST(Ties, FollowTheLabelsOfAnEinsum) {
   const auto ties = [](const std::string& equation) {
     Model model = ParseModel("a: f32[N,4]; b: f32[N,4]; y = Einsum(a, b)");

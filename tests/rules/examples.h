@@ -22,7 +22,7 @@ inline constexpr Example kExamples[] = {
     {"merge-clips", true, "x: f32[9]; a = Clip(x, -1.0, 0.5); y = Clip(a, -0.5, 1.0)"},
     {"fold-pads", true, "x: f32[1,2,4]; w: f32[3,2,2]; p = Pad(x, [0,0,1,0,0,1]); y = Conv(p, w)"},
     {"matmul-as-gemm", true, "x: f32[2,3]; z: f32[3,4]; y = MatMul(x, z)"},
-    {"transposes-into-gemm", true, "x: f32[3,2]; z: f32[4,3]; a = Transpose(x); b = Transpose(z); y = Gemm(a, b)"},
+    {"transposes-into-gemm", true, "x: f32[3,2]; z: f32[3,4]; a = Transpose(x); y = Gemm(a, z)"},
     {"add-into-gemm", false, "x: f32[2,3]; z: f32[3,4]; b: f32[4]; m = MatMul(x, z); y = Add(m, b)"},
     {"drop-neutrals", true, "x: f32[2]; y = Mul(x, 1.0)"},
     {"drop-round-trips", true, "x: f32[2]; a = Neg(x); y = Neg(a)"},

@@ -2,6 +2,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <cmath>
+
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "bench/graphs/text_graph.h"
@@ -39,6 +41,16 @@ TEST(SpellOut, Activations) {
                     "y = Selu(x)", "y = Celu(x, alpha=2.0)", "y = ThresholdedRelu(x, alpha=0.25)", "y = Relu(x)",
                     "y = Neg(x)", "y = Reciprocal(x)"});
   EXPECT_TRUE(IsSpelledOut("x: f32[9]; y = Clip(x, -0.5, 0.5)"));
+}
+
+TEST(SpellOut, SoftplusStaysPositiveFarBelowZero) {
+  Options options;
+  options.costs.surcharges["Softplus"].node = 1e12;
+  const Optimized result = OptimizeChecked(ParseModel("x: f32[3]; y = Softplus(x)"), options);
+  const Feeds feeds = {{"x", Tensor::From<double>(DataType::kFloat32, {3}, {-10, -16, -40})}};
+  const std::vector<double> got = RunModel(result.model, feeds)->front().To<double>();
+  const std::vector<double> at = feeds.at("x").To<double>();
+  for (size_t i = 0; i < at.size(); ++i) EXPECT_NEAR(got[i] / std::log1p(std::exp(at[i])), 1, 1e-3) << at[i];
 }
 
 TEST(SpellOut, Normalizations) {
