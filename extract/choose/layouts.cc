@@ -246,7 +246,15 @@ class Planner {
     const int maker = layouts_.SupplierOf(id, options_);
     const Route route = layouts_.RouteBetween(ProducerOf(maker).eclass, id);
     if (route.stored) return buffers_[id] = AddStep({*route.stored}, type, id);
-    return buffers_[id] = AddViews(*made_[maker], route.views, id);
+    if (route.stops.empty()) return buffers_[id] = AddViews(*made_[maker], route.views, id);
+    int buffer = *made_[maker];
+    Id from = ProducerOf(maker).eclass;
+    for (const Id stop : route.stops) {
+      const Route leg = priced_.RouteBetween(std::exchange(from, stop), stop);
+      if (!buffers_.contains(stop)) buffers_[stop] = AddViews(buffer, leg.views, stop);
+      buffer = buffers_[stop];
+    }
+    return buffer;
   }
 
   // Leads from `buffer` to the class `to`.

@@ -107,6 +107,30 @@ double PricedEGraph::PriceOfView(Id to, LayoutId layout) const {
 }
 
 Route PricedEGraph::RouteBetween(Id from, Id to, bool may_view) const {
+  Route direct = DirectRoute(from, to, may_view);
+  if (direct.price != kForbidden || !may_view || target_.avoided.none() || egraph().data(to).constant) return direct;
+  const std::vector<Source::Value>& values = origins_.source().values;
+  Route route = {.stops = {to}};
+  int64_t before = std::ssize(values);
+  while (true) {
+    const Id stop = route.stops.front();
+    const auto nodes = origins_.RearrangementsInto(stop);
+    const auto last = std::ranges::find_if(
+        nodes, [&](const Source::Rearrangement* node) { return node->to < before && !node->layout.is_identity(); });
+    if (last == nodes.end()) return direct;
+    before = (*last)->to;
+    const Id source = egraph().Find(values[(*last)->from].id);
+    if (egraph().data(source).root != egraph().data(to).root) return direct;
+    route.price += DirectRoute(source, stop, true).price;
+    route.stops.insert(route.stops.begin(), source);
+    if (const double first = DirectRoute(from, source, true).price; first != kForbidden) {
+      route.price += first;
+      return route;
+    }
+  }
+}
+
+Route PricedEGraph::DirectRoute(Id from, Id to, bool may_view) const {
   if (from == to) return {};
   const ClassData& wanted = egraph().data(to);
   if (wanted.tuple != nullptr) return {kForbidden};

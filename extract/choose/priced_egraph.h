@@ -21,6 +21,7 @@ struct Route {
   double price = 0;
   absl::InlinedVector<LayoutId, 2> views;
   std::optional<Term> stored;  // If set, the class is stored as well.
+  std::vector<Id> stops;       // If not empty, the route goes through these classes in turn instead.
 };
 
 // Prices are those of `CostOf`, with those of breaches and hazards on top, or kForbidden. They hold no tie-breaks.
@@ -54,6 +55,7 @@ class PricedEGraph {
   double PriceOfStoring(Id id) const;
 
   // By the View between the two, by two Views if their layouts do not compose, or by storing `to` if that is no dearer.
+  // If the target avoids that View, by the input's own steps.
   Route RouteBetween(Id from, Id to, bool may_view = true) const;
 
   // The Transposes that make up a View into `to`: one, unless the target limits their rank.
@@ -76,6 +78,7 @@ class PricedEGraph {
 
   double PriceOfHazards(Hazards hazards) const;
   double PriceOfView(Id to, LayoutId layout) const;
+  Route DirectRoute(Id from, Id to, bool may_view) const;
 
   const Model& model_;
   const Inference& inference_;

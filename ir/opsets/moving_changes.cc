@@ -134,6 +134,10 @@ absl::Status LowerReshape(Passage& p) {
     if (open.back() != 0 && !copies_zero) unsafe.push_back(static_cast<int64_t>(axis));
   }
   if (unsafe.empty()) return absl::OkStatus();
+  // ONNX Runtime makes a -1 of the one computed size of a target, even beside a 0.
+  if (const DataType type = p.Input(0).type;
+      std::ranges::count(*target, Dim(0)) > 0 && (IsFloat(type) || IsInteger(type)))
+    return p.Become("Expand", {p.Scalar(type, 0), p.Name(1)});
   Ints others(open.size());
   std::ranges::transform(open, others.begin(), [](int64_t is_open) { return 1 - is_open; });
   if (std::ranges::count(open, 1) == 1 && (*target)[unsafe[0]].Lowest() >= 0) {

@@ -207,8 +207,9 @@ Equations SpellingsOut() {
 
   procedure("Gelu Softplus Elu Selu Celu ThresholdedRelu", InFloat32);
   // Rounding 1 + e loses a small e, so its logarithm is held between two bounds that meet at 0.
-  formula(absl::StrReplaceAll("Softplus(x) = Relu(x) + Min(Max(Log(@ + 1), @ / (@ + 1)), @)", {{"@", "Exp(Neg(Abs(x)))"}}),
-          IsOfWideFloats);
+  formula(
+      absl::StrReplaceAll("Softplus(x) = Relu(x) + Min(Max(Log(@ + 1), @ / (@ + 1)), @)", {{"@", "Exp(Neg(Abs(x)))"}}),
+      IsOfWideFloats);
   formula("Elu(x, alpha=a) = Where(Less(x, 0), (Exp(x) - 1) * a, x)", IsOfWideFloats);
   formula("Selu(x, alpha=a, gamma=g) = Where(Less(x, 0), (Exp(x) - 1) * a, x) * g", IsOfWideFloats);
   formula("Celu(x, alpha=a) = Where(Less(x, 0), (Exp(x / a) - 1) * a, x)", IsOfWideFloats);

@@ -194,8 +194,9 @@ class Core {
     if (perm.empty()) return true;
     const Node transpose = {.op = "Transpose", .attributes = {{"perm", InversePerm(perm)}}};
     std::optional<Described> described = Describe(egraph, {transpose, {value}});
-    if (described) value = AddDescribed(egraph, *std::move(described))[0];
-    return described.has_value();
+    if (!described) return false;
+    value = AddDescribed(egraph, *std::move(described))[0];
+    return true;
   }
 
   Expression expression_;

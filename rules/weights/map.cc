@@ -249,7 +249,8 @@ std::optional<Kernel> KernelOfBoth(const LinearMap& inner, const LinearMap& oute
   const bool takes_inner = outer.kernel.IsPointwise() && (inner.is_conv || !outer.is_conv);
   const Kernel both = {inner.kernel.inputs, outer.kernel.outputs, groups, (takes_inner ? inner : outer).kernel.window};
   const auto size = [&, groups = groups](int64_t inputs, int64_t outputs) {
-    return static_cast<double>(inputs / groups) * static_cast<double>(outputs) * static_cast<double>(both.taps());
+    const int64_t of_group = inputs / groups;
+    return static_cast<double>(of_group) * static_cast<double>(outputs) * static_cast<double>(both.taps());
   };
   const int64_t middle = outer.kernel.inputs;
   const double largest =

@@ -101,6 +101,7 @@ TEST(Opsets, AZeroInAReshapeStaysAZero) {
   EXPECT_EQ(InOpset(14, 13, "x: f32[N,6]; y = Reshape(x, [-1,2], allowzero=1)"), "y = Reshape(x, [-1,2])");
   EXPECT_THAT(InOpset(14, 13, absl::StrCat("x: f32[6,N]; like: f32[N,2,3];", kReshape)),
               AllOf(Converts(), Not(HasSubstr("Tile"))));
+  EXPECT_THAT(InOpset(14, 13, absl::StrCat("x: f32[0,N]; like: f32[N,4,0];", kReshape)), HasSubstr("Expand"));
   for (const int to : {9, 13}) {
     EXPECT_THAT(InOpset(14, to, absl::StrCat("x: f32[N,M,2]; like: f32[2,N,M];", kReshape)), HasSubstr("Tile"));
   }

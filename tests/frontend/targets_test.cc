@@ -76,6 +76,13 @@ TEST_F(TargetsTest, ALimitBindsTheInputsOwnNodes) {
   EXPECT_THAT(Nodes(R"("allow": ["MatMul", "Add"])", kGemm), Lacks("Gemm"));
 }
 
+TEST_F(TargetsTest, StepsThatWouldComposeToAHigherRankStayApart) {
+  EXPECT_THAT(Nodes(R"("base": "portable")", R"(
+    x: f32[12,1,2,6,4]; t = Transpose(x, perm=[2,1,0,4,3]); r = Reshape(t, [2,1,48,6])
+    s = SpaceToDepth(r, blocksize=2); n = Neg(s); y = Neg(n))"),
+              AllOf(HasSubstr("SpaceToDepth"), Lacks("Neg")));
+}
+
 TEST_F(TargetsTest, ARefusalNamesEachNodeInTheWay) {
   EXPECT_THAT(Nodes(R"("forbid": ["Sin"])", "x: f32[2]; a = Sin(x); b = Relu(a); y = Sin(b)"),
               AllOf(HasSubstr("node 0"), Not(HasSubstr("node 1")), HasSubstr("node 2"), HasSubstr("No rule")));
