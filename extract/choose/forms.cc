@@ -148,6 +148,12 @@ class FormLister {
       if (origin == nullptr && !has_no_other)
         hazards |= priced_.hazards().OfShape(buffer.eclass, spelling.shapes[port]);
     }
+    if (const Plan::Step& own = plan_.steps[step];
+        origin == nullptr && own.term.kind == Kind::kOperation && !own.results.empty()) {
+      const Id result = plan_.buffers[ports.back()].eclass;
+      hazards |= priced_.hazards().OfForm(
+          {egraph_, OperationOf(step), own.children, result, origins_.ProducersOf(result)}, spelling);
+    }
     if (!has_no_other && ((hazards & target.avoided).any() || BreachOf(target, spelling, types))) return;
     for (size_t port = 0; port < ports.size(); ++port) Learn(ports[port], spelling.shapes[port]);
     forms.push_back({std::move(spelling), origin, hazards});

@@ -18,6 +18,7 @@ Hazards OfProduct(const TensorEGraph& egraph, const Operation& product, absl::Sp
   Hazards hazards;
   if (rows.is_weight && columns.is_weight) return hazards;
   hazards[kGemm] = product.name() == "Gemm";
+  hazards[kMatMul] = product.name() == "MatMul" && columns.is_weight;
   hazards[kWeightOnLeft] = rows.is_weight;
   hazards[kTransposedRows] = spelling.node.GetOr<int64_t>("transA", 0) != 0;
   hazards[kRescaledWeight] = rows.is_rescaled || columns.is_rescaled;
@@ -31,6 +32,16 @@ Hazards OfOperator(const TensorEGraph& egraph, const Operation& operation, absl:
   return Hazards().set(kRecentOperator, IsAmong(operation.name(), "Attention|RotaryEmbedding|RMSNormalization|Swish"));
 }
 
+Hazards OfSpelling(const Spelling& form, bool has_weight) {
+  const Node& node = form.node;
+  const auto rank = std::ssize(form.shapes[0]);
+  const int64_t axis = node.GetOr<int64_t>("axis", -1);
+  return Hazards()
+      .set(kStackedRows, node.Is("MatMul") && has_weight && rank > 3)
+      .set(kWideNormalization,
+           (node.Is("LayerNormalization") || node.Is("RMSNormalization")) && axis != -1 && axis != rank - 1);
+}
+
 }  // namespace
 
 HazardFinder::HazardFinder(const Loaded& loaded) : egraph_(loaded.egraph) {
@@ -40,6 +51,14 @@ HazardFinder::HazardFinder(const Loaded& loaded) : egraph_(loaded.egraph) {
     Precedent& precedent = precedents_[egraph_.data(value.id).root];
     precedent.rank = std::max(precedent.rank, value.shape.size());
     precedent.has_batch &= value.shape.size() > 1 && value.shape[0] == batch_;
+  }
+  for (const Source::Use& use : loaded.source.uses) {
+    if (!IsAmong(use.node->op, "MatMul|Gemm|Conv") || use.operands.size() < 2) continue;
+    if (!egraph_.data(use.operands[1]).is_weight) continue;
+    Precedent& precedent = precedents_[egraph_.data(use.operands[0]).root];
+    precedent.meets_weight = true;
+    precedent.has_stacked_rows |= use.form && OfSpelling(*use.form, true)[kStackedRows];
+    if (!use.node->Is("Conv")) precedent.readers.set(use.node->Is("Gemm") ? kGemm : kMatMul);
   }
 }
 
@@ -59,7 +78,26 @@ Hazards HazardFinder::Of(const Newcomer& newcomer) const {
     if (hazards.any()) hazards &= ~OfOperator(egraph_, egraph_.tables().operations[rival->term.index], rival->operands);
   }
   hazards[kRescaledWeight] = is_rescaled;
+  if (hazards[kGemm] || hazards[kMatMul]) {
+    // A product may also take after those that read its rows in the input.
+    const auto is_product = [](const Source::Use* use) { return IsAmong(use->node->op, "Gemm|Conv"); };
+    const Precedent rows = PrecedentOf(newcomer.operands[0]);
+    if (rows.readers == Hazards().set(kGemm)) hazards.reset(kGemm);
+    if (rows.readers[kMatMul] || (!rows.meets_weight && std::ranges::none_of(newcomer.rivals, is_product)))
+      hazards.reset(kMatMul);
+  }
   hazards[kHighRank] = OfShape(newcomer.result, newcomer.operation.spelling.shapes.back())[kHighRank];
+  return hazards;
+}
+
+Hazards HazardFinder::OfForm(const Newcomer& newcomer, const Spelling& form) const {
+  const bool has_weight = newcomer.operands.size() > 1 && egraph_.data(newcomer.operands[1]).is_weight;
+  Hazards hazards = OfSpelling(form, has_weight);
+  for (const Source::Use* rival : newcomer.rivals) {
+    if (hazards.any() && rival->form) hazards &= ~OfSpelling(*rival->form, has_weight);
+  }
+  // Where a sum or a selection has made a new product, its rows tell how the input would have written it.
+  if (hazards[kStackedRows] && PrecedentOf(newcomer.operands[0]).has_stacked_rows) hazards.reset(kStackedRows);
   return hazards;
 }
 

@@ -20,6 +20,9 @@ class HazardFinder {
 
   Hazards Of(const Newcomer& newcomer) const;
 
+  // Of `form`, which the input lacks, as a spelling of the operation.
+  Hazards OfForm(const Newcomer& newcomer, const Spelling& form) const;
+
   // Of a View that gives the class.
   Hazards OfView(Id id, const Layout& layout) const;
 
@@ -34,6 +37,11 @@ class HazardFinder {
   struct Precedent {
     size_t rank = 0;
     bool has_batch = true;
+
+    // Of the products and Convs that read them with a weight.
+    bool meets_weight = false;
+    bool has_stacked_rows = false;
+    Hazards readers;  // kMatMul and kGemm.
   };
 
   Precedent PrecedentOf(Id id) const;

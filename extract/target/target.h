@@ -21,11 +21,14 @@ enum Hazard : uint8_t {
   kHighRank,
   kMergedBatch,
   kRecentOperator,
+  kMatMul,
+  kStackedRows,
+  kWideNormalization,
 };
 
 inline constexpr const char* kHazardNames[] = {
-    "gemm",           "weight-on-left", "transposed-rows", "rescaled-weight",
-    "batched-weight", "high-rank",      "merged-batch",    "recent-operator"};
+    "gemm",         "weight-on-left",  "transposed-rows", "rescaled-weight", "batched-weight",    "high-rank",
+    "merged-batch", "recent-operator", "matmul",          "stacked-rows",    "wide-normalization"};
 
 using Hazards = std::bitset<std::size(kHazardNames)>;
 

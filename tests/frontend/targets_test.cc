@@ -134,6 +134,25 @@ TEST_F(TargetsTest, PortableDeclinesWhatTheReportWarnsOf) {
               HasSubstr("], x)"));
 }
 
+TEST_F(TargetsTest, PortableKeepsTheKindAndRankOfAProduct) {
+  constexpr absl::string_view kHeads = R"(
+      x: f32[1,64]; v: f32[32,64] = random; w: f32[32,64] = random; b: f32[32] = random
+      p = Gemm(x, v, b, transB=1); q = Gemm(x, w, b, transB=1); y = Add(p, q))";
+  EXPECT_THAT(Nodes(R"("base": "portable")", kHeads), AllOf(HasSubstr("y = Gemm"), Lacks("MatMul")));
+  constexpr absl::string_view kRows =
+      "x: f32[1,4,4,8]; w: f32[8,8] = random; r = Reshape(x, [1,16,8]); m = MatMul(r, w); y = Reshape(m, [1,4,4,8])";
+  EXPECT_THAT(Nodes(R"("base": "onnx")", kRows), Lacks("Reshape"));
+  EXPECT_THAT(Nodes(R"("base": "portable")", kRows), HasSubstr("Reshape"));
+}
+
+TEST_F(TargetsTest, PortableNormalizesOneAxis) {
+  constexpr absl::string_view kHead = R"(
+      x: f32[1,8,1,1]; g: f32[8] = random; t = Transpose(x, perm=[0,2,3,1]); n = LayerNormalization(t, g)
+      y = Transpose(n, perm=[0,3,1,2]))";
+  EXPECT_TRUE(Run(R"("base": "onnx")", kHead).value().report.caveats.hazards[kWideNormalization]);
+  EXPECT_THAT(Nodes(R"("base": "portable")", kHead), Lacks("axis=-3"));
+}
+
 constexpr absl::string_view kChannelsLast = R"json(
     "domains": {"npu": 1}, "forbid": ["Conv"], "operators": {"npu.Odd": "elementwise"},
     "definitions": ["npu.Conv(x, w, ...) = Transpose(Conv(Transpose(x, perm=[0,2,1]), w, ...), perm=[0,2,1])"])json";
