@@ -90,7 +90,10 @@ Hazards PricedEGraph::HazardsOf(Id to, const Layout& layout) const {
   if (hazards.none() || to == egraph::kNoId) return hazards;
   for (const Id member : egraph().Family(to)) {
     for (const Source::Rearrangement* node : origins_.RearrangementsInto(member)) {
-      if (!node->layout.is_identity()) hazards &= ~hazards_.OfView(to, node->layout);
+      if (node->layout.is_identity()) continue;
+      Hazards own = hazards_.OfView(to, node->layout);
+      if (node->node->Is("Transpose")) own.reset(kHighRank);  // Its rank is that of its operand, which is counted.
+      hazards &= ~own;
     }
   }
   return hazards;

@@ -49,7 +49,7 @@ HazardFinder::HazardFinder(const Loaded& loaded) : egraph_(loaded.egraph) {
   if (!inputs.empty() && inputs[0].shape.size() > 1) batch_ = inputs[0].shape[0];
   for (const Source::Value& value : loaded.source.values) {
     Precedent& precedent = precedents_[egraph_.data(value.id).root];
-    precedent.rank = std::max(precedent.rank, value.shape.size());
+    precedent.rank = std::max(precedent.rank, value.shape.size() - std::ranges::count(value.shape, Dim(1)));
     precedent.has_batch &= value.shape.size() > 1 && value.shape[0] == batch_;
   }
   for (const Source::Use& use : loaded.source.uses) {
@@ -105,16 +105,16 @@ Hazards HazardFinder::OfView(Id id, const Layout& layout) const {
   const std::optional<Dim> batch = BatchOf(id);
   const bool keeps_batch = !batch || batch == 1 || layout.perm()[0] == 0;
   // A batch of 1 is no factor of a layout, but it is an axis of the Transpose.
-  const size_t rank = layout.rank() + (batch == 1 ? 1 : 0);
+  const size_t ones = batch == 1 ? 1 : 0;
   return Hazards()
-      .set(kHighRank, rank > std::max(kHighestCommonRank, PrecedentOf(id).rank))
+      .set(kHighRank, layout.rank() + ones > std::max(kHighestCommonRank, PrecedentOf(id).rank + ones))
       .set(kMergedBatch, !keeps_batch);
 }
 
 Hazards HazardFinder::OfShape(Id id, const Shape& shape) const {
   const std::optional<Dim> batch = BatchOf(id);
   return Hazards()
-      .set(kHighRank, shape.size() > std::max(kHighestCommonRank, PrecedentOf(id).rank))
+      .set(kHighRank, shape.size() > std::max(kHighestCommonRank, PrecedentOf(id).rank + (batch == 1 ? 1 : 0)))
       .set(kMergedBatch, batch && (shape.size() < 2 || shape[0] != batch));
 }
 
