@@ -92,7 +92,8 @@ Hazards PricedEGraph::HazardsOf(Id to, const Layout& layout) const {
     for (const Source::Rearrangement* node : origins_.RearrangementsInto(member)) {
       if (node->layout.is_identity()) continue;
       Hazards own = hazards_.OfView(to, node->layout);
-      if (node->node->Is("Transpose")) own.reset(kHighRank);  // Its rank is that of its operand, which is counted.
+      // The rank of a Transpose is that of its operand, which has been counted.
+      if (node->node->Is("Transpose") || layout.rank() > node->layout.rank()) own.reset(kHighRank);
       hazards &= ~own;
     }
   }

@@ -24,11 +24,12 @@ enum Hazard : uint8_t {
   kMatMul,
   kStackedRows,
   kWideNormalization,
+  kRecurrentResult,
 };
 
 inline constexpr const char* kHazardNames[] = {
-    "gemm",         "weight-on-left",  "transposed-rows", "rescaled-weight", "batched-weight",    "high-rank",
-    "merged-batch", "recent-operator", "matmul",          "stacked-rows",    "wide-normalization"};
+    "gemm",         "weight-on-left",  "transposed-rows", "rescaled-weight", "batched-weight",     "high-rank",
+    "merged-batch", "recent-operator", "matmul",          "stacked-rows",    "wide-normalization", "recurrent-result"};
 
 using Hazards = std::bitset<std::size(kHazardNames)>;
 

@@ -120,6 +120,7 @@ egraph::RunReport Round::Saturate(bool fix_unspellable) {
   const auto& [model, inference] = searched();
   LoadOptions load = {{model.opset(), options_.max_rank.value_or(DefaultMaxRank(inference)), options_.composes}};
   load.fix_unspellable = fix_unspellable;
+  load.fix_directions = options_.target.avoided[kRecurrentResult] && !options_.target.HasLimits();
   load.notes_shapes = options_.users_rules != nullptr;
   load.is_body = options_.is_body;
   SetWishes(options_.target, costs_, load.language);

@@ -104,6 +104,8 @@ class Loader {
   void LoadNode(const Node& node) {
     const NodeUse use(node, inference_, opset_);
     if (use.op() != nullptr && LoadKnownContents(node)) return;
+    if (options_.fix_directions && TakesDirections(node))
+      return LoadOperation(node, use.Fixed(), use.Fixed().operation.spelling);
     if (std::optional<Layout> layout = use.Rearrangement(); layout && IsFlexible(node.inputs[0], true)) {
       const int from = indices_.at(node.inputs[0]);
       const int to = Define(node.outputs[0], egraph().AddView(IdOf(node.inputs[0]), *layout));
@@ -117,6 +119,14 @@ class Loader {
     }
     const NodeUse::Bound fixed = WithScalarBounds(use.Fixed());
     LoadOperation(node, fixed, fixed.operation.spelling);
+  }
+
+  // Nodes must be asked about in their order.
+  bool TakesDirections(const Node& node) {
+    if (!node.IsStandard() || node.inputs.empty() || node.outputs.empty()) return false;
+    const bool takes = IsAmong(node.op, "Transpose|Reshape|Squeeze") && with_directions_.contains(node.inputs[0]);
+    if (IsAmong(node.op, "LSTM|GRU|RNN") || (takes && node.Is("Transpose"))) with_directions_.insert(node.outputs[0]);
+    return takes;
   }
 
   // A tensor of an unknown or rare type has no Views, but a Transpose and its inverse still give it back.
@@ -249,7 +259,8 @@ class Loader {
   int64_t opset_;
   absl::flat_hash_set<std::string> exact_;
   Loaded loaded_;
-  absl::flat_hash_map<std::string, int> indices_;                   // Of `Source::values`, by name.
+  absl::flat_hash_map<std::string, int> indices_;  // Of `Source::values`, by name.
+  absl::flat_hash_set<std::string> with_directions_;
   absl::flat_hash_map<std::string, const Node*> fixed_transposes_;  // By their results.
   absl::flat_hash_map<int, Id> anchors_;                            // The first class to have each symbol in its shape.
 };

@@ -55,6 +55,9 @@ struct LoadOptions {
   // that is one with two sizes that can be 0.
   bool fix_unspellable = false;
 
+  // Fixes the nodes that take the axis of directions from the result of an LSTM, GRU or RNN.
+  bool fix_directions = false;
+
   // Fills in `ClassData::shapes`, which only users' rules read.
   bool notes_shapes = false;
 

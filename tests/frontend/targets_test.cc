@@ -145,6 +145,18 @@ TEST_F(TargetsTest, PortableKeepsTheKindAndRankOfAProduct) {
   EXPECT_THAT(Nodes(R"("base": "portable")", kRows), HasSubstr("Reshape"));
 }
 
+TEST_F(TargetsTest, PortableKeepsWhatFollowsARecurrentLayer) {
+  const auto transposes = [&](absl::string_view target) {
+    const Model model = ParseModel(R"(
+        x: f32[5,1,3]; w: f32[2,4,3] = random; r: f32[2,4,4] = random
+        h = RNN(x, w, r, hidden_size=4, direction="bidirectional"); t = Transpose(h, perm=[0,2,1,3]); y = Reshape(t, [0,0,-1]))");
+    const Options options = {.target = FindTarget({std::string(target)}, 17).value().target};
+    return OptimizeChecked(model, options).report.after.operators.count("Transpose");
+  };
+  EXPECT_EQ(transposes("onnx"), 0);
+  EXPECT_EQ(transposes("portable"), 1);
+}
+
 TEST_F(TargetsTest, PortableNormalizesOneAxis) {
   constexpr absl::string_view kHead = R"(
       x: f32[1,8,1,1]; g: f32[8] = random; t = Transpose(x, perm=[0,2,3,1]); n = LayerNormalization(t, g)
