@@ -32,6 +32,9 @@ Cause OfValue(const Target& target, DataType type, const Shape& shape) {
 
 // ONNX prescribes the type of a list of axes or sizes, and converters read it as an attribute.
 Cause OfOperand(const Target& target, const Node& node, int position, DataType type, const Shape& shape) {
+  if (position == 0 && node.Is("GroupNormalization") && std::ssize(shape) == target.max_rank) {
+    return absl::StrCat("the target allows rank ", shape.size(), ", and the groups are one axis more");
+  }
   const Schema* schema = SchemaOf(node);
   const bool is_list =
       schema != nullptr && std::ranges::count(schema->operands, position, &OperandSchema::position) > 0;

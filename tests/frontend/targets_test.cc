@@ -110,7 +110,15 @@ TEST_F(TargetsTest, AHighRankBecomesAChainOfTransposes) {
       x: f32[6,20,42]; r = Reshape(x, [2,3,4,5,6,7]); t = Transpose(r, perm=[1,3,5,0,4,2]); y = Reshape(t, [105,48]))")
                                .value();
   EXPECT_EQ(result.report.after.operators.at("Transpose"), 2);
-  for (const auto& [name, value] : Infer(result.model).value().values) EXPECT_LE(value.shape->size(), 4) << name;
+  const Inference inference = Infer(result.model).value();
+  for (const auto& [name, value] : inference.values) EXPECT_LE(value.shape->size(), 4) << name;
+}
+
+TEST_F(TargetsTest, TheGroupsOfANormalizationCountAsAnAxis) {
+  constexpr absl::string_view kGroups =
+      "opset 21; x: f32[N,4,3,5]; g: f32[4] = random; y = GroupNormalization(x, g, g, num_groups=2)";
+  EXPECT_THAT(Nodes(R"("max_rank": 4)", kGroups), Lacks("GroupNormalization"));
+  EXPECT_THAT(Nodes(R"("max_rank": 5)", kGroups), HasSubstr("GroupNormalization"));
 }
 
 TEST_F(TargetsTest, AHighRankLeavesOperatorsThatHaveNoSignature) {
