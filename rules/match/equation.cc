@@ -37,11 +37,13 @@ std::vector<Shape> ShapesFor(const Match& match, const Shaped& value, const std:
   return shapes;
 }
 
-// A scalar may stand for a float attribute, as an epsilon does, and the other way round.
-void BindScalars(const Expression& right, Match& match) {
+// A scalar may stand for a float attribute, as an epsilon does, and the other way round. Fails if the type is unknown.
+bool BindScalars(const Expression& right, Match& match) {
   for (const auto& [name, value] : match.attributes) {
-    if (const auto* number = std::get_if<float>(&value))
-      match.values.try_emplace(name, Shaped::Of(Tensor::From<float>(match.type(), {}, {*number})));
+    const auto* number = std::get_if<float>(&value);
+    if (number == nullptr) continue;
+    if (!IsFloat(match.type()) && !IsInteger(match.type()) && match.type() != DataType::kBool) return false;
+    match.values.try_emplace(name, Shaped::Of(Tensor::From<float>(match.type(), {}, {*number})));
   }
   for (const Expression::Call* call : right.Calls()) {
     for (const auto& [attribute, name] : call->variables) {
@@ -49,13 +51,14 @@ void BindScalars(const Expression& right, Match& match) {
       if (number) match.attributes[name] = static_cast<float>(*number);
     }
   }
+  return true;
 }
 
 bool Holds(const Equation& equation, Match& match) {
   const TensorEGraph& egraph = match.egraph;
   const std::optional<Shaped> left = equation.left->Prove(match);
   if (!left) return false;
-  if (equation.right) BindScalars(*equation.right, match);
+  if (equation.right && !BindScalars(*equation.right, match)) return false;
   if (equation.guard != nullptr && !equation.guard(match)) return false;
   if (!equation.right) return true;
   const std::optional<Shaped> right = Build(egraph, *equation.right, match, [&](Application application) {

@@ -98,6 +98,14 @@ TEST(SpellOut, InFloat32WhereASquareCouldOverflow) {
               testing::HasSubstr("Cast Cast"));
 }
 
+TEST(SpellOut, NotOfAnUnknownType) {
+  Options options;
+  options.costs.surcharges["HardSigmoid"].node = 1e12;
+  const Model model =
+      ParseModel("x: f32[3]; u = vendor.Blur(x); a = Relu(u); b = Relu(a); y = HardSigmoid(b, alpha=0.25)");
+  EXPECT_TRUE(Optimize(model, options).value().report.after.operators.contains("HardSigmoid"));
+}
+
 TEST(SpellOut, NotWhatWouldDiffer) {
   EXPECT_FALSE(IsSpelledOut("x: f32[9]; y = Erf(x)"));
   EXPECT_FALSE(IsSpelledOut("x: f32[9]; a: f32[]; y = Clip(x, a, 0.5)"));
