@@ -3,7 +3,6 @@
 #include "extract/choose/supply.h"
 
 #include <algorithm>
-#include <optional>
 #include <utility>
 
 #include "extract/choose/supply_encoding.h"
@@ -12,30 +11,31 @@
 namespace untwist::internal {
 namespace {
 
+using solver::IfWide;
 using Good = SupplyProblem::Good;
 using Offer = SupplyProblem::Offer;
 
 // A maker with no more shared goods than this has them all paid for exactly from the start.
-constexpr int kFewGoods = 4;
+constexpr size_t kFewGoods = 4;
 constexpr int kMostRefinements = 6;
 
 // What a narrowed problem keeps. A BatchNormalization has five needs.
 constexpr int kFewOptions = 16;
 constexpr size_t kFewNeeds = 5;
 
-// A part of the problem that can often be solved exactly where the whole cannot, if that differs from the whole. A
-// maker keeps its first options, which are nearest to the input, and loses those that need more goods than its start.
-// In a DenseNet, each Concat of the last one and a new part is also a Concat of all parts so far, which ties them all.
-std::optional<SupplyProblem> Narrowed(SupplyProblem problem) {
-  bool has_any = false;
-  for (SupplyProblem::Maker& maker : problem.makers) {
-    const size_t most = std::max(kFewNeeds, maker.options[maker.start].needs.size());
-    for (int option = 0; option < std::ssize(maker.options); ++option) {
-      if (option <= std::max(kFewOptions, maker.start) && maker.options[option].needs.size() <= most) continue;
-      has_any |= std::exchange(maker.options[option], {kForbidden}).cost != kForbidden;
+// A part of the problem that can often be solved exactly where the whole cannot. A maker keeps the option that it has
+// `taken` and its first ones, which are nearest to the input, and loses those that need more goods than its start. In a
+// DenseNet, each Concat of the last one and a new part is also a Concat of all parts so far, which ties them all.
+SupplyProblem Narrowed(SupplyProblem problem, const std::vector<int>& taken) {
+  for (size_t index = 0; index < taken.size(); ++index) {
+    auto& [options, start] = problem.makers[index];
+    const size_t most = std::max(kFewNeeds, options[start].needs.size());
+    for (int option = 0; option < std::ssize(options); ++option) {
+      const bool is_near = option <= std::max(kFewOptions, start) && options[option].needs.size() <= most;
+      if (!is_near && option != taken[index]) options[option] = {kForbidden};
     }
   }
-  return has_any ? std::optional(std::move(problem)) : std::nullopt;
+  return problem;
 }
 
 class Refinement {
@@ -44,42 +44,36 @@ class Refinement {
       : supply_(supply), deadline_(deadline), payments_(supply.goods.size(), Payment::kOnce) {
     for (const SupplyProblem::Maker& maker : supply.makers) best_.options.push_back(maker.start);
     best_.cost = CostOf(best_.options);
-    RelaxCrowdedGoods();
-    PayExactlyFor(best_.options);
+    RelaxCrowdedGoods(kFewGoods, Payment::kEachAShare);
   }
 
   Supply Choose() && {
-    const std::optional<bool> is_optimal = Refine(kForbidden);
-    if (is_optimal == true || deadline_.HasPassed()) return Finish(is_optimal == true);
-    if (const std::optional<SupplyProblem> narrow = Narrowed(supply_)) {
-      const Supply other = Refinement(*narrow, deadline_).Choose();
-      best_.work += other.work;
-      Consider(other.options);
-    } else if (!is_optimal.has_value()) {
-      std::ranges::replace(payments_, Payment::kEachAShare, Payment::kEachInFull);
-      Solve();
-    }
+    if (Refine(kForbidden, IfWide::kLeave)) return Finish(true);
+    // Without a variable for each good, the problem is far narrower, and a step of local search can move a Transpose.
+    RelaxCrowdedGoods(0, Payment::kEachInFull);
+    Solve(Narrowed(supply_, best_.options), IfWide::kImprove);
     return Finish(best_.lower_bound >= best_.cost);
   }
 
   double Bound(double enough) && {
-    Refine(enough);
+    Refine(enough, IfWide::kBound);
     return best_.lower_bound;
   }
 
  private:
-  // Raises the bound towards `enough`. If it ends on a solution that pays no shares: whether that is optimal.
-  std::optional<bool> Refine(double enough) {
+  // Raises the bound towards `enough`. Returns whether it has found the optimum.
+  bool Refine(double enough, IfWide if_wide) {
     for (int refinement = 0; refinement < kMostRefinements; ++refinement) {
-      const solver::Solution relaxed = Solve();
+      const solver::Solution relaxed = Solve(supply_, if_wide);
       best_.lower_bound = std::max(best_.lower_bound, relaxed.lower_bound);
       if (relaxed.cost == kForbidden || !PayExactlyFor(relaxed.values)) return relaxed.optimal;
       if (!relaxed.optimal || best_.lower_bound >= enough || deadline_.HasPassed()) break;
     }
-    return std::nullopt;
+    return false;
   }
 
-  void RelaxCrowdedGoods() {
+  // Sets how the shared goods of each maker that has more than a `few` are paid for, but for those that are bought.
+  void RelaxCrowdedGoods(size_t few, Payment payment) {
     std::vector<int> users(supply_.goods.size());
     std::vector<const SupplyProblem::Maker*> last_user(users.size());
     for (const SupplyProblem::Maker& maker : supply_.makers) {
@@ -93,9 +87,10 @@ class Refinement {
       if (good.offers.size() == 1 && IsShared(good, users[i])) shared[good.offers[0].maker].push_back(i);
     }
     for (const std::vector<size_t>& goods : shared) {
-      if (goods.size() <= kFewGoods) continue;
-      for (const size_t good : goods) payments_[good] = Payment::kEachAShare;
+      if (goods.size() <= few) continue;
+      for (const size_t good : goods) payments_[good] = payment;
     }
+    PayExactlyFor(best_.options);
   }
 
   // What each good costs under `options`: 0 if it is not needed.
@@ -132,10 +127,10 @@ class Refinement {
   }
 
   // Also keeps the options if they are the best so far.
-  solver::Solution Solve() {
-    const Encoding encoding = Encode(supply_, payments_, best_.options);
-    solver::Solution solution =
-        solver::Solve(encoding.problem, encoding.start, solver::BudgetFor(encoding.problem, &deadline_));
+  solver::Solution Solve(const SupplyProblem& problem, IfWide if_wide) {
+    Encoding encoding = Encode(problem, payments_, best_.options);
+    const solver::Budget budget = solver::BudgetFor(encoding.problem, &deadline_);
+    solver::Solution solution = solver::Solve(std::move(encoding.problem), encoding.start, budget, if_wide);
     best_.work += solution.work;
     solution.values.resize(supply_.makers.size());
     Consider(solution.values);

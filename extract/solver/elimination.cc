@@ -2,159 +2,186 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <functional>
+#include <numeric>
 #include <utility>
 
-#include "extract/solver/table.h"
 #include "extract/solver/work.h"
 
 namespace untwist::internal::solver {
 namespace {
 
-// From these sizes, of a variable's domain and of its table, it is faster to eliminate it value by value.
-constexpr int kManyValues = 6;
-constexpr double kLargeSum = 8192;
+// A smaller table is computed faster than it is looked up.
+constexpr double kWorthRemembering = 2048;
 
-bool HasLargeSum(const std::vector<const Factor*>& factors, absl::Span<const int> domains) {
-  double entries = 1;
-  for (const int variable : UnionOfScopes(factors)) entries *= domains[variable];
-  return entries >= kLargeSum;
-}
-
-// Adds up the factors that have one scope. The hub of a star gets a factor from every leaf.
-void MergeEqualScopes(std::vector<Factor>& factors) {
-  std::stable_sort(factors.begin(), factors.end(), [](const Factor& a, const Factor& b) {
-    return a.costs.size() != b.costs.size() ? a.costs.size() > b.costs.size() : a.scope < b.scope;
-  });
-  Factor* first = nullptr;
-  for (Factor& factor : factors) {
-    if (first == nullptr || first->scope != factor.scope) {
-      first = &factor;
-      continue;
-    }
-    for (size_t i = 0; i < factor.costs.size(); ++i) first->costs[i] += factor.costs[i];
-    factor.costs.clear();
+// Adds those of `other` that `scope` lacks, and returns by what factor that grows its table.
+double Widen(Scope& scope, const Scope& other, absl::Span<const int> domains) {
+  double growth = 1;
+  for (const int variable : other) {
+    if (std::ranges::find(scope, variable) != scope.end()) continue;
+    scope.push_back(variable);
+    growth *= domains[variable];
   }
-  std::erase_if(factors, [](const Factor& factor) { return factor.costs.empty(); });
-}
-
-// What to add to each of `tables`, by value of `variable`, so that all agree on what each value costs at best. The
-// additions cancel, and tables that agree lose less by choosing a value apart.
-std::vector<std::vector<double>> MatchingBiases(const std::vector<Factor>& tables, absl::Span<const int> domains,
-                                                int variable) {
-  if (tables.size() == 1) return {std::vector<double>(domains[variable])};
-  std::vector<std::vector<double>> biases;
-  biases.reserve(tables.size());
-  for (const Factor& table : tables) biases.push_back(MinMarginal(table, domains, variable));
-  for (int value = 0; value < domains[variable]; ++value) {
-    double total = 0;
-    for (const std::vector<double>& bias : biases) total += bias[value];
-    for (std::vector<double>& bias : biases) {
-      bias[value] = total == kForbidden ? kForbidden : total / static_cast<double>(biases.size()) - bias[value];
-    }
-  }
-  return biases;
+  return growth;
 }
 
 }  // namespace
 
-Elimination::Elimination(Problem problem, int count, int64_t table) : count_(count), work_(PassWork(problem)) {
-  domains_ = std::move(problem.domains);
-  buckets_.resize(domains_.size());
-  for (Factor& factor : problem.factors) Place(std::move(factor));
-  for (int variable = 0; variable < domains_.size(); ++variable) {
-    MergeEqualScopes(buckets_[variable]);
-    if (variable < count) Eliminate(variable, table);
+Elimination::Elimination(const Problem& problem, std::vector<int> order, int64_t table)
+    : domains_(problem.domains),
+      order_(std::move(order)),
+      ranks_(domains_.size(), order_.size()),
+      buckets_(order_.size() + 1),
+      work_(PassWork(problem)) {
+  for (size_t rank = 0; rank < order_.size(); ++rank) ranks_[order_[rank]] = rank;
+  for (const Factor& factor : problem.factors) Place(factor);
+  for (size_t rank = 0; rank < order_.size(); ++rank) {
+    work_ += kBucketedFactorWork * std::ssize(buckets_[rank]);
+    const std::vector<Bucket> groups = table == kExact ? std::vector<Bucket>() : Group(buckets_[rank], table);
+    groups.size() > 1 ? EliminateApart(groups, order_[rank]) : Eliminate(buckets_[rank], order_[rank]);
   }
 }
 
-void Elimination::Place(Factor factor) {
+void Elimination::Place(FactorRef factor) {
   if (factor.scope.empty()) {
     constant_ += factor.costs[0];
-  } else {
-    std::vector<Factor>& bucket = buckets_[*std::min_element(factor.scope.begin(), factor.scope.end())];
-    bucket.push_back(std::move(factor));
+    return;
   }
+  size_t rank = order_.size();
+  for (const int variable : factor.scope) rank = std::min(rank, ranks_[variable]);
+  buckets_[rank].reserve(4);
+  buckets_[rank].push_back(std::move(factor));
+}
+
+void Elimination::Send(Message message) {
+  constant_ += message.least;
+  Place(std::move(message.factor));
+}
+
+Elimination::Message Elimination::Keep(Factor factor) {
+  const double least = std::reduce(factor.costs.begin(), factor.costs.end(), kForbidden,
+                                   [](double a, double b) { return std::min(a, b); });
+  if (least != 0 && least != kForbidden) {
+    for (double& cost : factor.costs) cost -= least;
+  }
+  return {{std::move(factor.scope), tables_.emplace_back(std::move(factor.costs))}, least};
+}
+
+size_t Elimination::NumberOf(absl::Span<const double> costs) {
+  const auto [found, is_new] = numbers_at_.try_emplace(costs.data());
+  if (is_new) {
+    const absl::string_view bytes(reinterpret_cast<const char*>(costs.data()), costs.size() * sizeof(double));
+    found->second = numbers_.try_emplace(bytes, numbers_.size()).first->second;
+  }
+  return found->second;
+}
+
+void Elimination::Eliminate(const Bucket& bucket, int variable) {
+  Scope met = {variable};
+  double entries = domains_[variable];
+  for (const FactorRef& factor : bucket) entries *= Widen(met, factor.scope, domains_);
+  work_ += kEliminationWork * static_cast<int64_t>(entries);
+  if (entries < kWorthRemembering) return Send(Keep(Sum(bucket, domains_, variable)));
+
+  Bucket local = bucket;
+  std::ranges::stable_sort(local, {}, [&](const FactorRef& factor) { return NumberOf(factor.costs); });
+  met = {variable};
+  std::vector<size_t> key;
+  for (FactorRef& factor : local) {
+    Widen(met, factor.scope, domains_);
+    key.insert(key.end(), {NumberOf(factor.costs), factor.scope.size()});
+    for (int& other : factor.scope) {
+      key.push_back(domains_[other]);
+      key.push_back(other = static_cast<int>(std::ranges::find(met, other) - met.begin()));
+    }
+  }
+  auto found = messages_.find(key);
+  if (found == messages_.end()) {
+    std::vector<int> domains;
+    for (const int other : met) domains.push_back(domains_[other]);
+    found = messages_.emplace(std::move(key), Keep(Sum(std::move(local), domains, 0))).first;
+  }
+  Message message = found->second;
+  for (int& other : message.factor.scope) other = met[other];
+  Send(std::move(message));
 }
 
 // First fit, the largest factors first. Only the latest groups are tried, which keeps a large bucket linear.
-std::vector<std::vector<const Factor*>> Elimination::Group(int variable, int64_t table) const {
+std::vector<Elimination::Bucket> Elimination::Group(const Bucket& bucket, int64_t table) const {
   constexpr size_t kOpenGroups = 16;
-  std::vector<std::vector<const Factor*>> groups;
-  std::vector<std::vector<int>> scopes;
-  for (const Factor& factor : buckets_[variable]) {
-    const auto fits = [&](const std::vector<int>& scope) {
-      double entries = factor.costs.size();
-      for (const int other : scope) {
-        if (StrideOf(factor, domains_, other) == 0) entries *= domains_[other];
-      }
-      return table == kExact || entries <= static_cast<double>(table);
+  Bucket sorted = bucket;
+  std::ranges::stable_sort(sorted, std::greater(), [](const FactorRef& factor) { return factor.costs.size(); });
+  std::vector<Bucket> groups;
+  std::vector<Scope> scopes;
+  for (FactorRef& factor : sorted) {
+    const auto fits = [&](const Scope& scope) {
+      Scope joint = factor.scope;
+      return static_cast<double>(factor.costs.size()) * Widen(joint, scope, domains_) <= static_cast<double>(table);
     };
     const size_t index =
         std::find_if(scopes.end() - std::min(scopes.size(), kOpenGroups), scopes.end(), fits) - scopes.begin();
     groups.resize(std::max(groups.size(), index + 1));
     scopes.resize(groups.size());
-    groups[index].push_back(&factor);
-    for (const int other : factor.scope) {
-      if (std::count(scopes[index].begin(), scopes[index].end(), other) == 0) scopes[index].push_back(other);
-    }
+    Widen(scopes[index], factor.scope, domains_);
+    groups[index].push_back(std::move(factor));
   }
   return groups;
 }
 
-void Elimination::Eliminate(int variable, int64_t table) {
-  work_ += kBucketedFactorWork * buckets_[variable].size();
-  std::vector<std::vector<const Factor*>> groups = Group(variable, table);
-  if (table == kExact && groups.size() == 1 && domains_[variable] >= kManyValues && HasLargeSum(groups[0], domains_)) {
-    Factor least = MinimizeByValue(groups[0], domains_, variable);
-    work_ += kEliminationWork * least.costs.size() * domains_[variable];
-    return Place(std::move(least));
-  }
+// Each group gets a bias by value of `variable`, so that all agree on what each value costs at best. The biases cancel,
+// and groups that agree lose less by choosing a value apart.
+void Elimination::EliminateApart(const std::vector<Bucket>& groups, int variable) {
   std::vector<Factor> sums;
-  for (std::vector<const Factor*>& group : groups) {
-    sums.push_back(Sum(std::move(group), domains_));
-    work_ += kEliminationWork * sums.back().costs.size();
+  std::vector<std::vector<double>> biases;
+  std::vector<double> totals(domains_[variable]);
+  for (const Bucket& group : groups) {
+    const Factor& sum = sums.emplace_back(Sum(group, domains_));
+    work_ += 3 * kEliminationWork * std::ssize(sum.costs);
+    std::ranges::transform(totals, biases.emplace_back(MinMarginal(sum, domains_, variable)), totals.begin(),
+                           std::plus());
   }
-  const std::vector<std::vector<double>> biases = MatchingBiases(sums, domains_, variable);
-  for (size_t i = 0; i < sums.size(); ++i) Place(MinimizeFirst(sums[i], biases[i]));
+  const auto to_mean = [&](double total, double own) {
+    return total == kForbidden ? kForbidden : total / static_cast<double>(groups.size()) - own;
+  };
+  for (size_t i = 0; i < sums.size(); ++i) {
+    std::ranges::transform(totals, biases[i], biases[i].begin(), to_mean);
+    Send(Keep(Sum({sums[i], {{variable}, biases[i]}}, domains_, variable)));
+  }
 }
 
 Part Elimination::Rest(const std::vector<int>& values) const {
   Part rest;
-  for (int variable = count_; variable < domains_.size(); ++variable) {
+  std::vector<int> places(domains_.size());
+  for (int variable = 0; variable < std::ssize(domains_); ++variable) {
+    if (ranks_[variable] < order_.size()) continue;
+    places[variable] = static_cast<int>(rest.variables.size());
     rest.variables.push_back(variable);
     rest.values.push_back(values[variable]);
     rest.problem.domains.push_back(domains_[variable]);
-    for (const Factor& factor : buckets_[variable]) {
-      for (int& other : rest.problem.factors.emplace_back(factor).scope) other -= count_;
-    }
+  }
+  for (const FactorRef& factor : buckets_.back()) {
+    rest.problem.factors.push_back({factor.scope, {factor.costs.begin(), factor.costs.end()}});
+    for (int& variable : rest.problem.factors.back().scope) variable = places[variable];
   }
   return rest;
 }
 
 void Elimination::Decode(std::vector<int>& values) const {
-  for (int variable = count_; variable-- > 0;) {
-    const auto cost_of = [&](int value) {
-      values[variable] = value;
-      double cost = 0;
-      for (const Factor& factor : buckets_[variable]) cost += CostOf(factor, domains_, values);
-      return cost;
-    };
-    int best = values[variable];
-    double least = cost_of(best);
+  std::vector<double> costs;
+  for (size_t rank = order_.size(); rank-- > 0;) {
+    const int variable = order_[rank];
+    int best = std::exchange(values[variable], 0);
+    costs.assign(domains_[variable], 0);
+    for (const FactorRef& factor : buckets_[rank]) {
+      const size_t first = IndexOf(factor.scope, domains_, values);
+      const size_t stride = StrideOf(factor.scope, domains_, variable);
+      for (size_t value = 0; value < costs.size(); ++value) costs[value] += factor.costs[first + value * stride];
+    }
     for (int value = 0; value < domains_[variable]; ++value) {
-      if (const double cost = cost_of(value); Cheaper(cost, least)) {
-        best = value;
-        least = cost;
-      }
+      if (Cheaper(costs[value], costs[best])) best = value;
     }
     values[variable] = best;
   }
-}
-
-void Optimize(const Problem& problem, std::vector<int> order, std::vector<int>& values) {
-  Part part = FactorGraph(problem).Restrict(std::move(order), values);
-  Elimination(std::move(part.problem), part.variables.size()).Decode(part.values);
-  part.Store(values);
 }
 
 }  // namespace untwist::internal::solver

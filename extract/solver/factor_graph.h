@@ -19,6 +19,9 @@ struct Part {
   void Store(std::vector<int>& whole) const;
 };
 
+// The connected parts of `problem`, which has no constant factor. A variable without a factor is in none.
+std::vector<Part> Components(Problem problem, absl::Span<const int> values);
+
 // After construction, each method takes time proportional to the factors of the variables concerned.
 class FactorGraph {
  public:
@@ -28,9 +31,6 @@ class FactorGraph {
   // Indexes of factors, ascending.
   absl::Span<const int> FactorsOf(int variable) const;
 
-  // Up to `count` variables that are connected to `seed`, nearest first. `turn` varies the choice among equally near.
-  std::vector<int> Around(int seed, size_t count, size_t turn = 0);
-
   // The problem of choosing `variables`, in that order, while all others keep their `values`.
   Part Restrict(std::vector<int> variables, absl::Span<const int> values);
 
@@ -38,6 +38,7 @@ class FactorGraph {
   const Problem& problem_;
   std::vector<size_t> starts_;  // By variable, into `factors_`.
   std::vector<int> factors_;
+  std::vector<int> every_;     // 0, 1, 2 and so on, for the largest domain.
   std::vector<int> position_;  // By variable, within the set being built; -1 between calls.
 };
 

@@ -1,6 +1,7 @@
 #include "extract/solver/order.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstddef>
 #include <functional>
@@ -8,7 +9,8 @@
 #include <queue>
 #include <utility>
 
-#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/container/inlined_vector.h"
 #include "extract/solver/work.h"
 
 namespace untwist::internal::solver {
@@ -32,6 +34,7 @@ class InteractionGraph {
       vertices_[v].log_table = vertices_[v].log_domain = ScaledLog(problem.domains[v]);
       Touch(v);
     }
+    edges_.reserve(problem.factors.size());
     for (const Factor& factor : problem.factors) {
       if (!exhausted()) Connect(factor.scope);
     }
@@ -41,13 +44,14 @@ class InteractionGraph {
   std::optional<int> Best() {
     for (const int v : touched_) {
       vertices_[v].touched = false;
-      if (present(v) && vertices_[v].log_table <= largest_table_) queue_.push(ScoreOf(v));
+      vertices_[v].score = present(v) && vertices_[v].log_table <= largest_table_ ? ScoreOf(v) : kForbidden;
+      if (vertices_[v].score != kForbidden) queue_.emplace(vertices_[v].score, v);
     }
     work_ += kHeapWork * touched_.size();
     touched_.clear();
     for (; !queue_.empty(); queue_.pop()) {
       const int v = queue_.top().second;
-      if (present(v) && queue_.top() == ScoreOf(v)) return v;
+      if (present(v) && queue_.top().first == vertices_[v].score) return v;
     }
     return std::nullopt;
   }
@@ -60,8 +64,9 @@ class InteractionGraph {
   void Remove(int v) {
     while (!vertices_[v].neighbours.empty()) {
       const int other = vertices_[v].neighbours.back();
-      Unlink(v, other);
-      Unlink(other, v);
+      Unlink(other, vertices_[v].places.back());
+      Unlink(v, std::ssize(vertices_[v].places) - 1);
+      edges_.erase(EdgeOf(v, other));
       Rescore(v, other, -1);
     }
     vertices_[v].present = false;
@@ -92,21 +97,29 @@ class InteractionGraph {
   using Score = std::pair<double, int>;
 
   struct Vertex {
-    std::vector<int> neighbours;
+    absl::InlinedVector<int, 8> neighbours;
+    absl::InlinedVector<int, 8> places;  // Its own, among the neighbours of each.
     int64_t domain = 0;
     int64_t log_domain = 0;
     int64_t log_table = 0;  // Over itself and its neighbours.
     int64_t around = 0;     // The sum of its neighbours' domains.
     int64_t fill = 0;       // The sum, over pairs of neighbours that are apart, of the product of their domains.
+    double score = 0;       // As the queue last heard it.
     bool present = true;
     bool touched = false;
   };
 
+  struct EdgeHash {
+    size_t operator()(uint64_t edge) const { return std::rotl(edge * 0x9e3779b97f4a7c15, 32); }
+  };
+
+  static uint64_t EdgeOf(uint64_t a, uint64_t b) { return std::min(a, b) << 32 | std::max(a, b); }
+
   // Fill alone would take a variable with a dozen boolean neighbours, and a vast table, before any of those.
-  Score ScoreOf(int v) const {
+  double ScoreOf(int v) const {
     const Vertex& vertex = vertices_[v];
     const double score = vertex.fill + heuristic_.table_charge * std::exp2(vertex.log_table / kLogScale);
-    return {heuristic_.is_per_value ? score / vertex.domain : score, v};
+    return heuristic_.is_per_value ? score / vertex.domain : score;
   }
 
   void Touch(int v) {
@@ -115,7 +128,7 @@ class InteractionGraph {
 
   bool Adjacent(int a, int b) {
     work_ += kLookupWork;
-    return positions_.contains({a, b});
+    return edges_.contains(EdgeOf(a, b));
   }
 
   void Connect(absl::Span<const int> clique) {
@@ -123,27 +136,30 @@ class InteractionGraph {
       for (const int other : clique.first(i)) {
         if (Adjacent(clique[i], other)) continue;
         Rescore(clique[i], other, 1);
-        Link(clique[i], other);
-        Link(other, clique[i]);
+        edges_.insert(EdgeOf(clique[i], other));
+        const int64_t place = std::ssize(vertices_[clique[i]].places);
+        Link(clique[i], other, std::ssize(vertices_[other].places));
+        Link(other, clique[i], place);
       }
     }
   }
 
-  void Link(int v, int other) {
+  void Link(int v, int other, int64_t place) {
     Vertex& vertex = vertices_[v];
-    positions_[{v, other}] = vertex.neighbours.size();
+    vertex.places.push_back(static_cast<int>(place));
     vertex.neighbours.push_back(other);
     vertex.around += vertices_[other].domain;
     vertex.log_table += vertices_[other].log_domain;
   }
 
-  void Unlink(int v, int other) {
+  // The last neighbour of `v` takes the place of the one at `place`.
+  void Unlink(int v, int64_t place) {
     Vertex& vertex = vertices_[v];
-    const int position = positions_[{v, other}];
-    positions_[{v, vertex.neighbours.back()}] = position;
-    positions_.erase({v, other});
-    vertex.neighbours[position] = vertex.neighbours.back();
+    const int other = std::exchange(vertex.neighbours[place], vertex.neighbours.back());
+    vertex.places[place] = vertex.places.back();
+    if (vertex.neighbours[place] != other) vertices_[vertex.neighbours[place]].places[vertex.places[place]] = place;
     vertex.neighbours.pop_back();
+    vertex.places.pop_back();
     vertex.around -= vertices_[other].domain;
     vertex.log_table -= vertices_[other].log_domain;
   }
@@ -172,8 +188,8 @@ class InteractionGraph {
   int64_t largest_table_;
   int64_t work_ = 0;
   std::vector<Vertex> vertices_;
-  absl::flat_hash_map<std::pair<int, int>, int> positions_;  // Of the second among the neighbours of the first.
-  std::vector<int> touched_;                                 // Those whose score the queue has yet to hear.
+  absl::flat_hash_set<uint64_t, EdgeHash> edges_;
+  std::vector<int> touched_;  // Those whose score the queue has yet to hear.
   std::priority_queue<Score, std::vector<Score>, std::greater<>> queue_;  // Holds outdated scores too.
 };
 

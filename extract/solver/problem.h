@@ -5,15 +5,18 @@
 #include <limits>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "extract/solver/deadline.h"
 
 namespace untwist::internal::solver {
 
 inline constexpr double kForbidden = std::numeric_limits<double>::infinity();
 
+using Scope = absl::InlinedVector<int, 4>;
+
 // A cost for each combination of values of some variables.
 struct Factor {
-  std::vector<int> scope;     // Distinct variables. With none, the factor is a constant.
+  Scope scope;                // Distinct variables. With none, the factor is a constant.
   std::vector<double> costs;  // Row-major, the last variable fastest. Each is at least 0, or kForbidden.
 };
 

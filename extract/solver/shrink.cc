@@ -100,13 +100,21 @@ class ArcConsistency {
   std::vector<bool> idle_;  // By factor: whether it forbids something and is not queued.
 };
 
+// A quick look: in a sum, the step from a variable's first value to its second is the same in the first entry as in the
+// last.
+bool MayBeSum(absl::Span<const double> costs, size_t stride, int domain) {
+  const size_t last = costs.size() - 1 - (domain - 1) * stride;
+  return costs[0] + costs[last + stride] == costs[stride] + costs[last];
+}
+
 // If the arc-consistent `factor` is the sum of one on `variable` alone and one on the rest, leaves the second in it and
 // adds the first to `unary`.
 bool Separate(Factor& factor, absl::Span<const int> domains, int variable, std::vector<double>& unary) {
+  const size_t stride = StrideOf(factor.scope, domains, variable);
+  if (!MayBeSum(factor.costs, stride, domains[variable])) return false;
   // Each value has an allowed entry, so a pair that forbids something is no sum.
   if (factor.scope.size() == 2 && std::ranges::find(factor.costs, kForbidden) != factor.costs.end()) return false;
   const std::vector<double> own = MinMarginal(factor, domains, variable);
-  const size_t stride = StrideOf(factor, domains, variable);
   std::vector<double> rest;
   rest.reserve(factor.costs.size() / own.size());
   for (size_t block = 0; block < factor.costs.size(); block += stride * own.size()) {
@@ -120,7 +128,7 @@ bool Separate(Factor& factor, absl::Span<const int> domains, int variable, std::
   }
   unary.resize(own.size());
   for (size_t value = 0; value < own.size(); ++value) unary[value] += own[value];
-  std::erase(factor.scope, variable);
+  factor.scope.erase(std::ranges::find(factor.scope, variable));
   factor.costs = std::move(rest);
   return true;
 }
@@ -129,6 +137,10 @@ bool Separate(Factor& factor, absl::Span<const int> domains, int variable, std::
 void AddSeparated(std::vector<Factor> factors, Shrunk& shrunk) {
   std::vector<std::vector<double>> unaries(shrunk.kept.size());
   for (Factor& factor : factors) {
+    if (factor.scope.size() == 1 && unaries[factor.scope[0]].empty()) {
+      unaries[factor.scope[0]] = std::move(factor.costs);
+      continue;
+    }
     for (size_t i = 0; i < factor.scope.size();) {
       if (!Separate(factor, shrunk.problem.domains, factor.scope[i], unaries[factor.scope[i]])) ++i;
     }
@@ -159,28 +171,28 @@ std::vector<int> Shrunk::ToOriginal(absl::Span<const int> values) const {
   return result;
 }
 
-std::optional<Shrunk> Shrink(const Problem& problem) {
+std::optional<Shrunk> Shrink(Problem problem) {
   ArcConsistency consistency(problem);
   if (!consistency.Propagate()) return std::nullopt;
-  const auto possible = [&](int variable, int value) { return consistency.Possible(variable, value); };
 
   Shrunk shrunk;
   for (int variable = 0; variable < problem.domains.size(); ++variable) {
     std::vector<int>& kept = shrunk.kept.emplace_back(problem.domains[variable]);
     std::iota(kept.begin(), kept.end(), 0);
-    std::erase_if(kept, [&](int value) { return !possible(variable, value); });
+    std::erase_if(kept, [&](int value) { return !consistency.Possible(variable, value); });
     shrunk.problem.domains.push_back(kept.size());
   }
   const std::vector<int>& domains = shrunk.problem.domains;
-  std::vector<Factor> factors = problem.factors;
-  for (Factor& factor : factors) {
+  const auto kept = [&](int variable) { return absl::MakeConstSpan(shrunk.kept[variable]); };
+  const auto is_fixed = [&](int variable) { return domains[variable] == 1; };
+  for (Factor& factor : problem.factors) {
     const auto lost_values = [&](int variable) { return domains[variable] != problem.domains[variable]; };
     if (std::any_of(factor.scope.begin(), factor.scope.end(), lost_values)) {
-      factor.costs = Select(factor, problem.domains, possible);
+      factor.costs = Select(factor, problem.domains, kept);
     }
-    std::erase_if(factor.scope, [&](int variable) { return domains[variable] == 1; });
+    factor.scope.erase(std::ranges::remove_if(factor.scope, is_fixed).begin(), factor.scope.end());
   }
-  AddSeparated(std::move(factors), shrunk);
+  AddSeparated(std::move(problem.factors), shrunk);
   return shrunk;
 }
 

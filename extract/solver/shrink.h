@@ -23,6 +23,6 @@ struct Shrunk {
 
 // Drops the values that arc consistency rules out, then takes out of each factor the variables whose cost does not
 // depend on the others. Returns nothing if that proves the problem infeasible.
-std::optional<Shrunk> Shrink(const Problem& problem);
+std::optional<Shrunk> Shrink(Problem problem);
 
 }  // namespace untwist::internal::solver

@@ -18,7 +18,7 @@ namespace untwist::internal::solver {
 namespace {
 
 // An exact solution is a tight bound too, and so may take this many times the work of an approximate one.
-constexpr int64_t kExactAllowance = 4;
+constexpr int64_t kExactAllowance = 2;
 
 // Solves `part` if that fits the budget, from which it takes what it spends beyond linear work. `work` gets all.
 bool SolveExactly(Part& part, Budget& budget, int64_t& work) {
@@ -28,29 +28,23 @@ bool SolveExactly(Part& part, Budget& budget, int64_t& work) {
   const int64_t spent = order.work + (fits ? static_cast<int64_t>(order.elimination_work) : 0);
   work += spent;
   budget.work -= std::clamp<int64_t>(spent - linear, 0, budget.work);
-  if (fits) Optimize(part.problem, std::move(order.variables), part.values);
+  if (fits) Elimination(part.problem, std::move(order.variables)).Decode(part.values);
   return fits;
 }
 
 struct Bound {
   double cost = 0;
+  double cost_of_values = 0;
   bool met = true;  // By the values found, in every component.
   int64_t work = 0;
 };
 
-// Solves each connected component on its own. Exact solutions may take most of the work, and the wide components share
-// what is left.
-Bound SolveComponents(const Problem& problem, const Budget& budget, std::vector<int>& values) {
+// Solves each connected component on its own. The wide ones share the budget, whatever the exact ones took.
+Bound SolveComponents(Problem problem, const Budget& budget, IfWide if_wide, std::vector<int>& values) {
   Bound bound;
-  const int64_t reserve = budget.work / 8;
-  Budget exact = budget.With(kExactAllowance * (budget.work - reserve));
+  Budget exact = budget.With(kExactAllowance * budget.work);
   std::vector<Part> wide;
-  FactorGraph graph(problem);
-  std::vector<bool> seen(values.size());
-  for (int seed = 0; seed < values.size(); ++seed) {
-    if (seen[seed] || graph.FactorsOf(seed).empty()) continue;
-    Part part = graph.Restrict(graph.Around(seed, values.size()), values);
-    for (const int variable : part.variables) seen[variable] = true;
+  for (Part& part : Components(std::move(problem), values)) {
     if (SolveExactly(part, exact, bound.work)) {
       bound.cost += CostOf(part.problem, part.values);
       part.Store(values);
@@ -58,13 +52,13 @@ Bound SolveComponents(const Problem& problem, const Budget& budget, std::vector<
       wide.push_back(std::move(part));
     }
   }
+  bound.cost_of_values = bound.cost;
+  bound.met = wide.empty();
   for (Part& part : wide) {
-    const int64_t share =
-        budget.IsLate() ? 0 : (reserve + exact.work / kExactAllowance) / static_cast<int64_t>(wide.size());
-    const double least = Approximate(part.problem, budget.With(share), part.values);
-    bound.cost += least;
-    bound.work += share;
-    bound.met &= !Cheaper(least, CostOf(part.problem, part.values));
+    const Budget share = budget.With(budget.IsLate() ? 0 : budget.work / std::ssize(wide));
+    if (if_wide == IfWide::kBound) bound.cost += Relax(part.problem, share);
+    if (if_wide == IfWide::kImprove) bound.work += Improve(part.problem, share, part.values);
+    bound.cost_of_values += CostOf(part.problem, part.values);
     part.Store(values);
   }
   return bound;
@@ -72,16 +66,15 @@ Bound SolveComponents(const Problem& problem, const Budget& budget, std::vector<
 
 }  // namespace
 
-Solution Solve(const Problem& problem, absl::Span<const int> start, const Budget& budget) {
+Solution Solve(Problem problem, absl::Span<const int> start, const Budget& budget, IfWide if_wide) {
   Solution best{{start.begin(), start.end()}, CostOf(problem, start), kForbidden, true};
-  const std::optional<Shrunk> shrunk = Shrink(problem);
+  std::optional<Shrunk> shrunk = Shrink(std::move(problem));
   if (!shrunk) return best;
 
   std::vector<int> values = shrunk->FromOriginal(start);
-  const Bound bound = SolveComponents(shrunk->problem, budget, values);
-  values = shrunk->ToOriginal(values);
-  if (const double cost = CostOf(problem, values); cost < best.cost) {
-    best.values = std::move(values);
+  const Bound bound = SolveComponents(std::move(shrunk->problem), budget, if_wide, values);
+  if (const double cost = shrunk->constant + bound.cost_of_values; Cheaper(cost, best.cost)) {
+    best.values = shrunk->ToOriginal(values);
     best.cost = cost;
   }
   best.work = bound.work;

@@ -2,84 +2,80 @@
 
 #include <algorithm>
 #include <functional>
-#include <map>
 #include <utility>
+
+#include "absl/container/inlined_vector.h"
 
 namespace untwist::internal::solver {
 namespace {
 
-// For each combination of values of `variables`, in row-major order, what it contributes to an index into `factor`.
-std::vector<size_t> Offsets(const Factor& factor, absl::Span<const int> domains, absl::Span<const int> variables) {
-  std::vector<size_t> offsets = {0};
-  for (size_t i = variables.size(); i-- > 0;) {
-    const size_t stride = StrideOf(factor, domains, variables[i]);
-    const size_t block = offsets.size();
-    offsets.resize(block * domains[variables[i]]);
-    for (size_t k = block; k < offsets.size(); ++k) offsets[k] = offsets[k - block] + stride;
+struct Offset {
+  uint32_t first;
+  uint32_t second;
+};
+using Offsets = absl::InlinedVector<Offset, 64>;
+
+// For each combination of values of `variables`, in row-major order, what it adds to an index into `a` and into `b`.
+Offsets OffsetsOf(absl::Span<const int> variables, const Scope& a, const Scope& b, absl::Span<const int> domains) {
+  size_t count = 1;
+  for (const int variable : variables) count *= domains[variable];
+  Offsets offsets(count);
+  Offset* const all = offsets.data();
+  size_t block = 1;
+  for (size_t i = variables.size(); i-- > 0; block *= domains[variables[i]]) {
+    const auto first = static_cast<uint32_t>(StrideOf(a, domains, variables[i]));
+    const auto second = static_cast<uint32_t>(StrideOf(b, domains, variables[i]));
+    for (size_t k = block, end = block * domains[variables[i]]; k < end; ++k) {
+      all[k] = {all[k - block].first + first, all[k - block].second + second};
+    }
   }
   return offsets;
 }
 
-// Combines each entry of `sum` with the matching one of `factor`, whose scope it must contain.
-template <typename Combine>
-void CombineInto(Factor& sum, const Factor& factor, absl::Span<const int> domains, Combine combine) {
+bool Holds(const Scope& scope, int variable) { return std::ranges::find(scope, variable) != scope.end(); }
+
+// As `Sum`, of two. It goes in blocks that stay in the cache while each value of `eliminated` is tried.
+Factor Join(const FactorRef& a, const FactorRef& b, absl::Span<const int> domains, int eliminated) {
+  constexpr size_t kLeastBlock = 64;
+  Factor sum;
+  for (const int variable : b.scope) {
+    if (variable != eliminated && !Holds(a.scope, variable)) sum.scope.push_back(variable);
+  }
+  std::ranges::remove_copy(a.scope, std::back_inserter(sum.scope), eliminated);
   const absl::Span<const int> scope = sum.scope;
-  const std::vector<size_t> inner = Offsets(factor, domains, scope.subspan(scope.size() / 2));
-  double* entry = sum.costs.data();
-  for (const size_t outer : Offsets(factor, domains, scope.first(scope.size() / 2))) {
-    for (const size_t offset : inner) {
-      *entry = combine(*entry, factor.costs[outer + offset]);
-      ++entry;
+  size_t split = scope.size();
+  for (size_t block = 1; split > 0 && block < kLeastBlock; --split) block *= domains[scope[split - 1]];
+  const Offsets outer = OffsetsOf(scope.first(split), a.scope, b.scope, domains);
+  const Offsets inner = OffsetsOf(scope.subspan(split), a.scope, b.scope, domains);
+  const Offsets values = OffsetsOf({&eliminated, eliminated == kNoVariable ? 0U : 1U}, a.scope, b.scope, domains);
+  const absl::Span<const Offset> within = inner;
+
+  sum.costs.assign(outer.size() * within.size(), kForbidden);
+  double* block = sum.costs.data();
+  for (const Offset start : outer) {
+    for (const Offset value : values) {
+      const double* first = a.costs.data() + start.first + value.first;
+      const double* second = b.costs.data() + start.second + value.second;
+      for (size_t i = 0; i < within.size(); ++i) {
+        block[i] = std::min(first[within[i].first] + second[within[i].second], block[i]);
+      }
     }
+    block += within.size();
   }
-}
-
-// Appends a variable on which the costs do not depend.
-void Extend(Factor& factor, int variable, size_t domain) {
-  factor.scope.push_back(variable);
-  const size_t size = factor.costs.size();
-  factor.costs.resize(size * domain);
-  for (size_t i = size; i-- > 0;) std::fill_n(&factor.costs[i * domain], domain, double{factor.costs[i]});
-}
-
-int LastVariable(const Factor& factor) { return *std::max_element(factor.scope.begin(), factor.scope.end()); }
-
-// The sum of `factors` where `variable` has `value`, over the variables of those that are then no constants.
-Factor SumAt(const std::vector<const Factor*>& factors, absl::Span<const int> domains, int variable, int value) {
-  double constant = 0;
-  std::vector<Factor> slices;
-  for (const Factor* factor : factors) {
-    Factor slice = {factor->scope};
-    std::erase(slice.scope, variable);
-    const size_t stride = StrideOf(*factor, domains, variable);
-    for (size_t first = value * stride; first < factor->costs.size(); first += stride * domains[variable]) {
-      slice.costs.insert(slice.costs.end(), factor->costs.data() + first, factor->costs.data() + first + stride);
-    }
-    if (std::ranges::adjacent_find(slice.costs, std::not_equal_to()) == slice.costs.end()) {
-      constant += slice.costs[0];
-    } else {
-      slices.push_back(std::move(slice));
-    }
-  }
-  std::vector<const Factor*> varying;
-  varying.reserve(slices.size());
-  for (const Factor& slice : slices) varying.push_back(&slice);
-  Factor sum = Sum(std::move(varying), domains);
-  for (double& cost : sum.costs) cost += constant;
   return sum;
 }
 
 }  // namespace
 
-double CostOf(const Factor& factor, absl::Span<const int> domains, absl::Span<const int> values) {
+size_t IndexOf(const Scope& scope, absl::Span<const int> domains, absl::Span<const int> values) {
   size_t index = 0;
-  for (const int variable : factor.scope) index = index * domains[variable] + values[variable];
-  return factor.costs[index];
+  for (const int variable : scope) index = index * domains[variable] + values[variable];
+  return index;
 }
 
 double CostOf(const Problem& problem, absl::Span<const int> values) {
   double cost = 0;
-  for (const Factor& factor : problem.factors) cost += CostOf(factor, problem.domains, values);
+  for (const Factor& factor : problem.factors) cost += factor.costs[IndexOf(factor.scope, problem.domains, values)];
   return cost;
 }
 
@@ -90,97 +86,73 @@ int64_t EntriesOf(const Problem& problem) {
 }
 
 std::vector<double> Select(const Factor& factor, absl::Span<const int> domains,
-                           absl::FunctionRef<bool(int, int)> keep) {
-  std::vector<size_t> indexes = {0};
-  std::vector<size_t> longer;
-  for (const int variable : factor.scope) {
-    longer.clear();
-    longer.reserve(indexes.size() * domains[variable]);
-    for (const size_t index : indexes) {
-      for (int value = 0; value < domains[variable]; ++value) {
-        if (keep(variable, value)) longer.push_back(index * domains[variable] + value);
-      }
+                           absl::FunctionRef<absl::Span<const int>(int)> kept) {
+  if (factor.scope.empty()) return factor.costs;
+  absl::InlinedVector<size_t, 64> rows = {0};  // Where those of the last variable start.
+  for (size_t i = 0; i + 1 < factor.scope.size(); ++i) {
+    const absl::Span<const int> values = kept(factor.scope[i]);
+    const size_t stride = StrideOf(factor.scope, domains, factor.scope[i]);
+    for (const size_t row : std::exchange(rows, {})) {
+      for (const int value : values) rows.push_back(row + value * stride);
     }
-    std::swap(indexes, longer);
   }
-  std::vector<double> costs(indexes.size());
-  for (size_t i = 0; i < costs.size(); ++i) costs[i] = factor.costs[indexes[i]];
+  const absl::Span<const int> columns = kept(factor.scope.back());
+  std::vector<double> costs(rows.size() * columns.size());
+  double* next = costs.data();
+  for (const size_t row : rows) {
+    for (const int column : columns) *next++ = factor.costs[row + column];
+  }
   return costs;
 }
 
-size_t StrideOf(const Factor& factor, absl::Span<const int> domains, int variable) {
+size_t StrideOf(const Scope& scope, absl::Span<const int> domains, int variable) {
   size_t stride = 1;
-  for (size_t i = factor.scope.size(); i-- > 0; stride *= domains[factor.scope[i]]) {
-    if (factor.scope[i] == variable) return stride;
+  for (size_t i = scope.size(); i-- > 0; stride *= domains[scope[i]]) {
+    if (scope[i] == variable) return stride;
   }
   return 0;
 }
 
 std::vector<double> MinMarginal(const Factor& factor, absl::Span<const int> domains, int variable) {
-  const size_t stride = StrideOf(factor, domains, variable);
+  const size_t stride = StrideOf(factor.scope, domains, variable);
   std::vector<double> minima(domains[variable], kForbidden);
-  for (auto run = factor.costs.begin(); run != factor.costs.end();) {
+  for (auto entry = factor.costs.begin(); entry != factor.costs.end();) {
     for (double& minimum : minima) {
-      minimum = std::min(minimum, *std::min_element(run, run + stride));
-      run += stride;
+      for (size_t i = 0; i < stride; ++i) minimum = std::min(*entry++, minimum);
     }
   }
   return minima;
 }
 
-std::vector<int> UnionOfScopes(const std::vector<const Factor*>& factors) {
-  std::vector<int> scope;
-  for (const Factor* factor : factors) scope.insert(scope.end(), factor->scope.begin(), factor->scope.end());
-  std::sort(scope.begin(), scope.end());
-  scope.erase(std::unique(scope.begin(), scope.end()), scope.end());
-  return scope;
-}
-
-Factor Sum(std::vector<const Factor*> factors, absl::Span<const int> domains) {
-  const std::vector<int> scope = UnionOfScopes(factors);
-
-  // The table grows a variable at a time and takes each factor as early as it can, while it is still small.
-  std::stable_sort(factors.begin(), factors.end(),
-                   [](const Factor* a, const Factor* b) { return LastVariable(*a) < LastVariable(*b); });
-  Factor sum{{}, {0}};
-  auto next = factors.begin();
-  for (const int variable : scope) {
-    Extend(sum, variable, domains[variable]);
-    for (; next != factors.end() && LastVariable(**next) == variable; ++next)
-      CombineInto(sum, **next, domains, std::plus());
+// The smallest goes into the one with which it makes the smallest table. Only the next few are tried, which keeps the
+// bucket of a hub linear.
+Factor Sum(std::vector<FactorRef> factors, absl::Span<const int> domains, int eliminated) {
+  constexpr size_t kMostTried = 16;
+  static constexpr double kZero[] = {0};
+  const auto size_of = [](const FactorRef& factor) { return factor.costs.size(); };
+  const auto insert_last = [&](auto last) {
+    std::rotate(std::ranges::upper_bound(factors.begin(), last, size_of(*last), std::greater(), size_of), last,
+                last + 1);
+  };
+  if (factors.size() > kMostTried) std::ranges::stable_sort(factors, std::greater(), size_of);
+  for (auto factor = factors.begin(); factor != factors.end(); ++factor) insert_last(factor);
+  std::vector<std::vector<double>> partial_sums;
+  while (factors.size() > 2) {
+    const FactorRef smallest = std::move(factors.back());
+    factors.pop_back();
+    const auto joint_size = [&](const FactorRef& other) {
+      size_t entries = other.costs.size();
+      for (const int variable : smallest.scope) entries *= Holds(other.scope, variable) ? 1 : domains[variable];
+      return entries;
+    };
+    const auto tried = absl::MakeSpan(factors).last(std::min(factors.size(), kMostTried));
+    FactorRef* const partner = std::ranges::min_element(tried, {}, joint_size);
+    Factor sum = Join(*partner, smallest, domains, kNoVariable);
+    *partner = {std::move(sum.scope), partial_sums.emplace_back(std::move(sum.costs))};
+    insert_last(factors.begin() + (partner - factors.data()));
   }
-  return sum;
-}
-
-Factor MinimizeFirst(const Factor& factor, absl::Span<const double> bias) {
-  Factor result{{factor.scope.begin() + 1, factor.scope.end()},
-                std::vector<double>(factor.costs.size() / bias.size(), kForbidden)};
-  const double* entry = factor.costs.data();
-  for (const double extra : bias) {
-    for (double& minimum : result.costs) minimum = std::min(minimum, *entry++ + extra);
-  }
-  return result;
-}
-
-Factor MinimizeByValue(const std::vector<const Factor*>& factors, absl::Span<const int> domains, int variable) {
-  const auto least = [](double a, double b) { return std::min(a, b); };
-  std::map<std::vector<int>, Factor> by_scope;
-  for (int value = 0; value < domains[variable]; ++value) {
-    Factor sum = SumAt(factors, domains, variable, value);
-    if (const auto found = by_scope.find(sum.scope); found != by_scope.end()) {
-      std::ranges::transform(found->second.costs, sum.costs, found->second.costs.begin(), least);
-    } else {
-      Factor& first = by_scope[sum.scope];
-      first = std::move(sum);
-    }
-  }
-  Factor result = {UnionOfScopes(factors)};
-  std::erase(result.scope, variable);
-  size_t entries = 1;
-  for (const int other : result.scope) entries *= domains[other];
-  result.costs.assign(entries, kForbidden);
-  for (const auto& [scope, minima] : by_scope) CombineInto(result, minima, domains, least);
-  return result;
+  factors.resize(2, {{}, kZero});
+  return Join(factors[0], factors[1], domains, eliminated);
 }
 
 }  // namespace untwist::internal::solver

@@ -5,7 +5,6 @@
 #include <random>
 #include <vector>
 
-#include "extract/solver/table.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 
@@ -90,6 +89,7 @@ TEST(Solve, BracketsTheOptimumOnATinyBudget) {
     const std::vector<int> start = RandomValues(random, problem);
     const double optimum = BruteForce(problem);
     for (const Budget budget : {Budget{1, 0}, Budget{4, 100'000}, Budget{9, 0}, Budget{18, 200'000}}) {
+      ASSERT_LE(Solve(problem, start, budget, IfWide::kBound).lower_bound, optimum + 1e-9);
       const Solution solution = Solve(problem, start, budget);
       ASSERT_EQ(solution.cost, Evaluate(problem, solution.values));
       ASSERT_LE(solution.lower_bound, optimum + 1e-9);
@@ -132,26 +132,35 @@ TEST(Solve, ShrinksWideProblemsThatAreForcedOrSeparable) {
   }
 }
 
-TEST(Table, MinimizingByValueEqualsMinimizingTheSum) {
-  std::mt19937 random(3);
-  const std::vector<int> domains = {7, 2, 3, 2, 4};
-  for (int round = 0; round < 200; ++round) {
-    std::vector<Factor> factors = {{{0}}, {{0, 1}}, {{2, 0}}, {{4, 0, 3}}};
-    std::vector<const Factor*> all;
-    for (Factor& factor : factors) {
-      size_t entries = 1;
-      for (const int variable : factor.scope) entries *= domains[variable];
-      while (factor.costs.size() < entries) {
-        factor.costs.push_back(random() % 5 != 0   ? 1
-                               : random() % 3 == 0 ? kForbidden
-                                                   : static_cast<double>(random() % 9));
-      }
-      all.push_back(&factor);
+// Three variables of 13 values make a bucket that is worth remembering. Two layers are equal, the third has
+// one cheaper entry, and the fourth has one table transposed.
+TEST(Solve, TellsRepeatedLayersFromThoseThatOnlyLookAlike) {
+  constexpr int kValues = 13;
+  for (int seed = 0; seed < 20; ++seed) {
+    std::mt19937 random(seed);
+    Problem layer{std::vector<int>(3, kValues), {{{0, 1}}, {{1, 2}}, {{2, 0}}}};
+    for (Factor& factor : layer.factors) {
+      while (factor.costs.size() < size_t{kValues} * kValues) factor.costs.push_back(50 + random() % 100);
     }
-    const Factor want = MinimizeFirst(Sum(all, domains), std::vector<double>(7));
-    const Factor got = MinimizeByValue(all, domains, 0);
-    ASSERT_EQ(got.scope, want.scope);
-    ASSERT_EQ(got.costs, want.costs);
+    std::vector<Problem> layers(4, layer);
+    layers[2].factors[seed % 3].costs[random() % (kValues * kValues)] = 0;
+    std::ranges::reverse(layers[3].factors[seed % 3].scope);
+
+    // A hub that costs the layers nothing joins them into one component.
+    Problem whole{{2}, {}};
+    double optimum = 0;
+    for (const Problem& part : layers) {
+      optimum += BruteForce(part);
+      const int first = whole.domains.size();
+      whole.domains.insert(whole.domains.end(), 3, kValues);
+      for (Factor factor : part.factors) {
+        for (int& variable : factor.scope) variable += first;
+        whole.factors.push_back(factor);
+      }
+      whole.factors.push_back({{first, 0}, std::vector<double>(size_t{2} * kValues)});
+      whole.factors.back().costs[1] = 1;
+    }
+    EXPECT_EQ(Solve(whole, std::vector<int>(whole.domains.size())).cost, optimum) << seed;
   }
 }
 
@@ -199,9 +208,10 @@ TEST(Solve, FindsTheOptimumOfADenseBlockPastTheTableBudget) {
   for (const std::vector<int>& start : {feasible, std::vector<int>(feasible.size())}) {
     const Solution solution = Solve(problem, start, {.table = 32, .work = 4'000'000});
     EXPECT_EQ(solution.cost, exact.cost);
-    EXPECT_GT(solution.lower_bound, 0);
-    EXPECT_LE(solution.lower_bound, exact.cost);
   }
+  const double bound = Solve(problem, feasible, {.table = 32, .work = 4'000'000}, IfWide::kBound).lower_bound;
+  EXPECT_GT(bound, 0);
+  EXPECT_LE(bound, exact.cost);
 }
 
 }  // namespace
