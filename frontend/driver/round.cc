@@ -165,13 +165,16 @@ absl::StatusOr<InferredModel> Round::Accept(Model model) {
   const auto rank = [](const Report::Side& side) { return std::pair(side.breaches.size(), side.cost); };
   if (rank(after) >= rank(report_.after)) return NoGain("nothing is cheaper");
   report_.caveats.Add(caveats_);
+  has_gained_much_ = after.cost < (1 - kOptimalWithin) * report_.after.cost;
   report_.after = std::move(after);
   return result;
 }
 
 // A result is a new start: it has other layouts under the cap, other cyclic producers, and another first solution.
+// Each round gains less than the one before.
 bool Round::MayGainAgain() const {
-  return !is_exact_ || report_.reached_layout_cap || is_small_ || !report_.after.breaches.empty();
+  return ((!is_exact_ || report_.reached_layout_cap) && has_gained_much_) || is_small_ ||
+         !report_.after.breaches.empty();
 }
 
 double Round::Bound(double enough) {

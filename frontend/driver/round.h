@@ -68,6 +68,7 @@ class Round {
   Caveats caveats_;
   bool is_small_ = false;
   bool is_exact_ = false;
+  bool has_gained_much_ = false;
   absl::Time stage_start_ = absl::Now();
 };
 

@@ -113,6 +113,11 @@ std::optional<std::vector<double>> PerChannel(const Affine& affine, const Tensor
   return constant.Strided(dims, strides).To<double>();
 }
 
+std::optional<Id> VariableOf(const TensorEGraph& egraph, const ENode& node) {
+  const std::optional<int> port = VariablePort(egraph, egraph.OperationOf(node), node.children);
+  return port ? std::optional(egraph.Find(node.children[*port])) : std::nullopt;
+}
+
 }  // namespace
 
 Channels ChannelsAt(absl::Span<const Dim> shape, size_t axis) {
@@ -120,9 +125,9 @@ Channels ChannelsAt(absl::Span<const Dim> shape, size_t axis) {
 }
 
 std::optional<Affine::ByChannel> Affine::Over(const Channels& channels) const {
-  const auto scales = PerChannel(*this, scale.value_or(Tensor::FromInts({1})), channels);
-  const auto shifts = PerChannel(*this, shift.value_or(Tensor::FromInts({0})), channels);
-  return scales && shifts ? std::optional(ByChannel{*scales, *shifts}) : std::nullopt;
+  auto scales = PerChannel(*this, scale.value_or(Tensor::FromInts({1})), channels);
+  auto shifts = scales ? PerChannel(*this, shift.value_or(Tensor::FromInts({0})), channels) : std::nullopt;
+  return shifts ? std::optional(ByChannel{*std::move(scales), *std::move(shifts)}) : std::nullopt;
 }
 
 bool Affine::IsPositiveScale() const {
@@ -130,9 +135,9 @@ bool Affine::IsPositiveScale() const {
 }
 
 std::optional<int> VariablePort(const TensorEGraph& egraph, const Operation* operation, absl::Span<const Id> operands) {
-  if (operation == nullptr || !operation->signature || !TameRange(operation->types.back())) return std::nullopt;
+  if (operation == nullptr || operation->operands != 2 || !operation->signature) return std::nullopt;
   const std::string& name = operation->name();
-  if (!IsAmong(name, "Mul|Add|Sub|Div")) return std::nullopt;
+  if (!IsAmong(name, "Mul|Add|Sub|Div") || !TameRange(operation->types.back())) return std::nullopt;
   const int port = egraph.data(operands[0]).constant ? 1 : 0;
   const ClassData& constant = egraph.data(operands[1 - port]);
   if (egraph.data(operands[port]).constant || !constant.constant || constant.size.constant() > kMostElements) {
@@ -159,7 +164,7 @@ bool IsTameShift(DataType type, double shift) {
 
 bool IsAffine(const TensorEGraph& egraph, Id id) {
   for (const ENode node : egraph.Nodes(id)) {
-    if (VariablePort(egraph, egraph.OperationOf(node), node.children)) return true;
+    if (VariableOf(egraph, node)) return true;
   }
   return false;
 }
@@ -183,16 +188,20 @@ std::optional<Affine> AffineOf(const TensorEGraph& egraph, const Operation* oper
   return IfTame(std::move(affine));
 }
 
-std::vector<Affine> AffineForms(const TensorEGraph& egraph, Id id) {
+std::vector<Affine> AffineForms(const TensorEGraph& egraph, Id id, absl::FunctionRef<bool(Id)> wanted) {
+  const auto read = [&](const ENode& node) { return AffineOf(egraph, egraph.OperationOf(node), node.children); };
   std::vector<Affine> forms;
   for (const ENode node : egraph.Nodes(id)) {
-    const std::optional<Affine> last = AffineOf(egraph, egraph.OperationOf(node), node.children);
-    if (!last) continue;
-    forms.push_back(*last);
-    if (last->scale) continue;
-    for (const ENode below : egraph.Nodes(last->x)) {
-      const std::optional<Affine> first = AffineOf(egraph, egraph.OperationOf(below), below.children);
-      if (std::optional<Affine> both = first && !first->shift ? Compose(*first, *last) : std::nullopt) {
+    const std::optional<Id> x = VariableOf(egraph, node);
+    if (!x) continue;
+    if (std::optional<Affine> alone = wanted(*x) ? read(node) : std::nullopt) forms.push_back(*std::move(alone));
+    if (!IsAmong(egraph.OperationOf(node)->name(), "Add|Sub")) continue;
+    for (const ENode below : egraph.Nodes(*x)) {
+      const std::optional<Id> start = VariableOf(egraph, below);
+      if (!start || !IsAmong(egraph.OperationOf(below)->name(), "Mul|Div") || !wanted(*start)) continue;
+      const std::optional<Affine> first = read(below);
+      const std::optional<Affine> last = first ? read(node) : std::nullopt;
+      if (std::optional<Affine> both = last && !last->scale ? Compose(*first, *last) : std::nullopt) {
         forms.push_back(*std::move(both));
       }
     }

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "rules/language/tensor_egraph.h"
 
 namespace untwist::internal {
@@ -55,8 +56,9 @@ bool IsTameShift(DataType type, double shift);
 // That arithmetic, if its constant is tame.
 std::optional<Affine> AffineOf(const TensorEGraph& egraph, const Operation* operation, absl::Span<const Id> operands);
 
-// The ways in which the class is one such operation, or a scale and then a shift.
-std::vector<Affine> AffineForms(const TensorEGraph& egraph, Id id);
+// The ways in which the class is one such operation, or a scale and then a shift, of an x that is `wanted`. No constant
+// is read for any other.
+std::vector<Affine> AffineForms(const TensorEGraph& egraph, Id id, absl::FunctionRef<bool(Id x)> wanted);
 
 // outer(inner(x)), if the constants stay tame.
 std::optional<Affine> Compose(const Affine& inner, const Affine& outer);

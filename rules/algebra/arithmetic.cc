@@ -11,6 +11,9 @@ namespace {
 // A scale crosses this many Relus at most, since each crossing makes new values.
 constexpr int kMostCrossings = 4;
 
+// A BatchNormalization stores four numbers for each channel. More channels than this are the positions of a mask.
+constexpr int64_t kMostNormed = 1 << 13;
+
 // The operand that is not constant, if the site is arithmetic with a constant and may round otherwise.
 std::optional<Id> LooseOperand(const TensorEGraph& egraph, const Site& site) {
   const std::optional<int> port = VariablePort(egraph, site.operation, site.ports);
@@ -18,16 +21,23 @@ std::optional<Id> LooseOperand(const TensorEGraph& egraph, const Site& site) {
 }
 
 // The product in the middle of a fused pair is no start: what it is the product of serves better.
+std::vector<Affine> OpenStarts(const TensorEGraph& egraph, const Site& site, Id id, Offers& offers) {
+  return AffineForms(egraph, id, [&](Id start) {
+    const bool is_head = !IsAffine(egraph, start);
+    return (is_head || egraph.IsOfInput(start)) && offers.IsOpen({site.ports.back(), start}, is_head);
+  });
+}
+
 bool AdmitStart(const TensorEGraph& egraph, const Site& site, Id start, Offers& offers) {
-  const bool is_head = !IsAffine(egraph, start);
-  return (is_head || egraph.IsOfInput(start)) && offers.Admit({site.ports.back(), start}, is_head);
+  return offers.Admit({site.ports.back(), start}, !IsAffine(egraph, start));
 }
 
 void FuseChain(const TensorEGraph& egraph, const Site& site, Offers& offers, Actions& actions) {
   const std::optional<Id> operand = LooseOperand(egraph, site);
-  const auto outer =
-      operand && IsAffine(egraph, *operand) ? AffineOf(egraph, site.operation, site.ports) : std::nullopt;
-  for (const Affine& inner : outer ? AffineForms(egraph, outer->x) : std::vector<Affine>()) {
+  const std::vector<Affine> inners = operand ? OpenStarts(egraph, site, *operand, offers) : std::vector<Affine>();
+  const std::optional<Affine> outer = inners.empty() ? std::nullopt : AffineOf(egraph, site.operation, site.ports);
+  if (!outer) return;
+  for (const Affine& inner : inners) {
     if (const auto fused = AdmitStart(egraph, site, inner.x, offers) ? Compose(inner, *outer) : std::nullopt) {
       actions.push_back([id = site.ports.back(), fused](TensorEGraph& g) { g.Union(id, AddAffine(g, *fused, 2)); });
     }
@@ -40,7 +50,8 @@ void CrossRelu(const TensorEGraph& egraph, const Site& site, Offers& offers, Act
   for (const ENode node : egraph.Nodes(*operand)) {
     const Operation* relu = egraph.OperationOf(node, "Relu");
     const auto outer = relu != nullptr && relu->signature ? AffineOf(egraph, site.operation, site.ports) : std::nullopt;
-    for (const Affine& inner : outer && outer->scale ? AffineForms(egraph, node.children[0]) : std::vector<Affine>()) {
+    if (!outer || !outer->scale) continue;
+    for (const Affine& inner : OpenStarts(egraph, site, node.children[0], offers)) {
       const bool hoists = outer->IsPositiveScale();
       const bool sinks = inner.IsPositiveScale();
       auto fused =
@@ -61,14 +72,19 @@ void OfferBatchNorm(const TensorEGraph& egraph, const Site& site, Offers& offers
   const Id id = site.ports.back();
   const std::optional<Id> operand = LooseOperand(egraph, site);
   if (!operand || egraph.data(id).type != DataType::kFloat32 || !IsAffine(egraph, *operand)) return;
-  for (const Affine& affine : AffineForms(egraph, id)) {
-    if (!affine.scale || !affine.shift || IsAffine(egraph, affine.x)) continue;
+  const auto is_large = [&](Id port) {
+    return egraph.data(port).constant && egraph.data(port).size.constant() > kMostNormed;
+  };
+  const Offers::Key key = Offers::OfFamilies(egraph, {id});
+  if (!offers.IsOpen(key) || std::ranges::any_of(site.ports, is_large)) return;
+  for (const Affine& affine : AffineForms(egraph, id, [&](Id x) { return !IsAffine(egraph, x); })) {
+    if (!affine.scale || !affine.shift) continue;
     const Tensor& wider = affine.scale->size() > affine.shift->size() ? *affine.scale : *affine.shift;
     const size_t axis = std::ranges::max_element(wider.dims()) - wider.dims().begin();
     if (wider.size() == 1) continue;
     const Channels channels = ChannelsAt(affine.extents, axis);
     const std::optional<Affine::ByChannel> by = affine.Over(channels);
-    if (!by || !offers.Admit(Offers::OfFamilies(egraph, {id}))) continue;
+    if (!by || !offers.Admit(key)) continue;
     Application norm = {{"BatchNormalization"}, {{affine.x, {channels.outer, channels.count, channels.inner}}}};
     for (const auto& values :
          {by->scale, by->shift, std::vector(channels.count, 0.0), std::vector(channels.count, kVariance)}) {

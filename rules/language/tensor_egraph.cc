@@ -135,8 +135,10 @@ std::optional<Tensor> TensorEGraph::ValueOf(Id id) const {
 }
 
 bool IsAmong(absl::string_view name, absl::string_view names) {
-  const char* const last = names.end() - std::min(name.size(), names.size());
-  for (const char* next = names.begin(); next <= last && name.size() <= names.size(); ++next) {
+  if (name.empty() || name.size() + 2 > names.size()) return name == names;
+  const char* const last = names.end() - name.size();
+  for (const char* next = names.begin(); next <= last; ++next) {
+    if (*next != name[0]) continue;
     const bool is_whole = (next == last || next[name.size()] == '|') && (next == names.begin() || next[-1] == '|');
     if (is_whole && std::equal(name.begin(), name.end(), next)) return true;
   }

@@ -113,8 +113,8 @@ std::optional<Addend> AddendOf(const TensorEGraph& egraph, Id id, const LinearMa
   Addend diagonal = {{.kernel = {count, count, count}}};
   if (host.shape != host.result || !host.kernel.Covers(diagonal.map.kernel)) return std::nullopt;
   if (id == host.x) return Addend{diagonal.map, std::vector<double>(count, 1)};
-  for (const Affine& affine : AffineForms(egraph, id)) {
-    std::optional<Affine::ByChannel> by = affine.x == host.x ? affine.Over(ChannelsAt(host.shape, 1)) : std::nullopt;
+  for (const Affine& affine : AffineForms(egraph, id, [&](Id x) { return x == host.x; })) {
+    std::optional<Affine::ByChannel> by = affine.Over(ChannelsAt(host.shape, 1));
     if (!by) continue;
     if (affine.shift) diagonal.map.bias = std::move(by->shift);
     diagonal.scale = std::move(by->scale);

@@ -16,15 +16,12 @@ Offers::Key KeyOfFold(const TensorEGraph& egraph, const ENode& linear, Id result
   return {egraph.data(result).root, egraph.data(from).root, egraph.OperationOf(linear, "Conv") != nullptr};
 }
 
-// Whether the class is at most `steps` of arithmetic from a linear operator. It reads no constant.
-bool IsNearLinear(const TensorEGraph& egraph, Id id, int steps) {
-  for (const ENode node : egraph.Nodes(id)) {
-    const std::optional<int> port = VariablePort(egraph, egraph.OperationOf(node), node.children);
-    if (port && (egraph.Has(node.children[*port], kLinear) ||
-                 (steps > 1 && IsNearLinear(egraph, node.children[*port], steps - 1))))
-      return true;
-  }
-  return false;
+// Nothing unless `node` is a linear operator with a constant factor.
+std::optional<Offers::Key> KeyOfFoldInto(const TensorEGraph& egraph, const ENode& node, Id result) {
+  if (egraph.OperationOf(node, kLinear) == nullptr) return std::nullopt;
+  const int data = egraph.data(node.children[0]).constant ? 1 : 0;
+  if (!egraph.data(node.children[1 - data]).constant) return std::nullopt;
+  return KeyOfFold(egraph, node, result, node.children[data]);
 }
 
 // Whether it may fold where the result is exact. A sum has no one rounding, so a Conv may take what every runtime
@@ -54,19 +51,23 @@ Runs RunsOfInputs(const Linear& linear) {
 }
 
 void FoldAfter(const TensorEGraph& egraph, Id id, Offers& offers, Actions& actions) {
-  for (const Affine& affine : IsNearLinear(egraph, id, 2) ? AffineForms(egraph, id) : std::vector<Affine>()) {
-    // From the middle of a chain there is no more to gain than from its head.
-    if (IsAffine(egraph, affine.x)) continue;
+  const auto is_open = [&](const ENode& node) {
+    const std::optional<Offers::Key> key = KeyOfFoldInto(egraph, node, id);
+    return key && offers.IsOpen(*key);
+  };
+  // From the middle of a chain there is no more to gain than from its head.
+  const auto is_wanted = [&](Id x) {
+    const auto nodes = egraph.Nodes(x);
+    return std::any_of(nodes.begin(), nodes.end(), is_open) && !IsAffine(egraph, x);
+  };
+  for (const Affine& affine : AffineForms(egraph, id, is_wanted)) {
     for (const ENode node : egraph.Nodes(affine.x)) {
-      if (egraph.OperationOf(node, kLinear) == nullptr) continue;
-      const Offers::Key key =
-          KeyOfFold(egraph, node, id, node.children[egraph.data(node.children[0]).constant ? 1 : 0]);
-      std::optional<Linear> linear = offers.IsOpen(key) ? LinearOf(egraph, node) : std::nullopt;
+      std::optional<Linear> linear = is_open(node) ? LinearOf(egraph, node) : std::nullopt;
       const std::optional<Affine::ByChannel> by = linear ? affine.Over(linear->in_result) : std::nullopt;
       std::optional<std::vector<double>> bias = by ? BiasOf(egraph, *linear) : std::nullopt;
       if (!bias || (affine.shift && !TakesBias(*linear))) continue;
       if (egraph.data(id).is_exact && !KeepsExact(*linear, affine, *by, *bias)) continue;
-      offers.Admit(key);
+      offers.Admit(*KeyOfFoldInto(egraph, node, id));
       for (size_t i = 0; i < bias->size(); ++i) (*bias)[i] = (*bias)[i] * by->scale[i] + by->shift[i];
       actions.push_back(
           [=, scales = affine.scale.has_value(), shifts = affine.shift.has_value()](TensorEGraph& g) mutable {
@@ -88,8 +89,11 @@ void FoldBefore(const TensorEGraph& egraph, Id id, absl::string_view operators, 
     // A shift would reach the padding too, and turn an exact 0 into a difference of sums.
     const bool takes_shift =
         !pads && !egraph.data(id).is_exact && TakesBias(*linear) && linear->node.GetOr("alpha", 1.0F) == 1;
-    for (const Affine& affine : AffineForms(egraph, *x)) {
-      if ((affine.shift && !takes_shift) || IsAffine(egraph, affine.x)) continue;
+    const auto is_wanted = [&](Id start) {
+      return offers.IsOpen(KeyOfFold(egraph, node, id, start)) && !IsAffine(egraph, start);
+    };
+    for (const Affine& affine : AffineForms(egraph, *x, is_wanted)) {
+      if (affine.shift && !takes_shift) continue;
       // One number passes through a product by a rule of its own.
       if (!is_conv && (egraph.data(id).is_exact || (!affine.shift && affine.scale->size() == 1))) continue;
       const std::optional<Affine::ByChannel> by = affine.Over(*linear->in_data);
