@@ -1,6 +1,7 @@
 // An immutable tensor. Copies share their bytes.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -66,13 +67,13 @@ class Tensor {
   // The same type, dimensions and bits.
   friend bool operator==(const Tensor& a, const Tensor& b);
 
-  // Reads only a sample of a large tensor.
+  // Reads only the ends of a large tensor, which in a mapped file share their pages with what the reader has parsed.
   template <typename H>
   friend H AbslHashValue(H state, const Tensor& tensor) {
     constexpr size_t kSample = 512;
     const absl::string_view bytes = tensor.bytes_;
     return H::combine(std::move(state), tensor.type_, tensor.dims_, bytes.substr(0, kSample),
-                      bytes.substr(bytes.size() / 2, kSample));
+                      bytes.substr(bytes.size() - std::min(bytes.size(), kSample)));
   }
 
  private:

@@ -28,6 +28,10 @@ std::optional<Rule::Action> WithoutEmptyParts(Match& match) {
   return dropped > 0 && !concat.inputs.empty() ? std::optional(Equate(match.id, concat)) : std::nullopt;
 }
 
+bool KeepsType(const TensorEGraph& /*egraph*/, const Operation& cast, absl::Span<const Id> /*operands*/) {
+  return cast.types.front() == cast.types.back();
+}
+
 // A Cast within a float8 type saturates infinity.
 bool IsNoFloat8(Match& match) { return !IsFloat(match.type()) || BitsOf(match.type()) > 8; }
 
@@ -52,7 +56,7 @@ bool IsQuantized(const TensorEGraph& egraph, const Operation& operation, absl::S
 
 Equations NoOps() {
   return {
-      Equation("drop-identities", "Cast(x, ...) = x").If(IsNoFloat8),
+      Equation("drop-identities", "Cast(x, ...) = x").At(KeepsType).If(IsNoFloat8),
       Equation("drop-identities", "Identity|Dropout|Expand|Tile|Slice|Pad|Concat|Split(x)").Then(TheOperand),
       Equation("drop-empty-parts", "Concat(x)").Then(WithoutEmptyParts),
 

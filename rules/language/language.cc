@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "rules/language/operator_names.h"
+
 namespace untwist::internal {
 namespace {
 
@@ -62,7 +64,7 @@ ClassData TensorAnalysis::MakeView(const Data& child, LayoutId layout, Id id) {
 
 ClassData TensorAnalysis::MakeOperation(const EGraph& egraph, const Operation& operation, absl::Span<const Id> children,
                                         Id id) {
-  Data data{.root = id, .is_exact = operation.is_exact};
+  Data data{.root = id, .is_exact = operation.is_exact, .operators = OperatorNames(operation.name()).bits};
   if (operation.results() == 1) {
     data.type = operation.types.back();
     data.size = Product(operation.spelling.shapes.back());
@@ -119,6 +121,7 @@ egraph::Merged TensorAnalysis::Merge(Data& into, Data from) {
     if (into.*fact != from.*fact) (from.*fact ? merged.into_changed : merged.from_changed) = true;
     into.*fact |= from.*fact;
   }
+  into.operators |= from.operators;
   if (into.sites.size() < from.sites.size()) std::swap(into.sites, from.sites);
   into.sites.insert(into.sites.end(), from.sites.begin(), from.sites.end());
   for (const uint32_t shape : from.shapes) into.NoteShape(shape);

@@ -72,6 +72,8 @@ struct ClassData {
   bool is_rescaled = false;            // Whether it comes of a weight whose channels a rule has scaled unevenly.
   bool is_exact = false;               // Whether its arithmetic must stay as it is. See ir/exact.h.
 
+  uint64_t operators = 0;  // The `OperatorNames::bits` of its e-nodes.
+
   const Operation* tuple = nullptr;  // If the class is a tuple, the operation whose results it holds.
 
   std::vector<int> sites;        // The sites that have it on a port.

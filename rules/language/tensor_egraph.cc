@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/str_split.h"
+
 namespace untwist::internal {
 namespace {
 
@@ -113,36 +115,28 @@ std::vector<int> TensorEGraph::SitesAt(absl::Span<const Id> classes) const {
   return sites;
 }
 
-const Operation* TensorEGraph::OperationOf(const ENode& node, absl::string_view names) const {
+const Operation* TensorEGraph::OperationAmong(const ENode& node, absl::string_view names) const {
   const Operation* operation = OperationOf(node);
   return operation != nullptr && operation->op != nullptr && IsAmong(operation->name(), names) ? operation : nullptr;
 }
 
-bool TensorEGraph::Has(Id id, absl::string_view names) const {
+bool TensorEGraph::HasAmong(Id id, absl::string_view names) const {
   const auto nodes = Nodes(id);
   return std::any_of(nodes.begin(), nodes.end(),
-                     [&](const ENode& node) { return OperationOf(node, names) != nullptr; });
+                     [&](const ENode& node) { return OperationAmong(node, names) != nullptr; });
 }
 
 bool TensorEGraph::Has(absl::string_view names) const {
-  return std::ranges::any_of(operators_, [&](const std::string& name) { return IsAmong(name, names); });
+  for (const absl::string_view name : absl::StrSplit(names, '|')) {
+    if (operators_.contains(name)) return true;
+  }
+  return false;
 }
 
 std::optional<Tensor> TensorEGraph::ValueOf(Id id) const {
   if (!data(id).constant) return std::nullopt;
   const absl::StatusOr<Tensor> value = tables().constants.Read(*data(id).constant);
   return value.ok() ? std::optional(*value) : std::nullopt;
-}
-
-bool IsAmong(absl::string_view name, absl::string_view names) {
-  if (name.empty() || name.size() + 2 > names.size()) return name == names;
-  const char* const last = names.end() - name.size();
-  for (const char* next = names.begin(); next <= last; ++next) {
-    if (*next != name[0]) continue;
-    const bool is_whole = (next == last || next[name.size()] == '|') && (next == names.begin() || next[-1] == '|');
-    if (is_whole && std::equal(name.begin(), name.end(), next)) return true;
-  }
-  return false;
 }
 
 bool CanRearrange(DataType type, int64_t opset) {

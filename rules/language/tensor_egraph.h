@@ -9,6 +9,7 @@
 #include "absl/types/span.h"
 #include "egraph/egraph.h"
 #include "rules/language/language.h"
+#include "rules/language/operator_names.h"
 
 namespace untwist::internal {
 
@@ -87,10 +88,14 @@ class TensorEGraph : public egraph::EGraph<Term, TensorAnalysis> {
   }
 
   // The same, if it is one of the standard operators in `names`, such as "Clip|Relu".
-  const Operation* OperationOf(const ENode& node, absl::string_view names) const;
+  const Operation* OperationOf(const ENode& node, OperatorNames names) const {
+    return (data(node.eclass).operators & names.bits) != 0 ? OperationAmong(node, names.text) : nullptr;
+  }
 
   // Whether the class, or else the e-graph, has one of them.
-  bool Has(Id id, absl::string_view names) const;
+  bool Has(Id id, OperatorNames names) const {
+    return (data(id).operators & names.bits) != 0 && HasAmong(id, names.text);
+  }
   bool Has(absl::string_view names) const;
 
   // Whether the family of the class was there before any rule ran.
@@ -106,6 +111,8 @@ class TensorEGraph : public egraph::EGraph<Term, TensorAnalysis> {
 
  private:
   Id AddConstantTerm(ConstantId constant, DataType type, int64_t size);
+  const Operation* OperationAmong(const ENode& node, absl::string_view names) const;
+  bool HasAmong(Id id, absl::string_view names) const;
 
   std::vector<Site> sites_;
   size_t loaded_ids_ = 0;
@@ -113,9 +120,6 @@ class TensorEGraph : public egraph::EGraph<Term, TensorAnalysis> {
   absl::flat_hash_set<std::string> operators_;
   absl::flat_hash_map<std::pair<std::vector<ConstantId>, Tensor>, ConstantId> recipes_;
 };
-
-// Whether `name` is one of `names`, such as "Clip|Relu".
-bool IsAmong(absl::string_view name, absl::string_view names);
 
 // Whether a Transpose or Reshape of this element type is valid in `opset`, and runs wherever the other operators do.
 bool CanRearrange(DataType type, int64_t opset);

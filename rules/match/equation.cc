@@ -111,6 +111,21 @@ std::vector<Id> AcrossFamilies(const TensorEGraph& egraph, absl::Span<const Id> 
   return rim;
 }
 
+std::vector<Id> Filtered(const TensorEGraph& egraph, const Equation& equation, absl::Span<const Id> classes) {
+  const OperatorNames names = equation.left->expression().call()->node.op;
+  const auto passes = [&](const ENode& node) {
+    const Operation* operation = egraph.OperationOf(node, names);
+    return operation != nullptr && equation.filter(egraph, *operation, node.children);
+  };
+  std::vector<Id> passed;
+  for (const Id id : classes) {
+    if (!egraph.Has(id, names)) continue;
+    const auto nodes = egraph.Nodes(id);
+    if (std::any_of(nodes.begin(), nodes.end(), passes)) passed.push_back(id);
+  }
+  return passed;
+}
+
 class EquationSearch {
  public:
   explicit EquationSearch(std::shared_ptr<const Equations> equations)
@@ -146,8 +161,10 @@ class EquationSearch {
       from_head = !equation.add && (ids.size() < 2 || !egraph.Has(ids[1], left.expression().call()->node.op));
       return offers_.IsOpen(key, from_head);
     };
-    const std::vector<Id> wider = left.has_views() ? AcrossFamilies(egraph, classes, left.depth()) : std::vector<Id>();
-    searcher.Search(egraph, left.has_views() ? wider : classes, is_new, [&](Match& match) {
+    std::vector<Id> others;
+    if (left.has_views()) classes = others = AcrossFamilies(egraph, classes, left.depth());
+    if (equation.filter != nullptr) classes = others = Filtered(egraph, equation, classes);
+    searcher.Search(egraph, classes, is_new, [&](Match& match) {
       if (std::optional<Rule::Action> action = ActionFor(equation, match)) {
         offers_.Admit(key, from_head);
         actions.push_back(*std::move(action));

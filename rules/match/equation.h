@@ -25,11 +25,15 @@ struct Equation {
   // A right side that must be computed. It gets a match of the operators alone, and sees to their shapes itself.
   using Computed = std::function<std::optional<Rule::Action>(Match&)>;
 
+  // A quick test that the first call's e-node must pass. It only saves time, on an operator that is everywhere.
+  using Filter = bool (*)(const TensorEGraph&, const Operation&, absl::Span<const Id> operands);
+
   // `text` is "left = right", or the left side of an equation that is continued by Then().
   Equation(std::string name, absl::string_view text);
   Equation(std::string name, Expression left, std::optional<Expression> right);
 
   Equation If(Guard holds) && { return guard = std::move(holds), std::move(*this); }
+  Equation At(Filter passes) && { return filter = passes, std::move(*this); }
   Equation Then(Computed side) && { return computed = std::move(side), std::move(*this); }
 
   Equation Rounds(Rounding how = Rounding::kOfElements) && { return rounding = how, std::move(*this); }
@@ -37,6 +41,7 @@ struct Equation {
   std::string name;  // Of its rule, which may have several.
   std::shared_ptr<const Pattern> left;
   std::optional<Expression> right;
+  Filter filter = nullptr;
   Guard guard;
   Computed computed;
   Rounding rounding = Rounding::kSame;

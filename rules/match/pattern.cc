@@ -30,7 +30,7 @@ Polynomial LeafOf(const Expression& part, std::vector<Expression>& leaves) {
 Polynomial PolynomialOf(const Expression& part, std::vector<Expression>& leaves) {
   if (const auto* number = std::get_if<double>(&part.value)) return {{{}, *number}};
   const Expression::Call* call = part.call();
-  if (call == nullptr || !IsAmong(call->node.op, kArithmetic)) return LeafOf(part, leaves);
+  if (call == nullptr || !IsAmong(call->node.op, kArithmetic.text)) return LeafOf(part, leaves);
   const Expression &left = call->operands.front(), &right = call->operands.back();
   const Polynomial a = PolynomialOf(left, leaves), b = &left == &right ? a : PolynomialOf(right, leaves);
   for (int cut = 0; cut < 4; ++cut) {

@@ -89,7 +89,8 @@ std::vector<std::pair<const Cut*, std::vector<Id>>> Cuts::Matching(Id id) {
   return matching;
 }
 
-bool Cuts::Reaches(Id id, absl::string_view names, int depth) {
+bool Cuts::Reaches(Id id, OperatorNames names, int depth) {
+  if ((egraph_.data(id).operators & (names.bits | kArithmetic.bits)) == 0) return false;
   if (const auto known = reaches_.find({id, depth}); known != reaches_.end()) return known->second;
   bool reaches = depth < kDeepest && egraph_.Has(id, names);
   for (const ENode node : egraph_.Nodes(id)) {

@@ -14,7 +14,7 @@
 
 namespace untwist::internal {
 
-inline constexpr absl::string_view kArithmetic = "Add|Sub|Mul|Div|Neg|Pow|Sqrt|Reciprocal";
+inline constexpr OperatorNames kArithmetic = "Add|Sub|Mul|Div|Neg|Pow|Sqrt|Reciprocal";
 
 // The leaves of a product in ascending order, each with twice its exponent.
 using Monomial = absl::InlinedVector<std::pair<Id, int>, 4>;
@@ -50,7 +50,7 @@ class Cuts {
 
   // Whether a cut of the class could have a leaf that is one of the operators in `names`, which is the same in each
   // call.
-  bool Reaches(Id id, absl::string_view names, int depth = kDeepest);
+  bool Reaches(Id id, OperatorNames names, int depth = kDeepest);
 
  private:
   const std::vector<const Cut*>& Of(Id id, int depth);

@@ -37,7 +37,9 @@ class Pattern::Searcher::State {
  public:
   using Operator = int;
 
-  explicit State(const Pattern& pattern) : pattern_(pattern), searcher_(Compile(0)) {}
+  explicit State(const Pattern& pattern) : pattern_(pattern), searcher_(Compile(0)) {
+    for (const Part& part : pattern.parts_) names_.emplace_back(part.call.node.op);
+  }
 
   // The id after the last class stands for an operand that is none.
   size_t id_count() const { return egraph_->id_count() + 1; }
@@ -97,19 +99,38 @@ class Pattern::Searcher::State {
   }
 
   bool MayStartAt(Id id) const {
-    const Part& whole = pattern_.parts_[0];
-    if (egraph_->data(id).tuple != nullptr) return false;
-    if (!whole.polynomial) return whole.is_view || whole.call.results > 1 || egraph_->Has(id, whole.call.node.op);
-    return IsFloat(egraph_->data(id).type) && egraph_->Has(id, kArithmetic) && MayBe(0, id);
+    const ClassData& data = egraph_->data(id);
+    return data.tuple == nullptr && (!pattern_.parts_[0].polynomial || IsFloat(data.type)) && MayBe(0, id);
+  }
+
+  // A look at the operators of the top two levels, which rules out most classes for far less than a Step costs.
+  bool MayBe(int index, Id id) const {
+    const Part& part = pattern_.parts_[index];
+    if (part.polynomial) return egraph_->Has(id, kArithmetic) && LeadsToAnchor(index, id);
+    if (part.is_view || part.call.results > 1) return true;
+    if (egraph_->data(id).constant && part.call.node.op == "Full") {
+      return IsFull(*egraph_, id, std::get<double>(part.call.operands[0].value));
+    }
+    if ((egraph_->data(id).operators & names_[index].bits) == 0) return false;
+    if (index > 0) return egraph_->Has(id, names_[index]);
+    for (const ENode node : egraph_->Nodes(id)) {
+      const auto is_there = [&](int operand) {
+        return operand < 0 || std::ranges::any_of(node.children, [&](Id child) { return MayBe(operand, child); });
+      };
+      if (egraph_->OperationOf(node, names_[index]) != nullptr && std::ranges::all_of(part.operands, is_there)) {
+        return true;
+      }
+    }
+    return false;
   }
 
   // Working out cuts is the dear part, so first it looks for an operator that the arithmetic must lead to.
-  bool MayBe(int index, Id id) const {
+  bool LeadsToAnchor(int index, Id id) const {
     const Part& part = pattern_.parts_[index];
     const auto anchor = std::ranges::find_if(part.operands, [&](int operand) {
       return operand >= 0 && !pattern_.parts_[operand].polynomial && !pattern_.parts_[operand].is_view;
     });
-    return anchor == part.operands.end() || CutsOf(index).Reaches(id, pattern_.parts_[*anchor].call.node.op);
+    return anchor == part.operands.end() || CutsOf(index).Reaches(id, names_[*anchor]);
   }
 
   Cuts& CutsOf(int index) const {
@@ -121,7 +142,7 @@ class Pattern::Searcher::State {
     const Part& part = pattern_.parts_[index];
     Match::Step step = {id, std::nullopt, nullptr, std::vector(part.operands.size(), egraph::kNoId)};
     if (part.polynomial) {
-      if (!egraph_->Has(id, kArithmetic) || !MayBe(index, id)) return;
+      if (!MayBe(index, id)) return;
       for (auto& [cut, leaves] : CutsOf(index).Matching(id)) visit({id, std::nullopt, cut, std::move(leaves)});
     } else if (part.call.node.op == "Full") {
       if (IsFull(*egraph_, id, std::get<double>(part.call.operands[0].value))) visit(step);
@@ -154,6 +175,7 @@ class Pattern::Searcher::State {
   }
 
   const Pattern& pattern_;
+  std::vector<OperatorNames> names_;  // By part.
   std::map<std::string, int> numbers_;
   std::vector<int> variables_;  // The numbers of those that have names.
   egraph::internal::Searcher<State> searcher_;

@@ -10,7 +10,7 @@
 
 namespace untwist::internal {
 
-inline constexpr absl::string_view kLinear = "Conv|ConvTranspose|MatMul|Gemm|LayerNormalization";
+inline constexpr OperatorNames kLinear = "Conv|ConvTranspose|MatMul|Gemm|LayerNormalization";
 
 // Its inputs are two factors, and a bias that may be left out.
 struct Linear : Application {

@@ -13,6 +13,19 @@ bool AreFloatMatrices(Match& match) {
   return IsFloat(match.type()) && match["x"].shape.size() == 2 && match["y"].shape.size() == 2;
 }
 
+bool ReadsMatrices(const TensorEGraph& /*egraph*/, const Operation& product, absl::Span<const Id> /*operands*/) {
+  return product.spelling.shapes[0].size() == 2 && product.spelling.shapes[1].size() == 2;
+}
+
+bool HasNoWeight(const TensorEGraph& egraph, const Operation& /*operation*/, absl::Span<const Id> operands) {
+  return !egraph.data(operands[0]).is_weight && !egraph.data(operands[1]).is_weight;
+}
+
+bool HasOnePosition(const TensorEGraph& /*egraph*/, const Operation& conv, absl::Span<const Id> /*operands*/) {
+  const Shape& kernel = conv.spelling.shapes[1];
+  return kernel.size() >= 3 && Product(absl::MakeSpan(kernel).subspan(2)) == 1;
+}
+
 // x @ y + b = gemm(x, y, b), for a b that is one row and no constant.
 std::optional<Rule::Action> BiasedGemm(Match& match) {
   const Operation& sum = match.operation(0);
@@ -53,7 +66,7 @@ std::optional<Rule::Action> PointwiseGemm(Match& match) {
   const ENode& node = *match.steps[0]->node;
   const Operation& operation = match.operation();
   const Shape& kernel = operation.spelling.shapes[1];
-  if (kernel.size() < 3 || Product(absl::MakeSpan(kernel).subspan(2)) != 1) return std::nullopt;
+  if (!HasOnePosition(match.egraph, operation, node.children)) return std::nullopt;
   const std::optional<Linear> conv = LinearOf(match.egraph, node);
   if (!conv || conv->weight != 1 || conv->data().shape.size() != kernel.size() || conv->data().shape[1] != kernel[1] ||
       conv->node.GetOr<int64_t>("group", 1) != 1 || !IsAll(conv->node, "strides", 1) || !IsAll(conv->node, "pads", 0)) {
@@ -109,10 +122,14 @@ std::optional<Rule::Action> ScaleAndShift(Match& match) {
 
 Equations Products() {
   return {
-      Equation("matmul-as-gemm", "MatMul(x, y) = Gemm(x, y)").If(AreFloatMatrices),  // Motion then finds its flags.
-      Equation("transposes-into-gemm", "Gemm(x, y, b?)").Then(FlaggedGemm),
+      // Motion then finds its flags.
+      Equation("matmul-as-gemm", "MatMul(x, y) = Gemm(x, y)").At(ReadsMatrices).If(AreFloatMatrices),
+      Equation("transposes-into-gemm", "Gemm(x, y, b?)").At(HasNoWeight).Then(FlaggedGemm),
       Equation("add-into-gemm", "Add(MatMul(x, y), b)").Then(BiasedGemm).Rounds(),
-      Equation("pointwise-conv-as-gemm", "Conv(Transpose(x), w)").Then(PointwiseGemm).Rounds(Rounding::kOfSums),
+      Equation("pointwise-conv-as-gemm", "Conv(Transpose(x), w)")
+          .At(HasOnePosition)
+          .Then(PointwiseGemm)
+          .Rounds(Rounding::kOfSums),
       Equation("batch-norm-as-arithmetic", "BatchNormalization(x)").Then(ScaleAndShift).Rounds(Rounding::kOfSums),
   };
 }

@@ -79,7 +79,7 @@ void FoldAfter(const TensorEGraph& egraph, Id id, Offers& offers, Actions& actio
   }
 }
 
-void FoldBefore(const TensorEGraph& egraph, Id id, absl::string_view operators, Offers& offers, Actions& actions) {
+void FoldBefore(const TensorEGraph& egraph, Id id, OperatorNames operators, Offers& offers, Actions& actions) {
   for (const ENode node : egraph.Nodes(id)) {
     const std::optional<Id> x = egraph.OperationOf(node, operators) != nullptr ? SourceOf(egraph, node) : std::nullopt;
     std::optional<Linear> linear = x && IsAffine(egraph, *x) ? LinearOf(egraph, node) : std::nullopt;
