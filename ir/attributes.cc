@@ -40,6 +40,19 @@ bool IsAll(const Node& node, absl::string_view attribute, int64_t value) {
   return values == nullptr || std::ranges::count(*values, value) == std::ssize(*values);
 }
 
+bool IsFullyRead(const Node& node) {
+  const auto is_read = [](const Attribute& attribute) {
+    return !std::holds_alternative<std::monostate>(attribute.value) && attribute.extras.unknown.empty();
+  };
+  return node.overload.empty() && node.extras.unknown.empty() && std::ranges::all_of(node.attributes, is_read);
+}
+
+absl::Span<GraphPtr> SubgraphsIn(Attribute& attribute) {
+  if (auto* one = std::get_if<GraphPtr>(&attribute.value)) return {one, 1};
+  if (auto* many = std::get_if<std::vector<GraphPtr>>(&attribute.value)) return absl::MakeSpan(*many);
+  return {};
+}
+
 Node WithArguments(Node node, const Function& function, const Node& call) {
   for (Attribute& attribute : std::exchange(node.attributes, {})) {
     if (auto* inner = std::get_if<GraphPtr>(&attribute.value); inner != nullptr && !attribute.reference) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "ir/attributes.h"
 #include "ir/names.h"
 
 namespace untwist::internal {
@@ -47,11 +48,7 @@ std::optional<BodyArguments> FirstArguments(const Call& call, const Graph& body)
 }  // namespace
 
 bool IsPlain(const Node& node, absl::string_view op, int64_t opset) {
-  const auto is_read = [](const Attribute& attribute) {
-    return !std::holds_alternative<std::monostate>(attribute.value) && attribute.extras.unknown.empty();
-  };
-  return node.Is(op) && opset >= kOldestOpset && opset <= kNewestOpset && node.overload.empty() &&
-         node.extras.unknown.empty() && std::ranges::all_of(node.attributes, is_read);
+  return node.Is(op) && opset >= kOldestOpset && opset <= kNewestOpset && IsFullyRead(node);
 }
 
 std::optional<BodyArguments> ArgumentsOf(const Call& call, const Graph& body) {

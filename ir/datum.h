@@ -25,7 +25,7 @@ struct Datum {
   Precision precision = Precision::kExact;
   bool is_quantized = false;
 
-  // Takes on those three of a value that it is computed from.
+  // Takes on `varies`, `precision` and `is_quantized` from a value that it is computed from.
   void Inherit(const Datum& source) {
     varies |= source.varies;
     precision = std::max(precision, source.precision);

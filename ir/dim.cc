@@ -89,13 +89,6 @@ int64_t AddBounds(int64_t a, int64_t b, int64_t unbounded) {
   return a == unbounded || b == unbounded || __builtin_add_overflow(a, b, &sum) ? unbounded : sum;
 }
 
-// The atom that `dim` is, if it is exactly one of that kind.
-const Atom* AsAtom(const Dim& dim, Atom::Kind kind) {
-  if (dim.constant() != 0 || dim.terms().size() != 1) return nullptr;
-  const Term& term = dim.terms()[0];
-  return term.coefficient == 1 && term.atoms.size() == 1 && term.atoms[0]->kind == kind ? term.atoms[0].get() : nullptr;
-}
-
 // Whether `wide` is what it and `other` broadcast to.
 bool Absorbs(const Dim& wide, const Dim& other) {
   if (other == wide || other == 1) return true;
@@ -109,7 +102,7 @@ bool Absorbs(const Dim& wide, const Dim& other) {
 
 bool Divides(int64_t divisor, int64_t value) { return !(value == kBottom && divisor == -1) && value % divisor == 0; }
 
-// False, with `term` spoilt, if there is a remainder.
+// Divides `term` in place. False if there is a remainder, and `term` is then of no use.
 bool Divide(Term& term, const Term& divisor) {
   if (!Divides(divisor.coefficient, term.coefficient)) return false;
   term.coefficient /= divisor.coefficient;
@@ -266,6 +259,12 @@ Dim Dim::Multiply(const Dim& a, const Dim& b) {
     }
   }
   return Dim::Sum(std::move(terms));
+}
+
+const Atom* AsAtom(const Dim& dim, Atom::Kind kind) {
+  if (dim.constant() != 0 || dim.terms().size() != 1) return nullptr;
+  const Term& term = dim.terms()[0];
+  return term.coefficient == 1 && term.atoms.size() == 1 && term.atoms[0]->kind == kind ? term.atoms[0].get() : nullptr;
 }
 
 std::optional<Dim> ExactDiv(const Dim& a, const Dim& b) {

@@ -104,11 +104,15 @@ struct Dim::Atom {
   int64_t lowest;
   int64_t highest;
   Dim left, right;  // Of all but a symbol. A kFloorDiv has left >= 0, so truncation computes it.
-  int id = 0;       // These three, of a symbol.
+  // Only of a symbol: the arguments of Dim::Symbol.
+  int id = 0;
   std::string name;
   bool from_input = false;
   size_t hash = absl::HashOf(key);
 };
+
+// The atom that `dim` is, if it is exactly one of that kind. Otherwise null.
+const Dim::Atom* AsAtom(const Dim& dim, Dim::Atom::Kind kind);
 
 // q such that a = b * q as polynomials, if there is one.
 std::optional<Dim> ExactDiv(const Dim& a, const Dim& b);

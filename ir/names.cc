@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "ir/attributes.h"
 
 namespace untwist::internal {
 
@@ -30,7 +31,6 @@ Graph Renamed(Graph graph, const Renaming& renaming) {
   const auto rename = [&](std::string& name) {
     if (const auto found = renaming.find(name); found != renaming.end()) name = found->second;
   };
-  const auto rename_inside = [&](GraphPtr& inner) { inner = std::make_shared<const Graph>(Renamed(*inner, renaming)); };
   for (std::vector<Declaration>* declarations : {&graph.inputs, &graph.outputs, &graph.value_info}) {
     for (Declaration& declaration : *declarations) rename(declaration.name);
   }
@@ -39,9 +39,7 @@ Graph Renamed(Graph graph, const Renaming& renaming) {
     std::ranges::for_each(node.inputs, rename);
     std::ranges::for_each(node.outputs, rename);
     for (Attribute& attribute : node.attributes) {
-      if (auto* one = std::get_if<GraphPtr>(&attribute.value)) rename_inside(*one);
-      if (auto* many = std::get_if<std::vector<GraphPtr>>(&attribute.value))
-        std::ranges::for_each(*many, rename_inside);
+      for (GraphPtr& inner : SubgraphsIn(attribute)) inner = std::make_shared<const Graph>(Renamed(*inner, renaming));
     }
   }
   return graph;

@@ -51,7 +51,7 @@ int64_t BytesIn(const Datum& datum) {
   return bytes;
 }
 
-Data Marked(Data data, bool varies) {
+Data VaryingIf(Data data, bool varies) {
   for (Datum& datum : data) datum.varies |= varies;
   return data;
 }
@@ -61,7 +61,7 @@ class Steps {
  public:
   explicit Steps(size_t outputs) : outputs_(outputs, {Datum::Kind::kSequence}) {}
 
-  // Takes the last of `results`.
+  // Appends to each output its value in one step. Those are at the end of `results`.
   absl::Status Add(const Data& results) {
     for (size_t i = 0; i < outputs_.size(); ++i) {
       const Datum& result = results[results.size() - outputs_.size() + i];
@@ -195,7 +195,7 @@ class Runner {
     if (running.node.Is("CastLike")) sources = sources.subspan(0, 1);
     Data outputs;
     for (Tensor& tensor : *tensors) outputs.push_back(Inheriting(Datum::Of(std::move(tensor)), sources));
-    outputs = Marked(std::move(outputs), stands_in);
+    outputs = VaryingIf(std::move(outputs), stands_in);
     if (hooks_.after) hooks_.after(running, outputs);
     return outputs;
   }
@@ -250,7 +250,7 @@ class Runner {
     const bool first = hooks_.branch ? hooks_.branch(running, condition != 0) : condition != 0;
     ASSIGN_OR_RETURN(Data outputs, RunSubgraph(running.node, first ? "then_branch" : "else_branch", {},
                                                running.node.outputs.size(), frame));
-    return Marked(std::move(outputs), running.inputs[0].varies);
+    return VaryingIf(std::move(outputs), running.inputs[0].varies);
   }
 
   absl::StatusOr<Data> RunLoop(const RunningNode& running, const Frame& frame) {
@@ -282,7 +282,7 @@ class Runner {
       RETURN_IF_ERROR(steps.Add(results));
     }
     ASSIGN_OR_RETURN(Data results, std::move(steps).StackedAfter({state.begin() + 2, state.end()}));
-    return Marked(std::move(results), running.inputs[0].varies || state[1].varies);
+    return VaryingIf(std::move(results), running.inputs[0].varies || state[1].varies);
   }
 
   // Runs the body on each element of the inputs that are sequences, and feeds back its first `carried` results.

@@ -183,7 +183,7 @@ const std::vector<std::string>& Tensor::strings() const {
 int64_t Tensor::StoredBytes() const {
   auto total = static_cast<int64_t>(bytes_.size());
   if (type_ == DataType::kString) {
-    for (const std::string& text : strings()) total += static_cast<int64_t>(text.size()) + 2;
+    for (const std::string& text : strings()) total += std::ssize(text) + 2;  // With a tag and a length.
   }
   return total;
 }

@@ -48,20 +48,13 @@ bool HasNoPositions(const Node& node, const Inference& inference) {
   return std::any_of(shape.begin() + 2, shape.end(), [](const Dim& size) { return size == 0 || !size.is_constant(); });
 }
 
-// The atom that `dim` is, if it is no more than one.
-const Dim::Atom* LoneAtom(const Dim& dim, Dim::Atom::Kind kind) {
-  if (dim.terms().size() != 1 || dim.constant() != 0) return nullptr;
-  const Dim::Term& term = dim.terms()[0];
-  return term.coefficient == 1 && term.atoms.size() == 1 && term.atoms[0]->kind == kind ? term.atoms[0].get() : nullptr;
-}
-
 // The symbol that `inference` has for an axis of the value `name`, or null.
 const Dim::Atom* SymbolAt(const Inference& inference, const std::string& name, int64_t axis) {
   const auto found = inference.values.find(name);
   if (found == inference.values.end() || !found->second.shape) return nullptr;
   const Shape& shape = *found->second.shape;
   if (axis < 0) axis += std::ssize(shape);
-  return axis >= 0 && axis < std::ssize(shape) ? LoneAtom(shape[axis], Dim::Atom::Kind::kSymbol) : nullptr;
+  return axis >= 0 && axis < std::ssize(shape) ? AsAtom(shape[axis], Dim::Atom::Kind::kSymbol) : nullptr;
 }
 
 std::string Unquoted(const std::string& name) {
@@ -124,7 +117,7 @@ void SizeSearch::FindRelations(const Inference& symbolic) {
     return index != indices_.end() ? &symbols_[index->second] : nullptr;
   };
   const auto relate = [&](const Dim& lone, const Dim& formula) {
-    Symbol* symbol = symbol_of(LoneAtom(lone, Dim::Atom::Kind::kSymbol));
+    Symbol* symbol = symbol_of(AsAtom(lone, Dim::Atom::Kind::kSymbol));
     if (symbol == nullptr || symbol->formula || formula.is_constant()) return;
     bool is_free = false;
     bool is_usable = true;
@@ -134,7 +127,7 @@ void SizeSearch::FindRelations(const Inference& symbolic) {
       is_usable &= names_.contains(atom.id) && other != symbol && (other == nullptr || !other->formula);
     });
     // Two plain symbols may as well broadcast because one is 1.
-    if (is_usable && (!is_free || LoneAtom(formula, Dim::Atom::Kind::kSymbol) == nullptr)) symbol->formula = formula;
+    if (is_usable && (!is_free || AsAtom(formula, Dim::Atom::Kind::kSymbol) == nullptr)) symbol->formula = formula;
   };
   for (const Node* next : NodesBackwards(model_.graph)) {
     const Node& node = *next;
@@ -145,7 +138,7 @@ void SizeSearch::FindRelations(const Inference& symbolic) {
     const auto result = node.outputs.empty() ? symbolic.values.end() : symbolic.values.find(node.outputs[0]);
     if (result == symbolic.values.end()) continue;
     for (const Dim& dim : ShapeOf(result->second)) {
-      const Dim::Atom* both = LoneAtom(dim, Dim::Atom::Kind::kBroadcast);
+      const Dim::Atom* both = AsAtom(dim, Dim::Atom::Kind::kBroadcast);
       if (both == nullptr) continue;
       relate(both->left, both->right);
       relate(both->right, both->left);

@@ -38,8 +38,8 @@ class Declarer {
     const auto [entry, is_new] = open_.try_emplace(dim);
     if (!is_new) return entry->second;
     std::string name = dim.ToString();
-    const Dim::AtomPtr& atom = dim.terms()[0].atoms[0];
-    const bool is_of_input = atom->from_input && dim == Dim::Of({1, {atom}});
+    const Dim::Atom* symbol = AsAtom(dim, Dim::Atom::Kind::kSymbol);
+    const bool is_of_input = symbol != nullptr && symbol->from_input;
     while (!taken_.insert(name).second && !is_of_input) name += "'";
     return entry->second = {.size = std::move(name), .identity = static_cast<int>(open_.size())};
   }

@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "ir/attributes.h"
 #include "ir/callees.h"
 #include "ir/flow/splicer.h"
 #include "ir/ops/table.h"
@@ -57,11 +58,10 @@ class Inliner {
     if (depth > kDeepestSubgraph) return graph;
     // What a function calls is inlined in the next sweep.
     for (int sweep = 0; sweep < kDeepestSubgraph && InlineOnce(graph);) ++sweep;
-    const auto inside = [&](GraphPtr& inner) { inner = std::make_shared<const Graph>(Inlined(*inner, depth + 1)); };
     for (Node& node : graph.nodes) {
       for (Attribute& attribute : node.attributes) {
-        if (auto* one = std::get_if<GraphPtr>(&attribute.value)) inside(*one);
-        if (auto* many = std::get_if<std::vector<GraphPtr>>(&attribute.value)) std::ranges::for_each(*many, inside);
+        for (GraphPtr& inner : SubgraphsIn(attribute))
+          inner = std::make_shared<const Graph>(Inlined(*inner, depth + 1));
       }
     }
     return graph;
@@ -132,8 +132,12 @@ Model InlineAllCalls(const Model& model) {
   result.opsets = inliner.opsets();
   std::set<Callees::Key> all;
   for (const Function& function : model.functions) all.insert(Callees::KeyOf(function));
-  for (size_t count = 0; std::exchange(count, result.functions.size()) != result.functions.size();)
+  // Dropping a function may leave those that it called without a caller.
+  size_t before = 0;
+  do {
+    before = result.functions.size();
     DropUncalled(all, result);
+  } while (result.functions.size() < before);
   return result;
 }
 

@@ -11,7 +11,7 @@ namespace untwist::internal {
 // calls any more. Nothing if there is no such call.
 std::optional<Model> InlineElementwiseCalls(const Model& model);
 
-// `model` with every call that can be inlined so, in bodies too, and without the functions that nothing calls.
+// `model` with all calls inlined that can be, in bodies too, and without the functions that nothing calls.
 Model InlineAllCalls(const Model& model);
 
 }  // namespace untwist::internal

@@ -10,8 +10,8 @@
 namespace untwist::internal {
 
 // `model` with each body of an If, Loop or Scan in its main graph replaced by what `rewrite` makes of it, given it as a
-// model. Nothing, of either, stands for no change. A captured constant is an input to `rewrite`, unless it is tiny or
-// nothing else reads it, so that no weight comes to be stored twice.
+// model. Each of the two returns nothing if it changes nothing. A captured constant is an input of that model, unless
+// it is tiny or nothing else reads it, so that no weight comes to be stored twice.
 std::optional<Model> RewriteBodies(const Model& model, const Inference& inference,
                                    absl::FunctionRef<std::optional<Model>(const Model& body)> rewrite);
 

@@ -11,7 +11,7 @@
 
 namespace untwist::internal {
 
-// Is shown the nodes of a graph in an order in which they can run.
+// `Follow` and `Resolve` must get the nodes of a graph in an order in which they can run.
 class Sequences {
  public:
   // `inference` and `out` must outlive this.

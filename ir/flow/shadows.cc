@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "ir/attributes.h"
 #include "ir/names.h"
 
 namespace untwist::internal {
@@ -10,7 +11,7 @@ namespace {
 
 using NameSet = absl::flat_hash_set<std::string>;
 
-// What a node of `inner`, an attribute of `owner`, computes under a name of `outer`.
+// New names for the results in `inner`, an attribute of `owner`, whose names are also in `outer`.
 Renaming ShadowsIn(const GraphPtr& inner, const Node& owner, const NameSet& outer, NamePool& names) {
   // The owner's results stay after it, and a name that is also captured was defined twice to begin with.
   NameSet exempt(owner.outputs.begin(), owner.outputs.end());
@@ -35,19 +36,17 @@ bool RenameShadows(Graph& graph) {
   for (const Node& node : graph.nodes) outer.insert(node.outputs.begin(), node.outputs.end());
   outer.erase("");
   NamePool names(graph);
-  const auto rename = [&](GraphPtr& inner, const Node& owner) {
-    const Renaming renaming = ShadowsIn(inner, owner, outer, names);
-    if (renaming.empty()) return true;
-    if (!CanRename(*inner)) return false;
-    inner = std::make_shared<const Graph>(Renamed(*inner, renaming));
-    return true;
-  };
   bool renamed = true;
   for (Node& node : graph.nodes) {
     for (Attribute& attribute : node.attributes) {
-      if (auto* inner = std::get_if<GraphPtr>(&attribute.value)) renamed &= rename(*inner, node);
-      if (auto* list = std::get_if<std::vector<GraphPtr>>(&attribute.value)) {
-        for (GraphPtr& inner : *list) renamed &= rename(inner, node);
+      for (GraphPtr& inner : SubgraphsIn(attribute)) {
+        const Renaming renaming = ShadowsIn(inner, node, outer, names);
+        if (renaming.empty()) continue;
+        if (CanRename(*inner)) {
+          inner = std::make_shared<const Graph>(Renamed(*inner, renaming));
+        } else {
+          renamed = false;
+        }
       }
     }
   }

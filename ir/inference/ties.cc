@@ -127,16 +127,9 @@ Labelled LabelOperands(const Call& call) {
   return labelled;
 }
 
-// The atom that `dim` is, if it is exactly one of that kind.
-const Dim::Atom* LoneAtom(const Dim& dim, Dim::Atom::Kind kind) {
-  if (dim.terms().empty()) return nullptr;
-  const Dim::AtomPtr& atom = dim.terms()[0].atoms[0];
-  return atom->kind == kind && dim == Dim::Of({1, {atom}}) ? atom.get() : nullptr;
-}
-
 // Numerator and denominator. A quotient by symbols is what a Reshape makes of its -1, and so has no remainder.
 std::pair<Dim, Dim> AsFraction(const Dim& dim) {
-  const Dim::Atom* quotient = LoneAtom(dim, Dim::Atom::Kind::kFloorDiv);
+  const Dim::Atom* quotient = AsAtom(dim, Dim::Atom::Kind::kFloorDiv);
   const bool is_exact = quotient != nullptr && !quotient->right.is_constant();
   return is_exact ? std::pair(quotient->left, quotient->right) : std::pair(dim, Dim(1));
 }
@@ -220,11 +213,11 @@ void Ties::TieFactors(const Dim& a, const Dim& b) {
 }
 
 void Ties::TieToBroadcast(const Dim& single, const Dim& broadcast) {
-  const Dim::Atom* symbol = LoneAtom(single, Dim::Atom::Kind::kSymbol);
-  const Dim::Atom* both = LoneAtom(broadcast, Dim::Atom::Kind::kBroadcast);
+  const Dim::Atom* symbol = AsAtom(single, Dim::Atom::Kind::kSymbol);
+  const Dim::Atom* both = AsAtom(broadcast, Dim::Atom::Kind::kBroadcast);
   if (symbol == nullptr || both == nullptr || !IsFree(*symbol)) return;
   for (const Dim* side : {&both->left, &both->right}) {
-    const Dim::Atom* part = LoneAtom(*side, Dim::Atom::Kind::kSymbol);
+    const Dim::Atom* part = AsAtom(*side, Dim::Atom::Kind::kSymbol);
     if (part == nullptr || !IsFree(*part) || part->name != symbol->name || Root(part->id) == Root(symbol->id)) return;
   }
   symbols_[Root(symbol->id)].value = broadcast;

@@ -29,4 +29,9 @@ Tensor Transposed(const Tensor& tensor, const Ints& perm);
 // The real `tensor` in the real `type`.
 Tensor Converted(const Tensor& tensor, DataType type);
 
+// The real tensor of input `index` as float64, in `evaluate`.
+inline Tensor Float64At(const Call& call, int index) {
+  return Converted(*call.inputs[index]->tensor, DataType::kFloat64);
+}
+
 }  // namespace untwist::internal

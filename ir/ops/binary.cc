@@ -44,14 +44,14 @@ struct Binary {
   Dim (*symbolic)(const Dim& a, const Dim& b, const Use& use) = nullptr;
 };
 
-template <typename Operation, typename T>
+template <typename Functor, typename T>
 std::optional<T> ApplyFunctor(T a, T b, const Use& /*use*/) {
-  return static_cast<T>(Operation()(a, b));
+  return static_cast<T>(Functor()(a, b));
 }
 
-template <typename Operation>
+template <typename Functor>
 Dim ApplyToDims(const Dim& a, const Dim& b, const Use& /*use*/) {
-  return Operation()(a, b);
+  return Functor()(a, b);
 }
 
 // The operand that comes first by `Order`. NaN wins.

@@ -62,7 +62,6 @@ absl::StatusOr<Values> InferDeformConv(const Call& call) { return InferForward(c
 absl::StatusOr<Tensors> EvaluateDeformConv(const Call& call, const Values& outputs) {
   RETURN_IF_ERROR(RequireFloats(call));
   ASSIGN_OR_RETURN(const std::optional<Convolution> conv, ReadConvolution(call, 1));
-  const auto wide = [&](int index) { return Converted(TensorAt(call, index), DataType::kFloat64); };
   const Ints dims = StaticDims(outputs[0]);
   const Ints positions = Spatial(dims);
   const Ints kernel = Spatial(TensorAt(call, 1).dims());
@@ -96,15 +95,15 @@ absl::StatusOr<Tensors> EvaluateDeformConv(const Call& call, const Values& outpu
   grid_dims[0] = image[0];
   grid_dims[1] = taps * points;
   grid_dims.back() = rank;
-  ASSIGN_OR_RETURN(Tensor seen,
-                   Apply("GridSample", {wide(0).Reshaped(image), Tensor::From(DataType::kFloat64, grid_dims, grid)}));
+  ASSIGN_OR_RETURN(Tensor seen, Apply("GridSample", {Float64At(call, 0).Reshaped(image),
+                                                     Tensor::From(DataType::kFloat64, grid_dims, grid)}));
   if (call.input(4) != nullptr) {
     ASSIGN_OR_RETURN(seen, Apply("Mul", {seen.Reshaped({image[0], image[1], taps * points}),
-                                         wide(4).Reshaped({image[0], 1, taps * points})}));
+                                         Float64At(call, 4).Reshaped({image[0], 1, taps * points})}));
   }
   Tensors operands = {seen.Reshaped({dims[0], channels * taps, points}),
-                      wide(1).Reshaped({dims[1], conv->weights[1].constant() * taps, 1})};
-  if (call.input(3) != nullptr) operands.push_back(wide(3));
+                      Float64At(call, 1).Reshaped({dims[1], conv->weights[1].constant() * taps, 1})};
+  if (call.input(3) != nullptr) operands.push_back(Float64At(call, 3));
   ASSIGN_OR_RETURN(const Tensor result, Apply("Conv", operands, {{"group", conv->groups}}));
   return Tensors{Converted(result, outputs[0].type).Reshaped(dims)};
 }

@@ -31,7 +31,8 @@ absl::StatusOr<std::vector<double>> ForEachElement(const Call& call, int index, 
   return BroadcastTo(parameter.Reshaped(own), dims).To<double>();
 }
 
-// Only the weights may have a parameter for each output channel. That is their first axis in a Conv.
+// The axis of the output channels, along which a parameter of the weights may vary: `conv_axis` in a Conv, and the
+// last in a MatMul.
 std::optional<int> ChannelAxis(const Call& call, const Ints& dims, int conv_axis) {
   if (dims.size() < 2) return std::nullopt;
   return IsConv(call) ? conv_axis : static_cast<int>(dims.size()) - 1;

@@ -13,15 +13,12 @@
 namespace untwist::internal {
 namespace {
 
-// Input `index`, in the type that these operators are computed in.
-Tensor WideAt(const Call& call, int index) { return Converted(TensorAt(call, index), DataType::kFloat64); }
-
 absl::StatusOr<Tensors> EvaluateGated(const Call& call, const Values& outputs) {
   RETURN_IF_ERROR(RequireFloats(call));
   if (call.inputs[0]->shape != call.inputs[1]->shape) return Invalid("the gate and the value differ in shape");
   const std::string activation = call.node.op == "GeGLU" ? "Gelu" : "Swish";
-  ASSIGN_OR_RETURN(const Tensor gate, Apply(activation, {WideAt(call, 0)}, AttributesFor(activation, call.node)));
-  ASSIGN_OR_RETURN(const Tensor product, Apply("Mul", {gate, WideAt(call, 1)}));
+  ASSIGN_OR_RETURN(const Tensor gate, Apply(activation, {Float64At(call, 0)}, AttributesFor(activation, call.node)));
+  ASSIGN_OR_RETURN(const Tensor product, Apply("Mul", {gate, Float64At(call, 1)}));
   return Tensors{Converted(product, outputs[0].type)};
 }
 
@@ -40,11 +37,11 @@ absl::StatusOr<Tensors> EvaluateCausalConv(const Call& call, const Values& outpu
   const Dim history = Dim(TensorAt(call, 1).dims()[2] - 1) * dilation;
   if (outputs.size() != 2 || dilation < 1 || history.Lowest() < 0 || dims[2] == 0) return UndefinedResult();
   const Ints state = StaticDims(outputs[1]);
-  const Tensor past = call.input(3) != nullptr ? WideAt(call, 3) : BroadcastTo(ZeroOf(DataType::kFloat64), state);
+  const Tensor past = call.input(3) != nullptr ? Float64At(call, 3) : BroadcastTo(ZeroOf(DataType::kFloat64), state);
   if (past.dims() != state) return Invalid("the state does not fit");
-  ASSIGN_OR_RETURN(const Tensor all, Apply("Concat", {past, WideAt(call, 0)}, {{"axis", int64_t{2}}}));
-  Tensors operands = {all, WideAt(call, 1)};
-  if (call.input(2) != nullptr) operands.push_back(WideAt(call, 2));
+  ASSIGN_OR_RETURN(const Tensor all, Apply("Concat", {past, Float64At(call, 0)}, {{"axis", int64_t{2}}}));
+  Tensors operands = {all, Float64At(call, 1)};
+  if (call.input(2) != nullptr) operands.push_back(Float64At(call, 2));
   ASSIGN_OR_RETURN(Tensor y, Apply("Conv", operands, {{"group", dims[1]}, {"dilations", Ints{dilation}}}));
   const auto activation = call.node.GetOr<std::string>("activation", "none");
   if (y.dims() != dims || (activation != "none" && activation != "silu" && activation != "swish"))
@@ -197,8 +194,7 @@ absl::StatusOr<Tensors> EvaluateDet(const Call& call, const Values& outputs) {
   const int64_t size = x.dims().back();
   if (x.dims().end()[-2] != size) return Invalid("the matrices are not square");
   std::vector<double> values = x.To<double>();
-  if (size == 0 || !std::ranges::all_of(values, [](double value) { return std::isfinite(value); }))
-    return UndefinedResult();
+  if (size == 0 || !AllFinite(values)) return UndefinedResult();
   std::vector<double> determinants;
   for (int64_t first = 0; first < x.size(); first += size * size)
     determinants.push_back(Determinant(absl::MakeSpan(values).subspan(first, size * size), size));

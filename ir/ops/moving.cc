@@ -40,9 +40,7 @@ bool IsPositive(const Call& call, const Dim& dim) {
   return call.facts != nullptr ? call.facts->IsPositive(dim) : dim.Lowest() > 0;
 }
 
-bool AnyUnknown(absl::Span<const Dim> dims) {
-  return std::any_of(dims.begin(), dims.end(), [](const Dim& dim) { return dim.is_unknown(); });
-}
+bool AnyUnknown(absl::Span<const Dim> dims) { return std::ranges::any_of(dims, &Dim::is_unknown); }
 
 std::optional<int64_t> ScalarOf(const Value& value) {
   if (!value.tensor || !IsInteger(value.type) || value.tensor->size() != 1) return std::nullopt;

@@ -68,6 +68,14 @@ bool HasNan(absl::Span<const double> values) {
   return std::any_of(values.begin(), values.end(), [](double x) { return std::isnan(x); });
 }
 
+bool AllFinite(absl::Span<const double> values) {
+  return std::ranges::all_of(values, [](double x) { return std::isfinite(x); });
+}
+
+double CubicWeight(double d, double a) {
+  return d <= 1 ? ((a + 2) * d - (a + 3)) * d * d + 1 : (((d - 5) * d + 8) * d - 4) * a;
+}
+
 std::vector<Wide> ToWide(const Tensor& tensor) {
   if (tensor.type() == DataType::kUint64) {
     const std::vector<uint64_t> values = tensor.To<uint64_t>();

@@ -47,6 +47,10 @@ absl::Status RequireFloats(const Call& call);
 absl::Status UndefinedResult();
 
 bool HasNan(absl::Span<const double> values);
+bool AllFinite(absl::Span<const double> values);
+
+// The weight that cubic interpolation with the coefficient `a` gives to an element at a distance `d` of at most 2.
+double CubicWeight(double d, double a);
 
 // Holds a value of any integer type.
 using Wide = absl::int128;

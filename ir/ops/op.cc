@@ -5,12 +5,13 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/match.h"
+#include "ir/attributes.h"
 #include "ir/names.h"
 #include "ir/ops/rows.h"
 #include "ir/ops/schema_rows.h"
 #include "ir/ops/support.h"
 #include "ir/ops/table.h"
-#include "ir/ops/vendor/declared.h"
+#include "ir/ops/vendor/conduct.h"
 
 namespace untwist::internal {
 namespace {
@@ -85,8 +86,8 @@ absl::Status CheckForm(const Call& call, const Schema& schema) {
     return Unsupported("more than ", arity.outputs.size(), " outputs");
   const absl::string_view newest = schema.arities.back().inputs;
   for (size_t i = 0; i < std::max(arity.inputs.size(), call.inputs.size()); ++i) {
-    const char role = arity.inputs[std::min(i, arity.inputs.size() - 1)];
-    if (call.input(i) != nullptr || role == '?' || (role == '*' && i >= call.inputs.size())) continue;
+    const char mark = arity.inputs[std::min(i, arity.inputs.size() - 1)];
+    if (call.input(i) != nullptr || mark == '?' || (mark == '*' && i >= call.inputs.size())) continue;
     // Runtimes may let it be left out early, as with the bias of a Gemm.
     if (i < newest.size() && newest[i] == '?') return Unsupported("input ", i, " is left out in opset ", call.opset);
     return Invalid("input ", i, " is missing");
@@ -102,10 +103,6 @@ absl::StatusOr<Values> CheckAndInfer(const Call& call) {
   // A vendor's operator takes more from one release to the next, so nothing proves that it cannot run.
   if (!outputs.ok() && IsVendors(entry->op)) return Unsupported(outputs.status().message());
   return outputs;
-}
-
-bool IsUnread(const Attribute& attribute) {
-  return std::holds_alternative<std::monostate>(attribute.value) || !attribute.extras.unknown.empty();
 }
 
 // Whether the row knows the attributes of `node` and the number of its inputs and outputs.
@@ -152,9 +149,8 @@ bool IsElementwise(const Op& op) {
 
 const Op* FindOp(const Node& node, int64_t opset) {
   if (opset < kOldestOpset || opset > kNewestOpset || node.is_redefined || node.meaning != nullptr) return nullptr;
-  if (!node.overload.empty() || !node.extras.unknown.empty()) return nullptr;
-  if (std::any_of(node.attributes.begin(), node.attributes.end(), IsUnread)) return nullptr;
-  if (node.conduct != nullptr) return &DeclaredOp();
+  if (!IsFullyRead(node)) return nullptr;
+  if (node.conduct != nullptr) return &ConductOp();
   const Entry* entry = EntryOf(node, opset);
   return entry != nullptr && KnowsForm(entry->op, node, opset) ? &entry->op : nullptr;
 }

@@ -13,13 +13,15 @@
 namespace untwist::internal {
 namespace {
 
+bool IsBatchFirst(const Node& node) { return node.GetOr<int64_t>("layout", 0) != 0; }
+
 absl::StatusOr<Values> InferRecurrent(const Call& call) {
   ASSIGN_OR_RETURN(const Shape x, ShapeOfRank(call, 0, 3));
   ASSIGN_OR_RETURN(const Shape recurrence, ShapeOfRank(call, 2, 3));
   const auto given = call.node.GetOr<int64_t>("hidden_size", 0);
   const Dim hidden = given > 0 ? Dim(given) : recurrence[2];
   const Dim directions = call.node.GetOr<std::string>("direction", "") == "bidirectional" ? 2 : 1;
-  const bool batch_first = call.node.GetOr<int64_t>("layout", 0) != 0;
+  const bool batch_first = IsBatchFirst(call.node);
   const DataType type = call.inputs[0]->type;
   const Value all{type, batch_first ? Shape{x[0], x[1], directions, hidden} : Shape{x[0], directions, x[1], hidden}};
   const Value last{type, batch_first ? Shape{x[0], directions, hidden} : Shape{directions, x[1], hidden}};
@@ -118,8 +120,6 @@ struct Cell {
     }
   }
 };
-
-bool IsBatchFirst(const Node& node) { return node.GetOr<int64_t>("layout", 0) != 0; }
 
 // Input `index`, with any batch as its second axis. It must then have `dims`, and is `fallback` if left out.
 absl::StatusOr<Vector> Operand(const Call& call, Input index, const Ints& dims, double fallback = 0) {

@@ -22,8 +22,6 @@ std::optional<Layout> RearrangeReshape(const Call& call, const Value& output) {
   return Same(Product(*call.inputs[0]->shape), Product(*output.shape)) ? std::optional(Layout()) : std::nullopt;
 }
 
-absl::StatusOr<Values> InferIdentity(const Call& call) { return Moved(call, call.inputs[0]->shape); }
-
 // Whether `multiple` is 0 wherever `dim` is.
 bool ZeroImpliesZero(const Call& call, const Dim& dim, const Dim& multiple) {
   if (ExactDiv(multiple, dim) || multiple == Min(dim, 1)) return true;
@@ -191,8 +189,8 @@ constexpr Op Reshaping(const char* name) {
 
 absl::Span<const Op> ReshapeOps() {
   static constexpr Op kOps[] = {
-      Reshaping<InferIdentity>("Identity"), Reshaping<InferReshape>("Reshape"),     Reshaping<InferFlatten>("Flatten"),
-      Reshaping<InferSqueeze>("Squeeze"),   Reshaping<InferUnsqueeze>("Unsqueeze"),
+      Reshaping<InferLikeInput>("Identity"), Reshaping<InferReshape>("Reshape"),     Reshaping<InferFlatten>("Flatten"),
+      Reshaping<InferSqueeze>("Squeeze"),    Reshaping<InferUnsqueeze>("Unsqueeze"),
   };
   return kOps;
 }

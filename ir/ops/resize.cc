@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "ir/ops/moving.h"
+#include "ir/ops/numeric.h"
 #include "ir/ops/rows.h"
 
 namespace untwist::internal {
@@ -152,9 +153,7 @@ std::vector<std::pair<int64_t, double>> Neighbours(const Node& node, double x, i
   for (int64_t i = below - (is_cubic ? 1 : 0); i <= below + (is_cubic ? 2 : 1); ++i) {
     if (is_cubic && (i < 0 || i >= size) && node.GetOr<int64_t>("exclude_outside", 0) != 0) continue;
     const double d = std::abs(x - static_cast<double>(i));
-    const double weight = !is_cubic ? 1 - d
-                          : d <= 1  ? ((a + 2) * d - (a + 3)) * d * d + 1
-                                    : (((d - 5) * d + 8) * d - 4) * a;
+    const double weight = is_cubic ? CubicWeight(d, a) : 1 - d;
     neighbours.emplace_back(std::clamp<int64_t>(i, 0, size - 1), weight);
     total += weight;
   }
@@ -169,7 +168,7 @@ absl::StatusOr<Tensor> Interpolate(const Call& call, const Tensor& input, int ax
   if (is_cubic && (call.opset < 11 || (count == 1 && size > 1))) return Unsupported("runtimes differ on this cubic");
   ASSIGN_OR_RETURN(const auto coordinates, Coordinates<double>(TransformOf(call), size, count, scale, !is_cubic));
   const std::vector<double> values = input.To<double>();
-  if (!std::all_of(values.begin(), values.end(), [](double value) { return std::isfinite(value); })) {
+  if (!AllFinite(values)) {
     return Unsupported("runtimes differ on how far NaN and infinity spread");
   }
   if (count == size) return input;

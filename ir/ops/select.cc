@@ -154,8 +154,7 @@ absl::StatusOr<Tensors> EvaluateTopK(const Call& call, const Values& outputs) {
   const Tensor& input = *call.inputs[0]->tensor;
   if (!IsFloat(input.type()) && !IsInteger(input.type())) return Unsupported("cannot order ", NameOf(input.type()));
   const std::vector<double> rough = input.To<double>();
-  const bool has_nan = std::any_of(rough.begin(), rough.end(), [](double value) { return std::isnan(value); });
-  if (has_nan || call.node.GetOr<int64_t>("sorted", 1) == 0) return Unsupported("the order is not defined");
+  if (HasNan(rough) || call.node.GetOr<int64_t>("sorted", 1) == 0) return Unsupported("the order is not defined");
   // Integers that round to one double have one sign, so their bits order them.
   const std::vector<uint64_t> bits = input.To<uint64_t>();
   const auto key = [&](int64_t position) { return std::pair(rough[position], bits[position]); };
@@ -181,8 +180,6 @@ absl::StatusOr<Tensors> EvaluateTopK(const Call& call, const Values& outputs) {
   }
   return Tensors{input.Take(dims, positions), Tensor::From(DataType::kInt64, dims, indices)};
 }
-
-absl::StatusOr<Values> InferReverseSequence(const Call& call) { return Moved(call, call.inputs[0]->shape); }
 
 absl::StatusOr<Tensors> EvaluateReverseSequence(const Call& call, const Values& /*outputs*/) {
   const Tensor& input = *call.inputs[0]->tensor;
@@ -215,7 +212,7 @@ absl::Span<const Op> SelectOps() {
       {"Compress", InferCompress, EvaluateCompress},
       {"Unique", InferUnique, EvaluateUnique},
       {"TopK", InferTopK, EvaluateTopK},
-      {"ReverseSequence", InferReverseSequence, EvaluateReverseSequence},
+      {"ReverseSequence", InferLikeInput, EvaluateReverseSequence},
   };
   return kOps;
 }

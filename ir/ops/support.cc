@@ -106,7 +106,7 @@ void SetContents(Value& value, std::vector<Dim> contents) {
   }
   if (const std::optional<Ints> ints = ToInts(contents)) {
     value.tensor = Tensor::From(value.type, StaticDims(value), *ints);
-  } else if (!std::all_of(contents.begin(), contents.end(), [](const Dim& dim) { return dim.is_unknown(); })) {
+  } else if (!std::ranges::all_of(contents, &Dim::is_unknown)) {
     value.symbolic = std::move(contents);
   }
 }

@@ -14,8 +14,8 @@ inline constexpr absl::string_view kMicrosoftDomain = "com.microsoft";
 
 std::vector<const Op*> AllOps();
 
-// Whether the row is of an operator that ONNX does not define. No rule makes or folds one. Those that ONNX Runtime adds
-// to the standard domain are named as in "onnxruntime.SimplifiedLayerNormalization".
+// Whether the row is of an operator that ONNX does not define. None is ever folded. Those that ONNX Runtime adds to
+// the standard domain are named as in "onnxruntime.SimplifiedLayerNormalization".
 inline bool IsVendors(const Op& op) { return absl::StrContains(op.name, '.'); }
 
 // Whether each element of the result comes from the elements of the operands at that place.

@@ -8,6 +8,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "ir/attributes.h"
 #include "ir/flow/body.h"
 #include "ir/ops/schema.h"
 #include "ir/ops/schema_rows.h"
@@ -50,6 +51,7 @@ absl::Status ConvertNode(const Node& node, int64_t from, Arrivals& out) {
   const auto result =
       node.outputs.size() == 1 ? out.inference.values.find(node.outputs[0]) : out.inference.values.end();
   if (status.ok() || result == out.inference.values.end() || !result->second.tensor) return status;
+  // A node that cannot be converted can still be replaced by its value, where that is known.
   out.nodes.resize(count);
   const Node constant = {"Constant", {}, node.outputs, {{"value", Constant{"", *result->second.tensor}}}};
   return Passage::Convert(constant, kNewestOpset, out).ok() ? absl::OkStatus() : status;
@@ -96,8 +98,11 @@ absl::StatusOr<Body> BodyOf(const Model& outer, const Inference& inference, cons
   for (Declaration& input : model.graph.inputs) input.shape.reset();
   for (const std::string& name : CapturesOf(graph)) {
     const Value& value = inference.values.at(name);
-    if (value.tensor) model.graph.constants.push_back({name, *value.tensor});
-    if (!value.tensor) model.graph.inputs.push_back({name, value.type});
+    if (value.tensor) {
+      model.graph.constants.push_back({name, *value.tensor});
+    } else {
+      model.graph.inputs.push_back({name, value.type});
+    }
   }
   ASSIGN_OR_RETURN(Inference inferred, Infer(model));
   return Body{std::move(model), std::move(inferred)};
@@ -150,15 +155,13 @@ class ModelConverter {
   void ConvertBodies(Node& node, const Model& model, const Inference& inference, const std::string& place) {
     const Node original = SubgraphsOf(node).empty() ? Node() : node;
     for (Attribute& attribute : node.attributes) {
-      const auto convert = [&](GraphPtr& graph) {
+      for (GraphPtr& graph : SubgraphsIn(attribute)) {
         const std::string here = absl::StrCat(place, ": ", attribute.name);
         const absl::StatusOr<Body> body = BodyOf(model, inference, original, graph);
         Note(here, body.status());
         if (body.ok())
           graph = std::make_shared<const Graph>(Convert(*graph, body->model, body->inference, here + ": "));
-      };
-      if (auto* one = std::get_if<GraphPtr>(&attribute.value)) convert(*one);
-      if (auto* many = std::get_if<std::vector<GraphPtr>>(&attribute.value)) std::ranges::for_each(*many, convert);
+      }
     }
   }
 

@@ -20,6 +20,7 @@ int64_t IrVersionOf(const OpsetImport& opset) {
 }
 
 int64_t IrVersionOf(DataType type) {
+  // The first type of each IR version from 9.
   static constexpr DataType kFirsts[] = {DataType::kFloat8E4M3FN, DataType::kUint4, DataType::kFloat4E2M1,
                                          DataType::kFloat8E8M0,   DataType::kUint2, DataType::kFloat6E2M3};
   const int64_t newer = std::upper_bound(std::begin(kFirsts), std::end(kFirsts), type) - std::begin(kFirsts);

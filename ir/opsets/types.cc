@@ -18,6 +18,10 @@ constexpr uint32_t Types(std::initializer_list<DataType> types) {
   return bits;
 }
 
+bool Contains(uint32_t types, DataType type) {
+  return type >= kUndefined && type <= kFloat6E3M2 && (types & Types({type})) != 0;
+}
+
 constexpr uint32_t kShort = Types({kInt8, kInt16, kUint8, kUint16});
 constexpr uint32_t kLong = Types({kInt32, kInt64, kUint32, kUint64});
 constexpr uint32_t kComplex = Types({kComplex64, kComplex128});
@@ -118,8 +122,7 @@ absl::Status CheckTypes(absl::string_view op, absl::Span<const DataType> operand
     for (const char port : change.ports) {
       const absl::Span<const DataType> types =
           port == 'y' ? results : operands.subspan(std::min<size_t>(port - '0', operands.size()));
-      if (!types.empty() && types[0] >= kUndefined && types[0] <= kFloat6E3M2 &&
-          (change.types & Types({types[0]})) != 0) {
+      if (!types.empty() && Contains(change.types, types[0])) {
         return Unsupported(op, " takes no ", NameOf(types[0]), " in opset ", to);
       }
     }

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "ir/attributes.h"
 #include "ir/status.h"
 
 namespace untwist::internal {
@@ -26,16 +27,10 @@ void VisitTree(const Graph& graph, Whereabouts site, absl::FunctionRef<void(cons
   }
 }
 
-absl::Span<GraphPtr> GraphsIn(Attribute& attribute) {
-  if (auto* one = std::get_if<GraphPtr>(&attribute.value)) return {one, 1};
-  if (auto* many = std::get_if<std::vector<GraphPtr>>(&attribute.value)) return absl::MakeSpan(*many);
-  return {};
-}
-
 absl::Status EditTree(Graph& graph, Whereabouts site, Edit edit) {
   for (size_t i = 0; i < graph.nodes.size(); ++i) {
     for (Attribute& attribute : graph.nodes[i].attributes) {
-      for (GraphPtr& shared : GraphsIn(attribute)) {
+      for (GraphPtr& shared : SubgraphsIn(attribute)) {
         Graph inner = *shared;
         RETURN_IF_ERROR(At(DescribeNode(graph.nodes[i], i) + ": attribute " + Quoted(attribute.name),
                            EditTree(inner, {site.function, true}, edit)));

@@ -344,7 +344,7 @@ TEST(Compute, GivesTheShapesOfRareOperators) {
     EXPECT_EQ(Inferred(absl::StrCat("opset 29; ", test.graph)), test.expected) << test.graph;
 }
 
-TEST(Compute, Images) {
+TEST(Compute, EvaluatesImageOperators) {
   ExpectValues({
       {"x: f32[1,1,2,2] = [1,2,3,4]; g: f32[1,1,2,2] = [0,0,1,-0.5]; y = GridSample(x, g)", "f32[1,1,1,2] = [2.5,1]"},
       {R"(x: f32[1,1,1,3] = [1,2,4]; g: f32[1,1,1,2] = [1.5,0]
@@ -367,7 +367,7 @@ TEST(Compute, Images) {
   });
 }
 
-TEST(Compute, WindowsAndWholeLayers) {
+TEST(Compute, EvaluatesWindowFunctionsAndWholeLayers) {
   ExpectValues({
       {"y = HannWindow(4)", "f32[4] = [0,0.5,1,0.5]"},
       {"y = HammingWindow(3, periodic=0)", "f32[3] = [0.08696,1,0.08696]"},
