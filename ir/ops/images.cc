@@ -36,8 +36,7 @@ double Mixed(const Taps& taps, const std::vector<double>& values, int64_t offset
 absl::StatusOr<std::vector<double>> FiniteValues(const Tensor& tensor) {
   if (!IsFloat(tensor.type())) return UnsupportedType(tensor.type());
   std::vector<double> values = tensor.To<double>();
-  if (values.empty() || !std::ranges::all_of(values, [](double value) { return std::isfinite(value); }))
-    return UndefinedResult();
+  if (values.empty() || !AllFinite(values)) return UndefinedResult();
   return values;
 }
 
@@ -91,9 +90,7 @@ struct GridAxis {
       const auto below = static_cast<int64_t>(std::floor(x));
       for (int64_t i = below - (is_cubic ? 1 : 0); i <= below + (is_cubic ? 2 : 1); ++i) {
         const double d = std::abs(x - static_cast<double>(i));
-        taps.emplace_back(i, !is_cubic ? 1 - d
-                             : d <= 1  ? ((kCubic + 2) * d - (kCubic + 3)) * d * d + 1
-                                       : (((d - 5) * d + 8) * d - 4) * kCubic);
+        taps.emplace_back(i, is_cubic ? CubicWeight(d, kCubic) : 1 - d);
       }
     }
     for (auto& [index, weight] : taps) index = Padded(index);
@@ -239,7 +236,7 @@ absl::StatusOr<std::vector<Taps>> AveragedBins(const Call& call, double start, d
   return bins;
 }
 
-// Likewise, the elements of which a MaxRoiPool takes the largest.
+// For each such bin, the elements of which a MaxRoiPool takes the largest.
 absl::StatusOr<std::vector<Taps>> PooledBins(const Call& call, double start, double end, int64_t count, int64_t size) {
   const auto place = [&](double x) {
     return std::round(static_cast<float>(x) * call.node.GetOr("spatial_scale", 1.0F));
@@ -371,7 +368,8 @@ absl::StatusOr<Tensors> EvaluateCol2Im(const Call& call, const Values& outputs) 
   const Ints sizes = Spatial(dims);
   const Shape block = *ListedSizes(call, 2);
   if (!IsFloat(columns.type())) return UnsupportedType(columns.type());
-  if (block.size() != sizes.size() || std::ranges::min(*ToInts(block)) < 1) return Invalid("the block does not fit");
+  if (block.empty() || block.size() != sizes.size() || std::ranges::min(*ToInts(block)) < 1)
+    return Invalid("the block does not fit");
   RETURN_IF_ERROR(CheckWindow(call.node));
   ASSIGN_OR_RETURN(const Window window, WindowOf(call.node, block));
   Shape positions;

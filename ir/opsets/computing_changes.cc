@@ -130,7 +130,7 @@ absl::Status RefuseSaturatingInfinity(Passage& p) {
 }
 
 // These attributes concern only types that came with them, or allow what a runtime need not do.
-absl::Status DropHints(Passage& p) {
+absl::Status DropNeedlessAttribute(Passage& p) {
   const char* const name = p.opset() == 11   ? "sorted"
                            : p.opset() == 19 ? "saturate"
                            : p.opset() == 24 ? "round_mode"
@@ -221,6 +221,7 @@ absl::Status LowerBatchedGemm(Passage& p) {
 
 absl::Status RefuseOddPads(Passage& p) {
   if (!PadsAutomatically(p.node()) && p.node().GetOr("output_shape", Ints()).empty()) return absl::OkStatus();
+  RETURN_IF_ERROR(p.CheckRuns());
   ASSIGN_OR_RETURN(const Shape shape, p.ShapeOf(0));
   ASSIGN_OR_RETURN(const Shape weights, p.ShapeOf(1));
   ASSIGN_OR_RETURN(const Window window, WindowOf(p.node(), Spatial(weights)));
@@ -238,6 +239,7 @@ absl::Status RefuseOddPads(Passage& p) {
 bool PadInsteadOfCeiling(Passage& p) {
   Node& node = p.node();
   if (p.Int("ceil_mode") == 0) return true;
+  if (!p.CheckRuns().ok()) return false;
   const std::optional<Shape>& from = p.Input(0).shape;
   const std::optional<Shape>& to = p.Output().shape;
   const absl::StatusOr<Window> window = WindowOf(node, ToShape(node.GetOr("kernel_shape", Ints())));
@@ -406,7 +408,7 @@ constexpr Change kComputingChanges[] = {
     {"ConvTranspose", 11, RefuseOddPads, RefuseOddPads},
     {"Equal", 11, LowerEqual},
     {"Gemm", 11, GiveGemmABias},
-    {"TopK", 11, DropHints},
+    {"TopK", 11, DropNeedlessAttribute},
     {"Clip", 12, LowerClip},
     {"Dropout", 12, LowerDropout, RefuseMask},
     {"GreaterOrEqual LessOrEqual", 12, LowerOrEqual},
@@ -422,7 +424,7 @@ constexpr Change kComputingChanges[] = {
     {"RoiAlign", 16, LowerRoiAlign, RaiseRoiAlign},
     {"ReduceMax ReduceMean ReduceMin ReduceProd", 18, LowerEmptyReduction},
     {"AveragePool", 19, CountPadsAlike, CountPadsAlike},
-    {"Cast CastLike QuantizeLinear", 19, DropHints},
+    {"Cast CastLike QuantizeLinear", 19, DropNeedlessAttribute},
     {"QuantizeLinear", 19, nullptr, RefuseOtherScale},
     {"DFT", 20, NameFourierAxis},
     {"GridSample", 20, RenameGridModes, RenameGridModes},
@@ -433,8 +435,8 @@ constexpr Change kComputingChanges[] = {
     {"QuantizeLinear", 23, RefuseOtherScale},
     {"Attention", 24, RefuseShortMask},
     {"Cast CastLike", 24, RefuseSaturatingInfinity, RefuseSaturatingInfinity},
-    {"Cast CastLike", 24, DropHints},
-    {"Range", 27, DropHints},
+    {"Cast CastLike", 24, DropNeedlessAttribute},
+    {"Range", 27, DropNeedlessAttribute},
     {"Mod", 28, RefuseFlooredFloats},
     {"Gemm", 29, LowerBatchedGemm},
     {"HammingWindow", 29, LowerHamming, RaiseHamming},

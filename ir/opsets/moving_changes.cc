@@ -241,6 +241,7 @@ absl::Status RaisePad(Passage& p) {
 // The two modes order the channels differently.
 absl::Status ReorderChannels(Passage& p) {
   if (p.node().GetOr<std::string>("mode", "DCR") != "CRD") return absl::OkStatus();
+  RETURN_IF_ERROR(p.CheckRuns());
   ASSIGN_OR_RETURN(const int64_t channels, p.SizeOf(0, 1));
   const int64_t block = p.Int("blocksize");
   const auto order = [&](int64_t rows, int64_t columns) {

@@ -145,6 +145,21 @@ const Value& Passage::ValueOf(const std::string& name) const {
   return found != out_.inference.values.end() ? found->second : nothing;
 }
 
+std::vector<const Value*> Passage::OperandsOf(const Node& node) const {
+  std::vector<const Value*> operands;
+  operands.reserve(node.inputs.size());
+  for (const std::string& input : node.inputs) operands.push_back(input.empty() ? nullptr : &ValueOf(input));
+  return operands;
+}
+
+absl::Status Passage::CheckRuns() const {
+  const Op* row = FindOp(node_, opset_);
+  if (row == nullptr) return Unsupported("this is no known use of ", node_.op);
+  const std::vector<const Value*> operands = OperandsOf(node_);
+  const absl::Status status = row->infer({node_, opset_, operands}).status();
+  return status.ok() ? status : Unsupported(status.message());
+}
+
 absl::StatusOr<Shape> Passage::ShapeOf(size_t input) const {
   if (Input(input).shape) return *Input(input).shape;
   return Unsupported("opset ", to(), " needs the rank of input ", input, ", which is not known");
@@ -184,9 +199,7 @@ std::string Passage::Store(Tensor tensor) {
 std::string Passage::Add(const std::string& op, std::vector<std::string> inputs, std::vector<Attribute> attributes) {
   std::string name = out_.names.NewName(node_.outputs[0]);
   Node node = {op, std::move(inputs), {name}, std::move(attributes)};
-  std::vector<const Value*> operands;
-  operands.reserve(node.inputs.size());
-  for (const std::string& input : node.inputs) operands.push_back(input.empty() ? nullptr : &ValueOf(input));
+  const std::vector<const Value*> operands = OperandsOf(node);
   // Lists stay constants, which older opsets can take as attributes.
   if (op != "Expand" && std::ranges::all_of(operands, IsShortList)) {
     Tensors lists;

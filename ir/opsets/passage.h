@@ -42,7 +42,10 @@ class Passage {
   }
   bool IsPositive(const Dim& size) const { return !size.is_unknown() && out_.inference.facts.IsPositive(size); }
 
-  // These say what is missing.
+  // Unimplemented unless the node is of a known form and may run. Inference passes over a dead node that cannot.
+  absl::Status CheckRuns() const;
+
+  // These are Unimplemented, with the cause, where the answer is not known.
   absl::StatusOr<Shape> ShapeOf(size_t input) const;
   absl::StatusOr<int64_t> SizeOf(size_t input, int64_t axis) const;
   absl::StatusOr<DataType> TypeOf(size_t input) const;
@@ -67,6 +70,7 @@ class Passage {
   Passage(Node node, int64_t from, Arrivals& out) : node_(std::move(node)), from_(from), opset_(from), out_(out) {}
 
   const Value& ValueOf(const std::string& name) const;
+  std::vector<const Value*> OperandsOf(const Node& node) const;
   absl::Status Step(int64_t next);
   absl::Status MoveOperands(int64_t next);
   absl::Status CheckArrival() const;

@@ -121,6 +121,15 @@ TEST(Opsets, NamesEachNodeInTheWay) {
   EXPECT_THAT(InOpset(13, 17, "x: f32[3]; y = Blur(x)"), IsRefused("no such operator"));
 }
 
+// The operator of another domain may have effects, so the dead node that it reads is converted too.
+TEST(Opsets, RefusesADeadNodeThatCannotRun) {
+  const auto dead = [](absl::string_view node) {
+    return InOpset(13, 10, absl::StrCat("x: f32[1,4,2,2]; d = ", node, "; z = custom.Op(d); y = Relu(x); return y"));
+  };
+  EXPECT_THAT(dead("DepthToSpace(x, blocksize=0, mode=\"CRD\")"), IsRefused("blocksize must be positive"));
+  EXPECT_THAT(dead("ConvTranspose(x, [1.0], auto_pad=\"SAME_UPPER\")"), IsRefused("needs rank 4"));
+}
+
 TEST(Opsets, TakesTheLowestIrVersion) {
   Model model = ParseModel("opset 21; x: f32[3]; y = Relu(x)");
   model.ir_version = 10;

@@ -142,6 +142,7 @@ TEST(MovingOps, Evaluate) {
       {"c: bool[3] = [1,0,1]; y = Compress(m, c, axis=1)", "[2,2] 1,3,4,6"},
       {"a, y = TopK([3,9,3,1], [3])", "[3] 1,0,2"},
       {"y = ReverseSequence(m, [2,3], batch_axis=0, time_axis=1)", "[2,3] 2,1,3,6,5,4"},
+      {"opset 18; x: f32[1,1,1] = [1]; e: i64[0] = []; y = Col2Im(x, e, e)", "invalid"},
       {"y = Transpose(m, novel=1)", "unsupported"},
       {"y = Identity(m, m)", "unsupported"},
       {"opset 13; y = Squeeze(m, axes=[0])", "unsupported"},
