@@ -96,8 +96,8 @@ absl::StatusOr<Tensors> EvaluateRange(const Call& call, const Values& outputs) {
   const DataType type = outputs[0].type;
   const Ints dims = StaticDims(outputs[0]);
   if (IsInteger(type)) {
-    const int64_t start = *ScalarOf(*call.inputs[0]);
-    const int64_t delta = *ScalarOf(*call.inputs[2]);
+    const int64_t start = call.inputs[0]->tensor->To<int64_t>()[0];
+    const int64_t delta = call.inputs[2]->tensor->To<int64_t>()[0];
     Ints values = Iota(dims[0]);
     for (int64_t& value : values) value = start + value * delta;
     return Tensors{Tensor::From(type, dims, values)};

@@ -244,6 +244,9 @@ absl::Status ReorderChannels(Passage& p) {
   RETURN_IF_ERROR(p.CheckRuns());
   ASSIGN_OR_RETURN(const int64_t channels, p.SizeOf(0, 1));
   const int64_t block = p.Int("blocksize");
+  constexpr int64_t kMostChannels = 1 << 24;
+  const int64_t most = p.node().op == "SpaceToDepth" ? kMostChannels / block / block : kMostChannels;
+  if (channels > most) return Unsupported("mode CRD would need a list of more than ", kMostChannels, " channels");
   const auto order = [&](int64_t rows, int64_t columns) {
     return p.Store(Transposed(Tensor::FromInts(Iota(rows * columns)).Reshaped({rows, columns}), {1, 0})
                        .Reshaped({rows * columns}));
