@@ -46,7 +46,8 @@ add_executable(untwist cli/main.cc)
 target_link_libraries(untwist PRIVATE untwist_allocator untwist_cli)
 
 # It is shared so that its users need none of our dependencies' headers or packages.
-add_library(untwist_library SHARED api/library.cc)
+untwist_sources(sources api/graph/*.cc)
+add_library(untwist_library SHARED api/library.cc ${sources})
 add_library(untwist::untwist ALIAS untwist_library)
 set_target_properties(untwist_library PROPERTIES
   OUTPUT_NAME untwist EXPORT_NAME untwist VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

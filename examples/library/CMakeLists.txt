@@ -10,3 +10,6 @@ endif()
 
 add_executable(shrink shrink.cc)
 target_link_libraries(shrink PRIVATE untwist::untwist)
+
+add_executable(in_memory in_memory.cc)
+target_link_libraries(in_memory PRIVATE untwist::untwist)

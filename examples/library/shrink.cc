@@ -2,6 +2,7 @@
 #include <untwist/untwist.h>
 
 #include <iostream>
+#include <string>
 
 int main(int argc, char** argv) {
   if (argc != 3) {
@@ -11,7 +12,9 @@ int main(int argc, char** argv) {
   try {
     untwist::Options options;
     options.verify = true;
-    const untwist::Result result = untwist::Model::Read(argv[1]).Optimize(options);
+    const untwist::Model model = untwist::Model::Read(argv[1]);
+    for (const std::string& warning : model.warnings()) std::cerr << "warning: " << warning << "\n";
+    const untwist::Result result = model.Optimize(options);
     result.model.Write(argv[2]);
     std::cout << result.report;
   } catch (const untwist::Error& error) {

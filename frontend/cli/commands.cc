@@ -48,6 +48,13 @@ const std::atomic<bool>* StopSearchOnInterrupt() {
   return &is_interrupted;
 }
 
+absl::StatusOr<Model> ReadAndWarn(const std::string& path) {
+  std::vector<std::string> warnings;
+  absl::StatusOr<Model> model = ReadModel(path, &warnings);
+  for (const std::string& warning : warnings) std::cerr << "warning: " << warning << "\n";
+  return model;
+}
+
 std::optional<int64_t> FileBytesOf(const Model& model) {
   if (!model.source) return std::nullopt;
   int64_t bytes = std::ssize(model.source->bytes);
@@ -84,7 +91,7 @@ class SearchCommand {
 
   absl::Status Read() {
     const Progress progress("Reading", arguments_.quiet || arguments_.input == "-");
-    ASSIGN_OR_RETURN(Model model, ReadModel(arguments_.input));
+    ASSIGN_OR_RETURN(Model model, ReadAndWarn(arguments_.input));
     RETURN_IF_ERROR(CheckOutputs(model, explains() ? "-" : arguments_.output,
                                  {arguments_.report, arguments_.html, arguments_.dot, arguments_.egraph}));
     const int64_t inputs = std::ssize(model.graph.inputs);
@@ -166,7 +173,7 @@ class SearchCommand {
 };
 
 absl::Status RunConvert(const Arguments& arguments) {
-  ASSIGN_OR_RETURN(Model model, ReadModel(arguments.input));
+  ASSIGN_OR_RETURN(Model model, ReadAndWarn(arguments.input));
   RETURN_IF_ERROR(CheckOutputs(model, arguments.output));
   RETURN_IF_ERROR(At(arguments.input, Infer(model).status()));
   model.has_external_data |= arguments.external_data;
@@ -179,7 +186,7 @@ absl::StatusOr<Verification> VerifyFiles(const Arguments& arguments) {
   options.first_name = arguments.input;
   options.second_name = arguments.output;
   const auto read = [&](const std::string& path) -> absl::StatusOr<Model> {
-    ASSIGN_OR_RETURN(Model model, ReadModel(path));
+    ASSIGN_OR_RETURN(Model model, ReadAndWarn(path));
     return WithUsersOperators(std::move(model), request);
   };
   ASSIGN_OR_RETURN(const Model first, read(arguments.input));

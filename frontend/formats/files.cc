@@ -23,20 +23,20 @@ absl::StatusOr<Format> FormatOf(const std::string& path) {
   return Invalid("the name must end in .onnx or .json, which picks the format");
 }
 
-absl::StatusOr<Model> ReadStandardInput() {
+absl::StatusOr<Model> ReadStandardInput(std::vector<std::string>* warnings) {
   std::ostringstream text;
   text << std::cin.rdbuf();
   RETURN_IF_ERROR(CheckHasContents(text.str()));
-  return ReadJson(text.str(), nullptr);
+  return ReadJson(text.str(), nullptr, warnings);
 }
 
-absl::StatusOr<Model> Read(const std::string& path) {
-  if (path == "-") return ReadStandardInput();
+absl::StatusOr<Model> Read(const std::string& path, std::vector<std::string>* warnings = nullptr) {
+  if (path == "-") return ReadStandardInput(warnings);
   ASSIGN_OR_RETURN(const MappedFile file, MapFile(path));
   ASSIGN_OR_RETURN(const Format format, FormatOf(path));
   RETURN_IF_ERROR(CheckHasContents(file.bytes));
   DataFiles data(path);
-  ASSIGN_OR_RETURN(Model model, format == Format::kJson ? ReadJson(file.bytes, &data) : ReadOnnx(file, data));
+  ASSIGN_OR_RETURN(Model model, format == Format::kJson ? ReadJson(file.bytes, &data, warnings) : ReadOnnx(file, data));
   model.source = file;
   model.data_files = data.files();
   return model;
@@ -69,9 +69,11 @@ absl::Status Abridged(const absl::Status& status) {
 
 }  // namespace
 
-absl::StatusOr<Model> ReadModel(const std::string& path) {
-  absl::StatusOr<Model> model = Read(path);
+absl::StatusOr<Model> ReadModel(const std::string& path, std::vector<std::string>* warnings) {
+  absl::StatusOr<Model> model = Read(path, warnings);
   if (!model.ok()) return At(path, Abridged(model.status()));
+  if (warnings == nullptr) return model;
+  for (std::string& warning : *warnings) warning = absl::StrCat(path, ": ", Abridged(Invalid(warning)).message());
   return model;
 }
 
@@ -131,8 +133,8 @@ absl::StatusOr<Model> ModelFromOnnx(std::string bytes) {
   return model.ok() ? std::move(model) : Abridged(model.status());
 }
 
-absl::StatusOr<Model> ModelFromJson(absl::string_view text) {
-  absl::StatusOr<Model> model = ReadJson(text, nullptr);
+absl::StatusOr<Model> ModelFromJson(absl::string_view text, std::vector<std::string>* warnings) {
+  absl::StatusOr<Model> model = ReadJson(text, nullptr, warnings);
   return model.ok() ? std::move(model) : Abridged(model.status());
 }
 

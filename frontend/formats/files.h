@@ -15,7 +15,8 @@
 namespace untwist::internal {
 
 // Large tensors stay in their files, which are mapped: those may be replaced, but not changed, while the model lives.
-absl::StatusOr<Model> ReadModel(const std::string& path);
+// `warnings`, if given, is set to what looks like a mistake in a JSON graph.
+absl::StatusOr<Model> ReadModel(const std::string& path, std::vector<std::string>* warnings = nullptr);
 
 // The array in the .npy file at `path`.
 absl::StatusOr<Tensor> ReadArray(const std::string& path);
@@ -30,7 +31,7 @@ absl::Status WriteModel(const Model& model, const std::string& path);
 
 // Likewise in memory, where a model can have no data file.
 absl::StatusOr<Model> ModelFromOnnx(std::string bytes);
-absl::StatusOr<Model> ModelFromJson(absl::string_view text);
+absl::StatusOr<Model> ModelFromJson(absl::string_view text, std::vector<std::string>* warnings = nullptr);
 absl::StatusOr<std::string> ModelToOnnx(Model model);
 std::string ModelToJson(const Model& model);
 

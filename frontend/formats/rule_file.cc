@@ -59,7 +59,8 @@ absl::StatusOr<Expression> ReadSide(const std::string& text, int64_t opset) {
   const auto read = [&](const Node& node, absl::string_view name,
                         absl::string_view word) -> absl::StatusOr<Attribute::Value> {
     absl::StatusOr<Json> value = ParseJson(absl::StrReplaceAll(word, {{"'", "\""}}));
-    if (!value.ok()) return Invalid("expected a value, not ", word.empty() ? "nothing" : Quoted(word));
+    if (!value.ok() || value->is_null())
+      return Invalid("expected a value, not ", word.empty() ? "nothing" : Quoted(word));
     Json::Object object;
     object.push_back({std::string(name), *std::move(value)});
     const auto no_graph = [](const Json& /*json*/) -> absl::StatusOr<GraphPtr> { return Invalid("expected no graph"); };

@@ -195,6 +195,79 @@ TEST_F(JsonTest, NamesThePlaceAndTheCause) {
   }
 }
 
+std::vector<std::string> WarningsOf(const std::string& text) {
+  std::vector<std::string> warnings;
+  EXPECT_EQ(ModelFromJson(absl::StrReplaceAll(text, {{"'", "\""}}), &warnings).status(), absl::OkStatus()) << text;
+  return warnings;
+}
+
+// y is the Transpose of x, which is [n,3].
+std::string Declaring(const std::string& output, const std::string& more = "") {
+  return absl::StrReplaceAll(GraphText("'n', 3", NodeText("Transpose", ""), more),
+                             {{R"(["y"]})", "[" + output + "]}"}});
+}
+
+TEST(JsonWarnings, NameThePlaceAndTheCause) {
+  const auto one = [](const std::string& node, const std::string& more = "") { return GraphText("2, 3", node, more); };
+  const std::string relu = NodeText("Relu", "");
+  const std::string leak =
+      "'functions': [{'name': 'Leak', 'domain': 'my', 'inputs': ['x'], 'outputs': ['y'], 'nodes': [";
+  const std::pair<std::string, const char*> cases[] = {
+      {one(NodeText("Tranpose", "")),
+       R"(node 0 (Tranpose): ONNX has no such operator, so it passes through; did you mean "Transpose"?)"},
+      {one(NodeText("Frobnicate", "")), "one of your own needs a domain"},
+      {one(NodeText("Gelu", "")), "opset 17 has no such operator, so it passes through; it came in opset 20"},
+      {one(relu, leak + NodeText("Sigmiod", "") + "]}],"), R"(function "Leak": node 0 (Sigmiod))"},
+      {one("{'op': 'Leek', 'domain': 'my', 'inputs': ['x'], 'outputs': ['y']}", leak + relu + "]}],"),
+       R"(no such function; did you mean "Leak"?)"},
+      {one("{'op': 'Gelu', 'domain': 'com.microsft', 'inputs': ['x'], 'outputs': ['y']}"), R"("com.microsoft"?)"},
+      {one("{'op': 'Relu', 'inputs': ['x', 'x'], 'outputs': ['y']}"), "it has 2 inputs, and opset 17 allows 1"},
+      {one("{'op': 'Relu', 'inputs': ['x'], 'outputs': ['y', 'z']}"), "it has 2 outputs"},
+      {one(NodeText("Softmax", "'axsi': {'int': 0}")), R"(attribute "axsi": the operator has none of that name)"},
+      {one(NodeText("Elu", "'alpha': {'int': 1}")), "given as int, and the operator wants float"},
+      {one(NodeText("Pad", "'pads': [0, 1, 0, 1], 'mode': 'reflet'")), R"(did you mean "reflect"?)"},
+      {one(NodeText("Softmax", "'axis': true")), R"(node 0 (Softmax): "axis": expected a number)"},
+      {one(NodeText("Identity", ""), "'opset': true,"), R"("opset": expected a number; true is read as 1)"},
+      {one(relu, "'opsets': [{'domain': 'my', 'version': true}],"), R"(opset 0: "version": expected a number)"},
+      {one(relu, "'ir_version': 0,"), R"("ir_version")"},
+      {WithConstant("'type': 'int8', 'shape': [true], 'values': [1]"), R"(constant 0 "c": "shape")"},
+      {one(relu, "'value_info': ['z'],"), R"(value_info 0 "z": the graph has no such value)"},
+      {one(relu, "'value_info': ['y', 'y'],"), R"(value_info 1 "y": the value is declared twice)"},
+      {one(relu, "'annotations': [{'name': 'z'}],"), R"(annotation 0 "z")"},
+      {one(relu, "'value_info': [{'name': 'y', 'shape': [6]}],"), R"(value_info 0 "y": it is declared as "[6]")"},
+      {one(relu, "'constants': [{'name': 'x', 'type': 'float32', 'shape': [], 'values': 1}],"), "its default"},
+      {Declaring("{'name': 'y', 'shape': ['n', 3]}"),
+       R"(output 0 "y": it is declared as "float32[n,3]", but is "float32[3,n]")"},
+      {Declaring("{'name': 'y', 'shape': [3, 1]}"), "float32[3,1]"},
+      {Declaring("{'name': 'y', 'type': 'int64'}"), "int64"},
+  };
+  for (const auto& [text, cause] : cases) EXPECT_THAT(WarningsOf(text), testing::ElementsAre(HasSubstr(cause))) << text;
+}
+
+TEST(JsonWarnings, SpareWhatIsMeant) {
+  const std::string texts[] = {
+      Declaring("{'name': 'y', 'shape': [3, 'n']}"),
+      Declaring("{'name': 'y', 'shape': [null, 'rows']}", "'value_info': ['x'],"),
+      GraphText("2, 3", NodeText("ReduceSum", "'axes': [1], 'keepdims': false")),
+      GraphText("2, 3", NodeText("Clip", "'min': 0, 'max': null")),
+      GraphText("2, 3", Transform("NC", "CN")),
+      GraphText("2, 3", NodeText("OfTheFuture", ""), "'opset': 99,"),
+      GraphText("2, 3", "{'op': 'LayerNormalization', 'inputs': ['x', 'x'], 'outputs': ['y']}", "'opset': 13,"),
+      GraphText("2, 3", "{'op': 'Tranpose', 'domain': 'mine', 'inputs': ['x'], 'outputs': ['y']}"),
+      WithConstant("'type': 'bool', 'shape': [1], 'values': [true]"),
+  };
+  for (const std::string& text : texts) EXPECT_THAT(WarningsOf(text), testing::IsEmpty()) << text;
+}
+
+TEST_F(JsonTest, WarningsNameTheFileAndAreFew) {
+  std::vector<std::string> warnings;
+  const std::string names = absl::StrJoin(std::vector<std::string>(25, "'z'"), ",");
+  const std::string path = Put("m.json", GraphText("2", NodeText("Relu", ""), "'value_info': [" + names + "],"));
+  ASSERT_TRUE(ReadModel(path, &warnings).ok());
+  ASSERT_EQ(warnings.size(), 21);
+  EXPECT_EQ(warnings.back(), path + ": and 5 more");
+}
+
 TEST_F(JsonTest, RefusesAFullyDeclaredGraphThatCannotRunUnlessItIsVerbatim) {
   Model model = Parse(GraphText("2, 3", NodeText("Transpose", "'perm': [1, 0]")));
   model.graph.nodes[0].Set("perm", Ints{1, 1});

@@ -17,11 +17,13 @@ def build(example, option):
     subprocess.run(["cmake", "--build", "user"], check=True)
 
 
-def test_a_program_finds_the_installed_package(prefix):
+def test_programs_find_the_installed_package(root, prefix):
     build("library", f"-DCMAKE_PREFIX_PATH={prefix}")
     report = json.loads(subprocess.check_output(["user/shrink", "examples/channels-last.json", "small.onnx"]))
     assert report["operators"]["after"]["Transpose"] == 1
     subprocess.run([prefix / "bin/untwist", "verify", "examples/channels-last.json", "small.onnx"], check=True)
+    output = subprocess.check_output(["user/in_memory"], text=True)
+    assert f"```\n{output}```" in (root / "docs/libraries.md").read_text()
 
 
 @pytest.mark.parametrize("is_installed", [True, False])

@@ -37,11 +37,22 @@ Model Load(const nb::bytes& source) {
   return Unlocked([&] { return read(std::move(text)); });
 }
 
+template <auto read>
+Model LoadAndWarn(const nb::bytes& source) {
+  constexpr int kCallersFrame = 3;  // Above `load` and the public function.
+  std::vector<std::string> warnings;
+  Model model = Unlocked([&, text = StringOf(source)] { return read(text, &warnings); });
+  for (const std::string& warning : warnings) {
+    if (PyErr_WarnEx(PyExc_UserWarning, TextOf(warning).c_str(), kCallersFrame) != 0) throw nb::python_error();
+  }
+  return model;
+}
+
 void BindModel(nb::module_& module) {
   nb::class_<Model>(module, "Model")
-      .def_static("read", Load<ReadModel>)
+      .def_static("read", LoadAndWarn<ReadModel>)
       .def_static("from_onnx", Load<ModelFromOnnx>)
-      .def_static("from_json", Load<ModelFromJson>)
+      .def_static("from_json", LoadAndWarn<ModelFromJson>)
       .def("write",
            [](const Model& model, const nb::bytes& path) {
              Unlocked([&, name = StringOf(path)] { return WriteModel(model, name); });

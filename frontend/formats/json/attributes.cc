@@ -127,7 +127,7 @@ class AttributeReader {
     fields.Read("unknown", attribute.extras.unknown, ReadBase64);
     RETURN_IF_ERROR(fields.Finish());
     if (implied) attribute.extras.quirks |= Extras::kImpliedValue;
-    if (reference.name.empty() == (json.Find("kind") != nullptr)) return Invalid(R"("ref" and "kind" go together)");
+    if (reference.name.empty() == json.Has("kind")) return Invalid(R"("ref" and "kind" go together)");
     if (!reference.name.empty()) attribute.reference = std::move(reference);
     if (values + (attribute.reference.has_value() ? 1 : 0) > 1) return Invalid("it has more than one value");
     return absl::OkStatus();
@@ -204,6 +204,7 @@ absl::StatusOr<std::vector<Attribute>> ReadAttributes(const Json& json, const At
   absl::flat_hash_set<absl::string_view> names;
   std::vector<Attribute> attributes;
   for (const auto& [name, value] : *pairs) {
+    if (value->is_null()) continue;
     attributes.push_back({name});
     const absl::Status status = name.empty()                 ? Invalid("it has no name")
                                 : !names.insert(name).second ? Invalid("it is given twice")

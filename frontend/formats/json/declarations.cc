@@ -100,7 +100,7 @@ absl::StatusOr<Declaration> ReadDeclaration(const Json& json) {
   fields.ReadName("name", declaration.name, Extras::kEmptyName, declaration.extras);
   fields.Read("type", type, ReadType);
   fields.ReadEach("shape", "dimension", type.shape.emplace(), ReadDim);
-  if (const Json* shape = json.Find("shape"); shape == nullptr || shape->is_null()) type.shape.reset();
+  if (!json.Has("shape")) type.shape.reset();
   fields.Read("denotation", declaration.denotation, ReadText);
   fields.ReadExtras(declaration.extras);
   declaration.SetType(std::move(type));

@@ -107,6 +107,7 @@ absl::StatusOr<std::vector<std::pair<std::string, std::string>>> ReadTextPairs(c
   ASSIGN_OR_RETURN(const auto pairs, ReadPairs(json));
   std::vector<std::pair<std::string, std::string>> texts;
   for (const auto& [key, value] : pairs) {
+    if (value->is_null()) continue;
     absl::StatusOr<std::string> text = ReadText(*value);
     if (!text.ok()) return At(Quoted(key), text.status());
     texts.emplace_back(key, *std::move(text));
@@ -161,8 +162,7 @@ const Json* Fields::Use(absl::string_view key) {
 }
 
 void Fields::Require(absl::string_view key) {
-  const Json* member = json_.Find(key);
-  if (member == nullptr || member->is_null()) Fail(Invalid("key ", Quoted(key), " is missing"));
+  if (!json_.Has(key)) Fail(Invalid("key ", Quoted(key), " is missing"));
 }
 
 absl::Status Fields::Finish() const {

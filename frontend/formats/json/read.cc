@@ -7,6 +7,7 @@
 #include "frontend/formats/json/json.h"
 #include "frontend/formats/json/lower.h"
 #include "frontend/formats/json/tensors.h"
+#include "frontend/formats/json/warnings/warnings.h"
 #include "ir/ops/table.h"
 #include "ir/opsets/ir_version.h"
 
@@ -15,7 +16,6 @@ namespace {
 
 constexpr int64_t kDefaultOpset = 17;
 
-// Comes before all else, since a newer version may have any keys.
 absl::StatusOr<OpsetImport> ReadOpsetImport(const Json& json) {
   OpsetImport opset;
   Fields fields(json);
@@ -73,9 +73,10 @@ class JsonReader {
     RETURN_IF_ERROR(fields.Finish());
     model.ir_version = ir_version.has_value() ? *ir_version : LowestIrVersion(model);
     MarkRedefined(model);
-    if (!verbatim_) RETURN_IF_ERROR(Complete(model));
     return model;
   }
+
+  bool is_verbatim() const { return verbatim_; }
 
  private:
   // Reads "opset" and "opsets", and makes the standard one current. `fallback`, unless 0, stands in for both.
@@ -99,7 +100,7 @@ class JsonReader {
     fields.ReadName("domain", function.domain, Extras::kEmptyDomain, function.extras);
     fields.ReadName("overload", function.overload, Extras::kEmptyOverload, function.extras);
     // A function that lists its imports means no others.
-    ReadOpsets(fields, json.Find("opsets") != nullptr ? 0 : model_opset, function.opsets);
+    ReadOpsets(fields, json.Has("opsets") ? 0 : model_opset, function.opsets);
     fields.Read("inputs", function.inputs, ReadTexts);
     fields.Read("parameters", function.parameters, ReadTexts);
     ReadAttributesAt(fields, "defaults", {}, function.defaults);
@@ -174,9 +175,25 @@ class JsonReader {
 
 }  // namespace
 
-absl::StatusOr<Model> ReadJson(absl::string_view text, DataFiles* data) {
+absl::StatusOr<Model> ReadJsonTree(const Json& json, DataFiles* data, std::vector<std::string>* warnings) {
+  JsonReader reader(data);
+  ASSIGN_OR_RETURN(Model model, reader.ReadModel(json));
+  Warnings found;
+  if (warnings != nullptr) {
+    WarnOfBooleans(json, found);
+    WarnOfNames(model, reader.is_verbatim(), found);
+  }
+  if (!reader.is_verbatim()) RETURN_IF_ERROR(Complete(model));
+  if (warnings != nullptr) {
+    WarnOfTypes(model, found);
+    *warnings = std::move(found).Lines();
+  }
+  return model;
+}
+
+absl::StatusOr<Model> ReadJson(absl::string_view text, DataFiles* data, std::vector<std::string>* warnings) {
   ASSIGN_OR_RETURN(const Json json, ParseJson(text));
-  return JsonReader(data).ReadModel(json);
+  return ReadJsonTree(json, data, warnings);
 }
 
 }  // namespace untwist::internal

@@ -122,6 +122,7 @@ std::string PrintDataRange(const DataRange& range) {
 }  // namespace
 
 absl::StatusOr<Tensor> ReadValues(const Json& json, DataType type, const Ints& dims) {
+  if (const auto* tensor = json.As<std::shared_ptr<const Tensor>>()) return **tensor;
   if (CategoryOf(type) == Category::kOpaque) return Invalid("the values of ", NameOf(type), " can only be bytes");
   const auto [part_type, part_dims] = RealPartsOf(type, dims);
   ASSIGN_OR_RETURN(int64_t count, CheckedCountOf(dims));
@@ -160,7 +161,7 @@ absl::StatusOr<Constant> ReadConstant(const Json& json, DataFiles* data) {
   fields.Fail(CheckedCountOf(dims).status());
   int sources = 0;
   for (const char* key : {"values", "base64", "data"}) {
-    if (const Json* source = json.Find(key); source != nullptr && !source->is_null()) ++sources;
+    if (json.Has(key)) ++sources;
   }
   if (sources != 1) fields.Fail(Invalid(R"(it needs exactly one of "values", "base64" and "data")"));
   fields.Read("values", constant.tensor, [&](const Json& values) { return ReadValues(values, type, dims); });
