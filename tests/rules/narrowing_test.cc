@@ -34,6 +34,22 @@ TEST(MoveSelections, ThroughADenseLayerFromEitherEnd) {
   }
 }
 
+TEST(MoveSelections, ThroughAProductThatIsSplitOff) {
+  // As in the last attention of a classifier: of a joint projection, one row of the queries is read, and all keys.
+  const Model model = ParseModel(R"(
+      x: f32[1,50,32]; w: f32[32,64] = random; b: f32[64] = random
+      m = MatMul(x, w); a = Add(m, b); r = Reshape(a, [1,50,2,4,8]); t = Transpose(r, perm=[2,0,3,1,4])
+      q, k = Split(t, [1,1], axis=0); e = Exp(q); y = Gather(e, 0, axis=3)
+      return y, k)");
+  Options options;
+  std::string first;  // A large graph gets only one round.
+  options.inspect = [&](const Search& search) {
+    if (first.empty()) first = PrintNodes(search.extraction.model.graph);
+  };
+  OptimizeChecked(model, options);
+  EXPECT_TRUE(absl::StrContains(first, "Gather(x")) << first;
+}
+
 TEST(MoveSelections, ThroughViewsAndAConcat) {
   EXPECT_TRUE(SelectsFirst(R"(
       x: f32[2,S,3,4]; e = Exp(x); t = Transpose(e, perm=[2,0,3,1]); s = Sin(t); c = Concat(s, t, axis=2)
