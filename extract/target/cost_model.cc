@@ -100,6 +100,8 @@ class OperationPricer {
     for (size_t i = 0; i < axes().size(); ++i) (i < outer ? runs : length) *= Extent(axes()[i]);
     // These copy each run of the operand once, and then repeat whole blocks.
     if (operation_.name() == "Tile" || operation_.name() == "Expand") runs = std::min(runs, Elements(0));
+    // A Gather reads one row of its table for each index, and not every row.
+    if (operation_.name() == "Gather" && Elements(1) > 1) runs = std::min(runs, Elements(operation_.operands));
     return outer > 0 && length < kLongRun ? model_.run * std::min(runs, kMostElements) : 0;
   }
 

@@ -38,6 +38,14 @@ TEST(Patterns, AreFoundAcrossRearrangements) {
   EXPECT_EQ(Inside("x: f32[4]; z: f32[4]; s = Sigmoid(x); y = Mul(z, s)"), Set{});
 }
 
+TEST(Prices, OfALookupDoNotGrowWithTheTable) {
+  const auto price = [](int rows) {
+    const Model model = ParseModel(absl::Substitute("t: f32[$0,16]; i: i64[1000]; y = Gather(t, i)", rows));
+    return CostOf(model, *Infer(model), Options().costs);
+  };
+  EXPECT_EQ(price(30'000), price(30));
+}
+
 TEST(Patterns, AreChargedAlikeByExtractionAndByCostOf) {
   const Model model = ParseModel("opset 13; x: f32[2,64,256]" + Normalization(1));
   Options unfused;
