@@ -152,6 +152,24 @@ TEST(Pipelines, OpenVinoSolvesItsProblems) {
   });
 }
 
+TEST(Pipelines, KeepWhatARuntimeNeeds) {
+  const std::string image = "x: f32[1,3,4,4]; w: f32[3,3,1,1] = random; ";
+  const std::string product =
+      "; w: f32[3,5] = random; a = Transpose(x, perm=[0,2,1]); m = MatMul(a, w); y = Transpose(m, perm=[0,2,1])";
+  ExpectLeft({
+      {{"xla"}, "x: f32[N,3,4]" + product, "MatMul Transpose Transpose"},
+      {{"tvm"},
+       image + "e = Erf(x); s = Add(e, 1.0); m = Mul(x, s); h = Mul(m, 0.5); y = Conv(h, w)",
+       "Add Conv Erf Mul Mul"},
+  });
+  const auto last_of = [&](const std::string& first) {
+    const Model model = ParseModel(image + first + "; r = Relu(c); y = MaxPool(r, kernel_shape=[2,2])");
+    return ResultOf("nnc", model).graph.nodes.back().op;
+  };
+  EXPECT_EQ(last_of("c = Conv(x, w)"), "MaxPool");
+  EXPECT_EQ(last_of("c = Neg(x)"), "Relu");
+}
+
 TEST(Pipelines, LeaveWhatTheyDoNotUnderstand) {
   const Model model = ParseModel("x: f32[2,3]; a = Transpose(x); b = custom.Op(a); y = Transpose(b)");
   for (const Pipeline& pipeline : Pipelines()) {

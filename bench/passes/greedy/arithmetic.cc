@@ -163,12 +163,23 @@ void FoldIntoConvBefore(Draft& draft, const Node& node) {
   ReplaceByNode(draft, conv->outputs[0], WithFilter(draft, *conv, conv->inputs[0], *filter));
 }
 
+// Whether `name` is x * (erf(...) + 1), or the same with a Tanh: a Gelu but for its half.
+bool IsTwiceAGelu(const Draft& draft, const std::string& name) {
+  const auto reads = [&](const Node* node, absl::string_view op, const auto& is_operand) {
+    return node != nullptr && node->op == op && std::ranges::any_of(node->inputs, [&](const std::string& input) {
+             return is_operand(draft.Producer(input));
+           });
+  };
+  const auto is_curve = [](const Node* node) { return node != nullptr && (node->op == "Erf" || node->op == "Tanh"); };
+  return reads(draft.Producer(name), "Mul", [&](const Node* sum) { return reads(sum, "Add", is_curve); });
+}
+
 void FoldIntoConvAfter(Draft& draft, const Node& conv) {
   std::optional<Filter> filter = FilterOf(draft, &conv);
   if (!filter) return;
   const Node* relu = SoleProducer(draft, conv.inputs[0], "Relu");
   const std::optional<Step> step = SoleStep(draft, relu != nullptr ? relu->inputs[0] : conv.inputs[0]);
-  if (!step || !(relu != nullptr ? step->IsPositiveScale() : step->scales)) return;
+  if (!step || !(relu != nullptr ? step->IsPositiveScale() : step->scales) || IsTwiceAGelu(draft, step->x)) return;
   const auto groups = conv.GetOr<int64_t>("group", 1);
   const bool is_depthwise = groups == filter->weight.dims()[0] && filter->weight.dims()[1] == 1;
   const std::optional<Tensor> values = PerChannel(draft, *step);
@@ -184,7 +195,7 @@ void SinkRelu(Draft& draft, const Node& node) {
   Node moved = node;
   for (std::string& name : moved.inputs) {
     const Node* relu = SoleProducer(draft, name, "Relu");
-    if (relu == nullptr) return;
+    if (relu == nullptr || SoleProducer(draft, relu->inputs[0], "Conv") != nullptr) return;
     name = relu->inputs[0];
   }
   const std::string& result = node.outputs[0];

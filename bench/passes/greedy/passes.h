@@ -70,9 +70,11 @@ void HoistTransposes(Draft& draft, const std::vector<absl::string_view>& operato
 void SimplifyArithmetic(Draft& draft);
 
 // Folds a scale for each channel into the Conv before or after it, across a Relu too, and a shift into the Conv before.
+// It leaves the half of a Gelu, without which ONNX Runtime would not fuse that.
 void FoldScalesIntoConv(Draft& draft);
 
-// Moves a Relu below a MaxPool, and below a Concat of nothing but Relus.
+// Moves a Relu below a MaxPool, and below a Concat of nothing but Relus. One that follows a Conv stays, since runtimes
+// fuse the two.
 void SinkRelus(Draft& draft);
 
 // ---- products.cc
@@ -80,7 +82,8 @@ void SinkRelus(Draft& draft);
 // matmul(flatten(transpose(x)), w) = matmul(flatten(x), w'), where w' is the constant w with its rows permuted.
 void MergeTransposesIntoWeights(Draft& draft);
 
-// matmul(a', b') = matmul(b, a)' and matmul(a, b)' = matmul(b', a'), where no transpose is left on an operand.
+// matmul(a', b') = matmul(b, a)' and matmul(a, b)' = matmul(b', a'), where no transpose is left on an operand. No
+// weight moves to the left of a stack that may be empty, on which ONNX Runtime would fail.
 void SwapMatMulOperands(Draft& draft);
 
 // Turns the transposes around a product of two matrices into the flags of a Gemm.

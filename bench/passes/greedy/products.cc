@@ -1,4 +1,5 @@
 // Absorbs transposes into matrix products.
+#include <algorithm>
 #include <utility>
 
 #include "bench/passes/greedy/edits.h"
@@ -56,6 +57,9 @@ void SwapOperands(Draft& draft, const Node& node) {
     swaps += is_swap ? 1 : 0;
   }
   if (swaps < 2) return;
+  const Shape stack = draft.shape(product->inputs[0]);
+  const auto is_positive = [&](const Dim& size) { return draft.inference().facts.IsPositive(size); };
+  if (IsWeight(draft, product->inputs[1]) && !std::all_of(stack.begin(), stack.end() - 2, is_positive)) return;
   const auto swapped = [&](const std::string& name) {
     return Transposed(draft, name, SwapOf(draft.shape(name).size()));
   };
