@@ -114,6 +114,21 @@ bool MayGrowLate(const TensorEGraph& egraph, const Site& site, const Axes& repea
          !IsQuantized(egraph, operation, absl::MakeSpan(site.ports).first(operation.operands));
 }
 
+// The converse of RepeatOf. Where an Expand needs a Reshape on each side, this Tile may need none.
+void EquateTile(Builder& add, Id x, const Axes& repeats) {
+  Shape shape;
+  Shape counts;
+  for (const Axis& axis : repeats) {
+    if (axis.sizes[0] != axis.sizes[1] || shape.empty() || shape.back() != 1) {
+      shape.push_back(axis.sizes[0]);
+      counts.push_back(axis.sizes[0] != axis.sizes[1] ? axis.sizes[1] : 1);
+    } else {
+      shape.back() = axis.sizes[0];
+    }
+  }
+  if (ToInts(counts)) add.Equate(add("Tile", {{x, shape}, Shaped::OfSizes(counts)}));
+}
+
 void DropAt(const TensorEGraph& egraph, const Site& site, Offers& offers, Actions& actions) {
   const Operation& operation = *site.operation;
   const Id id = site.ports.back();
@@ -147,12 +162,17 @@ void DropAt(const TensorEGraph& egraph, const Site& site, Offers& offers, Action
   if (!smaller || smaller->signature->axes.size() > most_axes) return;
   key.push_back(egraph.tables().operations.Intern(*smaller));
   if (!offers.Admit(key)) return;
+  const auto is_tile = [&](Id port) {
+    return egraph.data(port).type == egraph.data(id).type && egraph.Has(port, "Tile");
+  };
+  const bool tiles = grows && std::ranges::any_of(site.ports, is_tile);
   actions.push_back([=, span = site.span + (grows ? 0 : 1)](TensorEGraph& g) {
     std::vector<Id> operands;
     for (const Shaped& x : direct.operands) operands.push_back(x.literal ? g.AddConstant(*x.literal) : x.id);
     const Shaped result = {g.AddSite(*smaller, operands, span).results[0], SizesOn(repeats, 0)};
     Builder add(g, id);
     add.Equate(grows ? add("Expand", {result, Shaped::OfSizes(SizesOn(repeats, 1))}) : result);
+    if (tiles) EquateTile(add, result.id, repeats);
   });
 }
 

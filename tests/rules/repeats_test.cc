@@ -38,6 +38,10 @@ TEST(Repeats, NoDivisionRunsThatMightNotHave) {
   EXPECT_FALSE(FiresUnchecked("drop-expands", absl::Substitute(kQuotient, "i32")));
 }
 
+TEST(Repeats, ATileThatMovesStaysATile) {
+  EXPECT_EQ(OptimizedOps("x: f32[8,4,4]; c = Clip(x, 0.0, 0.25); t = Tile(c, [1,1,2]); y = Relu(t)"), "Clip Tile");
+}
+
 TEST(Repeats, SharedKeysAreNotCopied) {
   const std::string ops = Ops(R"(
       q: f32[1,6,S,4]; k: f32[1,2,P,4]
