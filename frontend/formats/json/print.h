@@ -48,7 +48,7 @@ class ObjectText {
   ObjectText() = default;
 
   // With a line for each member. `indent` is that of the line on which it opens.
-  explicit ObjectText(int indent) : line_("\n" + std::string(indent, ' ')) {}
+  explicit ObjectText(int indent) : line_(absl::StrCat("\n", std::string(indent, ' '))) {}
 
   void Add(absl::string_view key, absl::string_view json);
 
