@@ -19,7 +19,7 @@ EVERYTHING = {
     "verbatim": True,
     "ir_version": 8,
     "opset": 17,
-    "opsets": [{"domain": "my", "version": 1, "unknown": ""}],
+    "opsets": [{"domain": "my", "version": 17, "unknown": ""}],
     **dict.fromkeys(["name", "producer_name", "producer_version", "domain", "graph_doc", "graph_unknown"], ""),
     **{"model_version": 1, "external_data": False, "training": False, "graph_metadata": {}, **EXTRAS},
     "inputs": [{"name": "x", "type": "float32", "shape": [SIZE], "denotation": "", **EXTRAS}],
