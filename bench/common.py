@@ -4,6 +4,7 @@ import os
 import platform
 import re
 import signal
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -76,11 +77,16 @@ def progress(done: int, total: int, what: str) -> None:
 
 
 def publish(name: str, text: str) -> None:
-    """Replace the figures of the benchmark `name` in the manual."""
+    """Replace the summary of the benchmark `name` in the manual. The details are only printed."""
     document = ROOT / "docs" / "benchmarks.md"
     begin, end = f"<!-- ./dev bench {name} --publish writes from here -->", "<!-- to here -->"
     before, rest = document.read_text().split(begin)
-    document.write_text(f"{before}{begin}\n\n{text}\n\n{rest[rest.index(end) :]}")
+    document.write_text(f"{before}{begin}\n{text}\n{rest[rest.index(end) :]}")
+
+
+def mean_and_median(ratios: Sequence[float], digits: int = 3) -> str:
+    """The mean is geometric."""
+    return f"{statistics.geometric_mean(ratios):.{digits}f} ({statistics.median(ratios):.{digits}f})"
 
 
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

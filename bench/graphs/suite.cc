@@ -9,26 +9,32 @@ namespace {
 
 constexpr int kRandomGraphs = 30;
 
-// docs/benchmarks.md says why each pipeline loses.
 std::vector<NamedGraph> Traps() {
   return {
+      // The Transpose cannot sink until the Tile has folded, and by then it is a Reshape, which passes no Add. This
+      // catches glow too.
       {"trap/glow-earlier", R"(
         x: f32[2,6,1,1]; c: f32[1,1,1,3] = [0.5, -1.5, 2.25]
         a = Transpose(x, perm=[0,2,3,1]); t = Tile(c, [2,1,1,2]); b = Add(a, t); r = Relu(b)
         y = Transpose(r, perm=[0,3,1,2]))"},
+      // Sinking has no cost test, so one Transpose becomes one for each user.
       {"trap/glow", R"(
         x: f32[2,3,5]
         a = Transpose(x, perm=[1,2,0]); p = Relu(a); q = Tanh(a); r = Exp(a)
         return p, q, r)"},
+      // A Transpose moves only if all its users let it, and the Mul does not until it has passed the Sigmoid.
       {"trap/xla", R"(
         x: f32[2,3,5]
         a = Transpose(x, perm=[1,2,0]); s = Sigmoid(a); m = Mul(a, s); y = Transpose(m, perm=[2,0,1]))"},
+      // Only neighbours merge, and nothing moves.
       {"trap/tvm", R"(
         x: f32[2,3,5]
         a = Transpose(x, perm=[1,2,0]); r = Relu(a); y = Transpose(r, perm=[2,0,1]))"},
+      // A Transpose sinks through Relu and Concat alone.
       {"trap/nnc", R"(
         x: f32[2,3,5]
         a = Transpose(x, perm=[1,2,0]); t = Tanh(a); y = Transpose(t, perm=[2,0,1]))"},
+      // The backward sweep comes last, and puts the Transpose on both operands whatever that costs.
       {"trap/openvino", R"(
         x: f32[2,3,5]; z: f32[2,3,5]
         s = Add(x, z); y = Transpose(s, perm=[1,2,0]))"},

@@ -10,7 +10,7 @@ from pathlib import Path
 from bench.common import BUILD, RESULTS, ROOT, describe_machine, progress, publish, untwist_version
 from bench.passes.plot import plot
 from bench.passes.results import Comparison, Result
-from bench.passes.tables import losses, report, wrong_results
+from bench.passes.tables import details, losses, summary, wrong_results
 from bench.plots import save
 
 PROGRAM = BUILD / "bench_passes"
@@ -46,7 +46,7 @@ def parse_arguments() -> tuple[argparse.Namespace, dict[str, str]]:
     scope = parser.add_mutually_exclusive_group()
     scope.add_argument("--quick", action="store_true", help="run a subset, and fail where untwist loses")
     scope.add_argument("--only", type=re.compile, default="", metavar="REGEX", help="run the graphs that match")
-    scope.add_argument("--publish", action="store_true", help="rewrite the tables and the plot in docs/")
+    scope.add_argument("--publish", action="store_true", help="rewrite the summary and the plot in docs/")
     args = parser.parse_args()
     models = sorted(args.models.glob("*.onnx")) if args.models else []
     if args.models and not models:
@@ -75,8 +75,8 @@ def main() -> None:
     RESULTS.mkdir(parents=True, exist_ok=True)
     costs = {one.name: {optimizer: one.cost(optimizer) for optimizer in one.results} for one in comparisons}
     (RESULTS / "passes.json").write_text(json.dumps(costs, indent=1) + "\n")
-    text = f"Measured on {describe_machine()}, with untwist {untwist_version()}.\n\n{report(comparisons)}"
-    print(text)
+    text = f"{summary(comparisons)}\nMeasured with untwist {untwist_version()}."
+    print(f"{details(comparisons)}\n\nTimes are on {describe_machine()}.\n\n{text}")
 
     faults += wrong_results(comparisons)
     if args.quick:

@@ -15,6 +15,7 @@ void GlowHoist(Draft& draft) { HoistTransposes(draft, {"Tile"}); }
 
 void GlowSinkReshapes(Draft& draft) { SinkReshapes(draft, {{"elementwise"}, Others::kScalars}); }
 
+// Glow before it sank again after folding constants, and before it sank reshapes.
 Pipeline GlowEarlier() {
   return {"glow-earlier",
           {{{DropNoOps, GlowSink, TurnTransposesIntoReshapes, SimplifyArithmetic, MergeReshapes,
@@ -23,6 +24,7 @@ Pipeline GlowEarlier() {
             5}}};
 }
 
+// Glow of 2024.
 Pipeline Glow() {
   return {"glow",
           {{{DropNoOps, GlowSink, TurnTransposesIntoReshapes, SimplifyArithmetic, MergeReshapes,
@@ -39,6 +41,7 @@ void XlaMoveReshapes(Draft& draft) {
   SinkReshapes(draft, passage);
 }
 
+// XLA's CPU pipeline of about 2023.
 Pipeline Xla() {
   return {"xla",
           {{{DropNoOps, MergeTransposes, MergeReshapes, CancelChains, TurnTransposesIntoReshapes, SwapMatMulOperands,
@@ -47,6 +50,7 @@ Pipeline Xla() {
            {{FoldTransposesIntoGemm, MergeDuplicates}}}};
 }
 
+// Relay of 2021. It merges neighbours, and moves nothing.
 Pipeline Tvm() {
   return {"tvm",
           {{{MergeDuplicates, MergeTransposes, MergeChains, MergeReshapes, FoldConstants, SimplifyArithmetic,
@@ -68,6 +72,7 @@ void OpenVinoForward(Draft& draft) { SinkTransposes(draft, {OpenVinoOperators(),
 
 void OpenVinoBackward(Draft& draft) { HoistTransposes(draft, OpenVinoOperators()); }
 
+// It sweeps transposes forward and then backward.
 Pipeline OpenVino() {
   return {"openvino",
           {{{OpenVinoForward, FoldConstants, OpenVinoBackward, FoldConstants, TurnTransposesIntoReshapes, MergeReshapes,

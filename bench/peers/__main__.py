@@ -7,29 +7,21 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from bench.common import RESULTS, UNTWIST, Failure, describe_machine, progress, publish, run_limited, untwist_version
-from bench.peers import models, tables
+from bench.common import RESULTS, Failure, describe_machine, progress, publish, untwist_version
+from bench.peers import models, speed, tables
 from bench.peers.isolated import call
 from bench.peers.optimizers import PEERS
+from bench.peers.speed import optimize_once
 
 OPTIMIZERS = ["untwist", *PEERS]
 MOST_RUNS = 3
 REPEAT_BELOW_SECONDS = 3
 JUDGE_SECONDS = 600
-
-
-def optimize_once(name: str, source: Path, target: Path, limit: int) -> dict[str, Any]:
-    target.unlink(missing_ok=True)
-    if name in PEERS:
-        seconds, usage = call("optimizers.time_peer", name, source, target, seconds=limit)
-        return {"seconds": seconds, "peak_bytes": usage.peak_bytes}
-    report = target.with_name("report.json")
-    usage = run_limited(UNTWIST, "optimize", source, "-o", target, "--report", report, seconds=limit)
-    return {"seconds": usage.seconds, "peak_bytes": usage.peak_bytes, "report": json.loads(report.read_text())}
 
 
 def measure_optimizer(name: str, source: Path, target: Path, limit: int) -> dict[str, Any]:
@@ -74,20 +66,48 @@ def add_latencies(rows: tables.Rows, source: Path, others: dict[str, Path], seco
 
 def parse_arguments() -> tuple[argparse.Namespace, list[Path]]:
     parser = argparse.ArgumentParser(prog="./dev bench peers", description=__doc__)
-    parser.add_argument("--models", type=Path, metavar="DIR", help="run on the ONNX files of this folder instead")
+    parser.add_argument("--models", type=Path, nargs="+", metavar="DIR", help="run on their ONNX files instead")
+    parser.add_argument("--speed", action="store_true", help="measure only time and memory from file to file")
     parser.add_argument("--only", type=re.compile, default="", metavar="REGEX", help="run on the models that match")
     parser.add_argument("--no-latency", action="store_true", help="do not time the results in ONNX Runtime")
     parser.add_argument("--latency-seconds", type=int, default=12, metavar="N", help="for each model (12)")
     parser.add_argument("--timeout", type=int, default=180, metavar="N", help="seconds that an optimizer gets (180)")
-    parser.add_argument("--publish", action="store_true", help="rewrite the tables and the plot in docs/")
+    parser.add_argument("--publish", action="store_true", help="rewrite the summary and the plot in docs/")
     args = parser.parse_args()
-    paths = sorted(args.models.absolute().glob("*.onnx")) if args.models else models.PATHS
-    if not paths:
-        parser.error(f"{args.models} has no .onnx file")
+    paths = [] if args.models else models.PATHS
+    for folder in args.models or []:
+        if not (found := sorted(folder.absolute().glob("*.onnx"))):
+            parser.error(f"{folder} has no .onnx file")
+        paths += found
+    if len({path.stem for path in paths}) < len(paths):
+        parser.error("two models have the same name")
     chosen = [path for path in paths if args.only.search(path.stem)]
     if not chosen:
         parser.error(f"--only matches none of: {', '.join(path.stem for path in paths)}")
     return args, chosen
+
+
+def setting_of(versions: dict[str, str]) -> str:
+    return f"Measured on {describe_machine()}, with {', '.join(map(' '.join, versions.items()))}."
+
+
+def compare_speed(paths: list[Path], args: argparse.Namespace, versions: dict[str, str]) -> None:
+    speeds, faults = {}, []
+    for done, path in enumerate(paths):
+        progress(done, len(paths), path.stem)
+        try:
+            speeds[path.stem] = speed.measure(path, args.timeout)
+        except Failure as failure:
+            faults.append(f"- {path.stem}: {failure}")
+    (RESULTS / "speed.json").write_text(
+        json.dumps({name: asdict(one) for name, one in speeds.items()}, indent=1) + "\n"
+    )
+    text = f"{speed.summary(speeds)}\n\n{setting_of(versions)}"
+    print(f"{speed.details(speeds)}\n\n{text}")
+    if faults:
+        sys.exit("\n".join(["Failed:", *faults]))
+    if args.publish:
+        publish("peers --speed", text)
 
 
 def main() -> None:
@@ -102,6 +122,9 @@ def main() -> None:
             sys.exit(f"Could not fetch {path.stem}. Run again to resume, or leave it out with --only.")
 
     versions = {"untwist": untwist_version()} | {name: version(name) for name in [*PEERS, "onnx"]}
+    if args.speed:
+        compare_speed(paths, args, versions)
+        return
     results: dict[str, tables.Rows] = {}
     for done, path in enumerate(paths):
         progress(done, len(paths), path.stem)
@@ -109,9 +132,8 @@ def main() -> None:
         everything = {"machine": describe_machine(), "versions": versions, "models": results}
         (RESULTS / "peers.json").write_text(json.dumps(everything, indent=1) + "\n")
 
-    text = f"Measured on {describe_machine()}, with {', '.join(map(' '.join, versions.items()))}.\n\n"
-    text += tables.render(results, OPTIMIZERS)
-    print(text)
+    text = f"{tables.summary(results, OPTIMIZERS)}\n{setting_of(versions)}"
+    print(f"{tables.details(results, OPTIMIZERS)}\n\n{text}")
     if args.publish:
         publish("peers", f"![Each figure, by optimizer](images/peers.svg)\n\n{text}")
 

@@ -1,5 +1,6 @@
 """The peers, from file to file. Each imports its own library, so that its memory holds no other's."""
 
+import signal
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -46,7 +47,7 @@ def run_onnxscript(source: str, target: str) -> None:
     import onnxscript.optimizer
 
     model = onnx_ir.external_data.load_to_model(onnx_ir.load(source))
-    # By default it folds no operand of more than 8,192 elements.
+    # By default it folds no operand of more than 8,192 elements. More than its two rounds only took longer.
     onnxscript.optimizer.optimize(model, input_size_limit=2**31, output_size_limit=2**31)
     onnx_ir.save(model, target)
 
@@ -60,13 +61,18 @@ PEERS: dict[str, Callable[[str, str], None]] = {
 }
 
 
-def time_peer(name: str, source: str, target: str) -> float:
-    """Seconds from file to file, once a tiny model has made the peer import all that it needs."""
+def time_peer(name: str, source: str, target: str, give_up: float = 0) -> float:
+    """Seconds from file to file, once a tiny model has made the peer import all that it needs.
+
+    After `give_up` seconds, unless that is 0, an alarm ends the process.
+    """
     import onnx.parser
 
     tiny = str(Path(target).with_name("warm_up.onnx"))
     onnx.save(onnx.parser.parse_model(WARM_UP), tiny)
     PEERS[name](tiny, f"{tiny}.out.onnx")
+    signal.setitimer(signal.ITIMER_REAL, give_up)
     start = time.perf_counter()
     PEERS[name](source, target)
+    signal.setitimer(signal.ITIMER_REAL, 0)
     return time.perf_counter() - start

@@ -1,9 +1,9 @@
-"""The results as Markdown: a table for each figure, with a row for each model and a column for each optimizer."""
+"""The results as Markdown: a table for each figure, and a summary."""
 
 from collections.abc import Callable
 from typing import Any
 
-from bench.common import markdown_table
+from bench.common import markdown_table, mean_and_median
 
 Row = dict[str, Any]
 Rows = dict[str, Row]  # Of one model: "input", each optimizer, and COPY.
@@ -62,7 +62,7 @@ def latency_cell(name: str, row: Row) -> str:
     return f"{latency['ratio']:.2f} ±{latency['spread']:.2f}"
 
 
-def render(results: dict[str, Rows], optimizers: list[str]) -> str:
+def details(results: dict[str, Rows], optimizers: list[str]) -> str:
     def table(title: str, columns: list[str], cells: Callable[[Rows], list[str]]) -> str:
         return markdown_table([title, *columns], ([model, *cells(rows)] for model, rows in results.items()))
 
@@ -85,3 +85,39 @@ def render(results: dict[str, Rows], optimizers: list[str]) -> str:
         timed = ["input", COPY, *optimizers]
         parts.append(table("Latency", timed, lambda rows: [latency_cell(name, rows.get(name, {})) for name in timed]))
     return "\n\n".join(filter(None, parts))
+
+
+def over_best_peer(results: dict[str, Rows], key: str) -> list[float]:
+    """untwist's figure over the least of the other right results, on each model where neither is 0."""
+    ratios = []
+    for rows in results.values():
+        figures = right_figures(rows, key)
+        ours = figures.pop("untwist", 0)
+        if ours and (best := min((figure for name, figure in figures.items() if name != "input"), default=0)):
+            ratios.append(ours / best)
+    return ratios
+
+
+def latency_row(model: str, rows: Rows) -> list[str]:
+    timed = {name: row["latency"]["ratio"] for name, row in rows.items() if "latency" in row}
+    peer = min(timed.keys() - {"input", COPY, "untwist"}, key=lambda name: (timed[name], name), default="")
+    return [model, *(latency_cell(name, rows.get(name, {})) for name in ("input", COPY, "untwist", peer))]
+
+
+def summary(results: dict[str, Rows], optimizers: list[str]) -> str:
+    def is_right(row: Row) -> bool:
+        return bool(row) and "fault" not in row
+
+    right = ", ".join(f"{name} {sum(is_right(rows.get(name, {})) for rows in results.values())}" for name in optimizers)
+    ratios = {
+        title.split(",")[0]: found for key, (title, _) in FIGURES.items() if (found := over_best_peer(results, key))
+    }
+    figures = [
+        ["Mean (median)", *(mean_and_median(found, 2) for found in ratios.values())],
+        ["Worst", *(f"{max(found):.2f}" for found in ratios.values())],
+    ]
+    parts = [markdown_table(["untwist over the best peer", *ratios], figures), f"Right, of {len(results)}: {right}."]
+    if any(COPY in rows for rows in results.values()):
+        header = ["Latency", "input", COPY, "untwist", "The best peer"]
+        parts.insert(0, markdown_table(header, (latency_row(*each) for each in results.items())))
+    return "\n\n".join(parts)

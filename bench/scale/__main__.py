@@ -24,6 +24,7 @@ from bench.common import (
 
 PROGRAM = BUILD / "bench_scale"
 FIT_FROM_NODES = 1000
+GROWTH_FROM, GROWTH_TO = 10_000, 100_000
 
 Result = dict[str, Any]
 
@@ -92,6 +93,7 @@ def size_table(results: dict[str, list[Result]], headings: list[str]) -> str:
 
 
 def exponent(series: list[Result], heading: str) -> str:
+    """The slope of a least-squares line on log-log axes: 1 is linear growth."""
     large = [result for result in series if result["nodes"] >= FIT_FROM_NODES]
     if len(large) < 2:
         return "-"
@@ -105,10 +107,32 @@ def exponent_table(results: dict[str, list[Result]], headings: list[str]) -> str
     return markdown_table(["Exponent of growth", *headings], rows)
 
 
+def growth_table(results: dict[str, list[Result]]) -> str:
+    """Of the kinds that were measured at both sizes. A graph has a few more nodes than its case asks for."""
+    rows = []
+    for kind, series in results.items():
+        by_size = {round(result["nodes"], -2): result for result in series}
+        if (small := by_size.get(GROWTH_FROM)) and (large := by_size.get(GROWTH_TO)):
+            cost = large["cost"]
+            rows.append(
+                [
+                    kind,
+                    f"{small['seconds']:.2f} s",
+                    f"{large['seconds']:.2f} s",
+                    f"{large['seconds'] / small['seconds']:.1f}",
+                    f"{large['peak_bytes'] / 1e6:,.0f}",
+                    f"{cost['after'] / cost['before']:.3f}",
+                    f"{cost['lower_bound'] / cost['before']:.3f}",
+                ]
+            )
+    sizes = [f"{GROWTH_FROM:,} nodes", f"{GROWTH_TO:,} nodes"]
+    return markdown_table(["Graph", *sizes, "Growth", "Peak, MB", "Cost ratio", "Lower bound"], rows) if rows else ""
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench scale", description=__doc__)
     scope = parser.add_mutually_exclusive_group()
-    scope.add_argument("--publish", action="store_true", help="rewrite the tables and the plot in docs/")
+    scope.add_argument("--publish", action="store_true", help="rewrite the summary and the plot in docs/")
     scope.add_argument("--only", type=re.compile, default="", metavar="REGEX", help="run the cases that match")
     parser.add_argument("--timeout", type=int, default=600, metavar="N", help="seconds that a case gets (600)")
     args = parser.parse_args()
@@ -127,9 +151,9 @@ def main() -> None:
 
     curves = {kind: {one["nodes"]: figures_of(one) for one in series} for kind, series in results.items()}
     headings = list(figures_of(next(iter(results.values()))[0]))
-    parts = [f"Measured on {describe_machine()}, with untwist {untwist_version()}.", size_table(results, headings)]
-    text = "\n\n".join(filter(None, [*parts, faults, exponent_table(results, headings)]))
-    print(text)
+    setting = f"Measured on {describe_machine()}, with untwist {untwist_version()}."
+    text = "\n\n".join(filter(None, [growth_table(results), faults, setting]))
+    print(size_table(results, headings), exponent_table(results, headings), text, sep="\n\n")
     if args.publish:
         publish("scale", f"![Time and memory by size](images/scale.svg)\n\n{text}")
 
