@@ -12,10 +12,10 @@ namespace {
 // Binds `low` and `high`. Clipping the inner bounds, rather than intersecting the ranges, also holds for disjoint ones.
 // Each must be finite: runtimes differ on NaN, and a bound that is left out stands for the largest finite value.
 bool MergeBounds(Match& match) {
-  if (!IsFloat(match.type()) && !IsInteger(match.type())) return false;
-  const Shaped zero = Shaped::Of(Tensor::From<double>(match.type(), {}, {0}));
-  if (match.operation(0).name() == "Relu") match["c"] = zero;
-  if (match.operation(1).name() == "Relu") match["a"] = zero;
+  const std::optional<Shaped> zero = Shaped::OfNumber(0, match.type());
+  if (!zero) return false;
+  if (match.operation(0).name() == "Relu") match["c"] = *zero;
+  if (match.operation(1).name() == "Relu") match["a"] = *zero;
   std::map<std::string, Tensor> bounds;
   for (const char* name : {"a", "b", "c", "d"}) {
     if (!match[name].is_given()) continue;

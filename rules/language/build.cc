@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "ir/ops/numeric.h"
 #include "ir/ops/schema.h"
 #include "ir/ops/table.h"
 
@@ -35,6 +36,10 @@ bool CanComputeSizes(const std::vector<Shaped>& inputs) {
 Shaped Shaped::OfSizes(std::vector<Dim> list) {
   if (const std::optional<Ints> values = ToInts(list)) return Of(Tensor::FromInts(*values));
   return {.shape = {std::ssize(list)}, .type = DataType::kInt64, .sizes = std::move(list)};
+}
+
+std::optional<Shaped> Shaped::OfNumber(double value, DataType type) {
+  return IsReal(type) ? std::optional(Of(Tensor::From<double>(type, {}, {value}))) : std::nullopt;
 }
 
 std::optional<Tensor> Shaped::ValueIn(const TensorEGraph& egraph) const {
@@ -142,8 +147,10 @@ std::vector<Shaped> Builder::Results(Application application) {
                    : std::vector<Shaped>(results);
 }
 
-Shaped Builder::Number(double value, const Shaped& like) const {
-  return has_failed_ ? Shaped() : Shaped::Of(Tensor::From<double>(like.TypeIn(egraph_), {}, {value}));
+Shaped Builder::Number(double value, const Shaped& like) {
+  const std::optional<Shaped> number = has_failed_ ? std::nullopt : Shaped::OfNumber(value, like.TypeIn(egraph_));
+  has_failed_ = !number;
+  return number.value_or(Shaped());
 }
 
 void Builder::Equate(Id other, const Shaped& result) {

@@ -25,6 +25,9 @@ struct Shaped {
 
   static Shaped Of(const Tensor& tensor) { return {egraph::kNoId, ToShape(tensor.dims()), tensor.type(), tensor}; }
   static Shaped OfSizes(std::vector<Dim> list);
+
+  // A scalar. Nothing if `type` is unknown, or holds no real numbers.
+  static std::optional<Shaped> OfNumber(double value, DataType type);
   bool is_given() const { return id != egraph::kNoId || type != DataType::kUndefined; }
   DataType TypeIn(const TensorEGraph& egraph) const { return id == egraph::kNoId ? type : egraph.data(id).type; }
   std::optional<Tensor> ValueIn(const TensorEGraph& egraph) const;
@@ -72,8 +75,8 @@ class Builder {
     return Results({{.op = op, .attributes = std::move(attributes)}, std::move(inputs)})[0];
   }
 
-  // A scalar of the type of `like`.
-  Shaped Number(double value, const Shaped& like) const;
+  // A scalar of the type of `like`. It fails as a node does, if that type is unknown.
+  Shaped Number(double value, const Shaped& like);
 
   // Equates `result` with the class, or with `other`, if the two have one type and size.
   void Equate(const Shaped& result) { Equate(id_, result); }

@@ -20,13 +20,14 @@ constexpr bool IsAmong(absl::string_view name, absl::string_view names) {
   return false;
 }
 
-// Each name also sets one of 64 bits, so that a glance at a class mostly shows that it has none of them.
+// Each name also sets one of 64 bits, by a hash of its ends and its length, so that a glance at a class mostly shows
+// that it has none of them. The text must outlive this.
 struct OperatorNames {
   // NOLINTBEGIN(google-explicit-constructor)
   constexpr OperatorNames(absl::string_view names) : text(names) {
     for (size_t first = 0, end = 1; end <= text.size(); ++end) {
       if (end < text.size() && text[end] != '|') continue;
-      bits |= uint64_t{1} << (5 * text[first] + 3 * text[end - 1] + 11 * (end - first)) % 64;
+      if (first < end) bits |= uint64_t{1} << ((5 * text[first] + 3 * text[end - 1] + 11 * (end - first)) % 64);
       first = end + 1;
     }
   }

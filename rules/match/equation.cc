@@ -42,8 +42,9 @@ bool BindScalars(const Expression& right, Match& match) {
   for (const auto& [name, value] : match.attributes) {
     const auto* number = std::get_if<float>(&value);
     if (number == nullptr) continue;
-    if (!IsFloat(match.type()) && !IsInteger(match.type()) && match.type() != DataType::kBool) return false;
-    match.values.try_emplace(name, Shaped::Of(Tensor::From<float>(match.type(), {}, {*number})));
+    const std::optional<Shaped> scalar = Shaped::OfNumber(*number, match.type());
+    if (!scalar) return false;
+    match.values.try_emplace(name, *scalar);
   }
   for (const Expression::Call* call : right.Calls()) {
     for (const auto& [attribute, name] : call->variables) {

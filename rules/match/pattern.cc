@@ -157,9 +157,10 @@ std::optional<Application> Instantiate(const TensorEGraph& egraph, const Express
   for (size_t i = 0; i < call.operands.size(); ++i) {
     const auto* number = std::get_if<double>(&call.operands[i].value);
     if (number == nullptr) continue;
-    if (!IsFloat(type) && !IsInteger(type)) return std::nullopt;
-    application.inputs[i] = Shaped::Of(Tensor::From<double>(type, {}, {*number}));
-    if (IsInteger(type) && application.inputs[i].literal->To<double>()[0] != *number) return std::nullopt;
+    const std::optional<Shaped> scalar = Shaped::OfNumber(*number, type);
+    if (!scalar || type == DataType::kBool) return std::nullopt;
+    if (IsInteger(type) && scalar->literal->To<double>()[0] != *number) return std::nullopt;
+    application.inputs[i] = *scalar;
   }
   return application;
 }

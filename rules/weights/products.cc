@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "ir/attributes.h"
+#include "ir/ops/numeric.h"
 #include "rules/equations.h"
 #include "rules/weights/linear.h"
 
@@ -102,7 +103,7 @@ std::optional<Rule::Action> ScaleAndShift(Match& match) {
   std::vector<std::vector<double>> values;  // Scale, bias, mean and variance.
   for (const Shaped& input : absl::MakeSpan(inputs).subspan(1)) {
     const std::optional<Tensor> value = match.egraph.ValueOf(input.id);
-    if (!value || value->size() != shape[1].constant()) return std::nullopt;
+    if (!value || !IsReal(value->type()) || value->size() != shape[1].constant()) return std::nullopt;
     values.push_back(value->To<double>());
   }
   for (size_t i = 0; i < values[0].size(); ++i) {

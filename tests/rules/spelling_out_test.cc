@@ -99,11 +99,15 @@ TEST(SpellOut, InFloat32WhereASquareCouldOverflow) {
 }
 
 TEST(SpellOut, NotOfAnUnknownType) {
-  Options options;
-  options.costs.surcharges["HardSigmoid"].node = 1e12;
-  const Model model =
-      ParseModel("x: f32[3]; u = vendor.Blur(x); a = Relu(u); b = Relu(a); y = HardSigmoid(b, alpha=0.25)");
-  EXPECT_TRUE(Optimize(model, options).value().report.after.operators.contains("HardSigmoid"));
+  for (const char* nodes :
+       {"a = Relu(u); b = Relu(a); y = HardSigmoid(b, alpha=0.25)", "y = Gemm(x, x, u, beta=2.0)",
+        "y = BatchNormalization(x, c, c, c, u)", "q = Reshape(u, [1,1,3,3]); y = Attention(q, q, q)"}) {
+    const Model model = ParseModel(absl::StrCat("opset 23; x: f32[3,3]; c: f32[3]; u = vendor.Blur(x); ", nodes));
+    const std::string& op = model.graph.nodes.back().op;
+    Options options;
+    options.costs.surcharges[op].node = 1e12;
+    EXPECT_TRUE(Optimize(model, options).value().report.after.operators.contains(op)) << op;
+  }
 }
 
 TEST(SpellOut, NotWhatWouldDiffer) {
