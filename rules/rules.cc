@@ -23,13 +23,13 @@ std::vector<Rule> BuiltInRules(LayoutCap& cap, bool may_round) {
                              DropExpands(),  MergeSelections(),         MergeConcats()};
   rules.insert(rules.end(),
                {MoveSelections(), MergeCrops(), SliceRanges(), DropZeroStates(), ScatterAsCopies(), CancelReshapes()});
+  // They are parsed once and never freed, so the rules point at them without owning them.
   static const auto& equations = *new auto(EquationsByRule());
   for (const auto& [name, rule] : equations) {
     if (may_round || rule[0].rounding == Rounding::kSame) rules.push_back(RuleOf({std::shared_ptr<void>(), &rule}));
   }
   if (!may_round) return rules;
-  rules.push_back(MoveScalars());
-  rules.insert(rules.end(), {FuseArithmetic(), FuseAcrossRelu(), FoldIntoResults(), FoldIntoConvInputs(),
+  rules.insert(rules.end(), {MoveScalars(), FuseArithmetic(), FuseAcrossRelu(), FoldIntoResults(), FoldIntoConvInputs(),
                              SplitWeights(), FuseBatchNorm()});
   rules.insert(rules.end(), {FuseAttention(), FuseRotaryEmbedding(), SpellOutAttention()});
   rules.insert(rules.end(),

@@ -11,7 +11,7 @@ Bans With(Bans bans, const Pick& pick) {
 }
 
 // Whether another operation makes the class too.
-bool HasRivals(const TensorEGraph& egraph, Id id) {
+bool HasAlternative(const TensorEGraph& egraph, Id id) {
   int operations = 0;
   for (const ENode node : egraph.Nodes(id)) operations += node.op.kind == Term::Kind::kOperation;
   return operations > 1;
@@ -27,7 +27,7 @@ std::vector<Pick> PicksOf(const TensorEGraph& egraph, const Plan& plan) {
     if (step.term.kind == Term::Kind::kView) picks.emplace_back(id, kAnyView);
     if (step.term.kind != Term::Kind::kOperation) continue;
     if (egraph.Family(id).size() > 1) picks.emplace_back(id, kAnyOperation);
-    if (HasRivals(egraph, id)) picks.emplace_back(id, step.term);
+    if (HasAlternative(egraph, id)) picks.emplace_back(id, step.term);
   }
   return picks;
 }

@@ -114,8 +114,9 @@ class LayoutProblem {
     std::vector<double> prices = {kForbidden};
     Id last = egraph::kNoId;
     for (const Producer& producer : family.producers) {
-      prices.push_back(std::exchange(last, producer.eclass) == producer.eclass ? prices.back()
-                                                                               : RouteBetween(last, id).price);
+      // Producers of one class mostly follow each other, and share a route.
+      prices.push_back(producer.eclass == last ? prices.back() : RouteBetween(producer.eclass, id).price);
+      last = producer.eclass;
     }
     SupplyProblem::Good& good = problem_.goods.emplace_back();
     for (int slot = 0; slot < family.slots; ++slot) good.offers.push_back({first_maker_[index] + slot, prices});

@@ -58,7 +58,8 @@ HazardFinder::HazardFinder(const Loaded& loaded) : egraph_(loaded.egraph) {
     Precedent& precedent = precedents_[egraph_.data(use.operands[0]).root];
     precedent.meets_weight = true;
     precedent.has_stacked_rows |= use.form && OfSpelling(*use.form, true)[kStackedRows];
-    if (!use.node->Is("Conv")) precedent.readers.set(use.node->Is("Gemm") ? kGemm : kMatMul);
+    precedent.meets_matmul |= use.node->Is("MatMul");
+    precedent.meets_gemm |= use.node->Is("Gemm");
   }
 }
 
@@ -71,6 +72,10 @@ std::optional<Dim> HazardFinder::BatchOf(Id id) const {
   return PrecedentOf(id).has_batch && !egraph_.data(id).is_weight ? batch_ : std::nullopt;
 }
 
+size_t HazardFinder::HighestRank(Id id) const {
+  return std::max(kHighestCommonRank, PrecedentOf(id).rank + (BatchOf(id) == 1 ? 1 : 0));
+}
+
 Hazards HazardFinder::Of(const Newcomer& newcomer) const {
   Hazards hazards = OfOperator(egraph_, newcomer.operation, newcomer.operands);
   const bool is_rescaled = hazards[kRescaledWeight];
@@ -80,13 +85,13 @@ Hazards HazardFinder::Of(const Newcomer& newcomer) const {
   hazards[kRescaledWeight] = is_rescaled;
   if (hazards[kGemm] || hazards[kMatMul]) {
     // A product may also take after those that read its rows in the input.
-    const auto is_product = [](const Source::Use* use) { return IsAmong(use->node->op, "Gemm|Conv"); };
+    const auto is_gemm_or_conv = [](const Source::Use* use) { return IsAmong(use->node->op, "Gemm|Conv"); };
     const Precedent rows = PrecedentOf(newcomer.operands[0]);
-    if (rows.readers == Hazards().set(kGemm)) hazards.reset(kGemm);
-    if (rows.readers[kMatMul] || (!rows.meets_weight && std::ranges::none_of(newcomer.rivals, is_product)))
+    if (rows.meets_gemm && !rows.meets_matmul) hazards.reset(kGemm);
+    if (rows.meets_matmul || (!rows.meets_weight && std::ranges::none_of(newcomer.rivals, is_gemm_or_conv)))
       hazards.reset(kMatMul);
   }
-  hazards[kHighRank] = OfShape(newcomer.result, newcomer.operation.spelling.shapes.back())[kHighRank];
+  hazards[kHighRank] = newcomer.operation.spelling.shapes.back().size() > HighestRank(newcomer.result);
   return hazards;
 }
 
@@ -105,16 +110,14 @@ Hazards HazardFinder::OfView(Id id, const Layout& layout) const {
   const std::optional<Dim> batch = BatchOf(id);
   const bool keeps_batch = !batch || batch == 1 || layout.perm()[0] == 0;
   // A batch of 1 is no factor of a layout, but it is an axis of the Transpose.
-  const size_t ones = batch == 1 ? 1 : 0;
-  return Hazards()
-      .set(kHighRank, layout.rank() + ones > std::max(kHighestCommonRank, PrecedentOf(id).rank + ones))
-      .set(kMergedBatch, !keeps_batch);
+  const size_t rank = layout.rank() + (batch == 1 ? 1 : 0);
+  return Hazards().set(kHighRank, rank > HighestRank(id)).set(kMergedBatch, !keeps_batch);
 }
 
 Hazards HazardFinder::OfShape(Id id, const Shape& shape) const {
   const std::optional<Dim> batch = BatchOf(id);
   return Hazards()
-      .set(kHighRank, shape.size() > std::max(kHighestCommonRank, PrecedentOf(id).rank + (batch == 1 ? 1 : 0)))
+      .set(kHighRank, shape.size() > HighestRank(id))
       .set(kMergedBatch, batch && (shape.size() < 2 || shape[0] != batch));
 }
 

@@ -35,16 +35,20 @@ class HazardFinder {
  private:
   // What the input's tensors of one family have.
   struct Precedent {
-    size_t rank = 0;
+    size_t rank = 0;  // The highest, without axes of size 1.
     bool has_batch = true;
 
     // Of the products and Convs that read them with a weight.
     bool meets_weight = false;
     bool has_stacked_rows = false;
-    Hazards readers;  // kMatMul and kGemm.
+    bool meets_matmul = false;
+    bool meets_gemm = false;
   };
 
   Precedent PrecedentOf(Id id) const;
+
+  // The highest rank that a tensor of the class may have without a hazard.
+  size_t HighestRank(Id id) const;
 
   const TensorEGraph& egraph_;
   std::optional<Dim> batch_;

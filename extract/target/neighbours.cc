@@ -44,7 +44,7 @@ void Neighbours::FindBoundaries(const Source& source) {
 }
 
 void Neighbours::PricePairs(const Source& source, const Inference& inference, const CostModel& costs) {
-  absl::flat_hash_map<Id, Id> integers;  // For the family of each result, that of the operand.
+  absl::flat_hash_map<Id, Id> integers;  // By the root of a dequantized value: that of its integers.
   for (const Source::Use& use : source.uses) {
     if (!OpensUnits(*use.node, inference, egraph_.opset())) continue;
     may_open_units_ = true;

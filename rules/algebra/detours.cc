@@ -74,7 +74,7 @@ bool Widens(DataType narrow, DataType wide) {
 }
 
 // The elements of `node` in `type`, if they are only copies of ones that were widened from it.
-std::optional<Shortcut> Narrowed(ShortcutFinder<DataType>& finder, const ENode& node, const DataType& type) {
+std::optional<Shortcut> Unwidened(ShortcutFinder<DataType>& finder, const ENode& node, const DataType& type) {
   const Operation* operation = finder.egraph.OperationOf(node, "Cast|Slice|Gather|Concat|Tile|Expand");
   Shortcut shortcut;
   if (node.op.kind == Term::Kind::kView) {
@@ -105,7 +105,7 @@ std::optional<Rule::Action> WithoutCasts(Match& match) {
       type == DataType::kBfloat16) {
     return std::nullopt;
   }
-  std::optional<Shortcut> shortcut = ShortcutFinder<DataType>(match.egraph, Narrowed).Find(match["x"].id, type);
+  std::optional<Shortcut> shortcut = ShortcutFinder<DataType>(match.egraph, Unwidened).Find(match["x"].id, type);
   return shortcut ? std::optional(Take(match.id, *std::move(shortcut))) : std::nullopt;
 }
 

@@ -12,8 +12,11 @@ Rule FoldConstants() {
       if (node.op.kind == Term::Kind::kConstant) return;
     }
     actions.push_back([id](TensorEGraph& g) {
-      const std::optional<Tensor> value = g.IsSmallConstant(id) ? g.ValueOf(id) : std::nullopt;
-      if (value || !g.IsSmallConstant(id)) g.Union(id, value ? g.AddConstant(*value) : g.AddLazyConstant(id));
+      if (!g.IsSmallConstant(id)) {
+        g.Union(id, g.AddLazyConstant(id));
+      } else if (const std::optional<Tensor> value = g.ValueOf(id)) {
+        g.Union(id, g.AddConstant(*value));
+      }
     });
   });
 }

@@ -23,7 +23,7 @@ std::optional<Scaled> ScaledOf(const TensorEGraph& egraph, const Operation* oper
   return Scaled{affine->x, affine->scale->To<double>()[0]};
 }
 
-// The class as the input's own multiple of another, or else of itself.
+// The class as a multiple of one that the input had, or else as 1 times itself.
 Scaled Unscaled(const TensorEGraph& egraph, Id id) {
   for (const ENode node : egraph.Nodes(id)) {
     const std::optional<Scaled> scaled = ScaledOf(egraph, egraph.OperationOf(node), node.children);
@@ -66,7 +66,8 @@ void MoveAt(const TensorEGraph& egraph, const Site& site, Offers& offers, Action
   const std::optional<int> port = VariablePort(egraph, site.operation, site.ports);
   if (!port || !egraph.Has(site.ports[*port], "MatMul")) return;
   const std::optional<Scaled> after = ScaledOf(egraph, site.operation, site.ports);
-  for (const int index : after ? egraph.SitesAt({after->x}) : std::vector<int>()) {
+  if (!after) return;
+  for (const int index : egraph.SitesAt({after->x})) {
     const Site& product = egraph.site(index);
     if (egraph.Find(product.ports.back()) == after->x && TakesScalars(egraph, product)) {
       OfferPlaces(egraph, id, product, after->factor, offers, actions);

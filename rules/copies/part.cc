@@ -30,7 +30,8 @@ std::optional<size_t> FindRows(const Axes& axes, int port, const Part& part, Axe
 
 // Whether it is the first row or the last, which an axis has whether or not it is broadcast.
 bool IsAnEnd(const TensorEGraph& egraph, const Part& part) {
-  const auto index = part.indices != egraph::kNoId && part.count == 1 ? egraph.ValueOf(part.indices) : std::nullopt;
+  if (part.indices == egraph::kNoId || part.count != 1 || !IsInteger(egraph.data(part.indices).type)) return false;
+  const std::optional<Tensor> index = egraph.ValueOf(part.indices);
   return index && (index->To<int64_t>() == Ints{0} || index->To<int64_t>() == Ints{-1});
 }
 

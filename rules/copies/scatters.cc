@@ -171,8 +171,8 @@ struct Patchwork {
       axes.push_back(axis + 1);
     }
     whole.shape.push_back(under.inner);
-    const auto list = [](const Ints& values) { return Shaped::Of(Tensor::FromInts(values)); };
-    return axes.empty() ? whole : add("Slice", {whole, list(starts), list(ends), list(axes)});
+    return axes.empty() ? whole
+                        : add("Slice", {whole, Shaped::OfInts(starts), Shaped::OfInts(ends), Shaped::OfInts(axes)});
   }
 
   // Puts `earlier` below the others, if it cuts the tensor as they do, and the parts stay few.

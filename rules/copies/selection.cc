@@ -109,8 +109,9 @@ std::optional<Id> AddSlice(TensorEGraph& egraph, const Selection& selection, con
   shape.push_back(selection.inner);
   Ints axes = Iota(std::ssize(box.dims) + 1);
   axes.erase(axes.begin());
-  const auto list = [](const Ints& values) { return Shaped::Of(Tensor::FromInts(values)); };
-  return AddNode(egraph, {{"Slice"}, {{selection.x, shape}, list(box.starts), list(box.ends), list(axes)}});
+  return AddNode(
+      egraph,
+      {{"Slice"}, {{selection.x, shape}, Shaped::OfInts(box.starts), Shaped::OfInts(box.ends), Shaped::OfInts(axes)}});
 }
 
 std::optional<Id> AddGather(TensorEGraph& egraph, const Selection& selection) {

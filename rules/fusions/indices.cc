@@ -76,7 +76,7 @@ std::optional<Indexed> IndexSpace::Viewed(const Indexed& x, Id member) {
   if (egraph_->Find(member) == egraph_->Find(x.id)) return x;
   if (egraph_->data(member).root != egraph_->data(x.id).root) return std::nullopt;
   const LayoutTable& layouts = egraph_->tables().layouts;
-  const std::optional<LayoutId> layout = layouts.Then(egraph_->BackToRoot(x.id), egraph_->data(member).layout);
+  const std::optional<LayoutId> layout = egraph_->LayoutBetween(x.id, member);
   if (layout == kIdentity) return Indexed{member, x.indices};
   const auto groups = layout ? Cut(x.indices, layouts[*layout].sizes()) : std::nullopt;
   if (!groups) return std::nullopt;

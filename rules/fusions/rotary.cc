@@ -134,7 +134,8 @@ std::optional<Rotation> FromConcat(const TensorEGraph& egraph, const Step& conca
   space = differences[0].space;
   const std::optional<Indexed> cosines = table_of(differences[0].operands[0], 0);
   const std::optional<Indexed> sines = table_of(differences[0].operands[1], 1);
-  for (const Step& sum : cosines&& sines ? space.Sources(concat.operands[1], "Add") : std::vector<Step>()) {
+  if (!cosines || !sines) return std::nullopt;
+  for (const Step& sum : space.Sources(concat.operands[1], "Add")) {
     for (const int port : {0, 1}) {
       space = sum.space;
       const std::optional<Indexed> again = table_of(sum.operands[port], 1);

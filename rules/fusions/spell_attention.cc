@@ -34,9 +34,8 @@ std::optional<Shaped> CutIntoHeads(const Shaped& x, int64_t heads) {
 
 // first, first + 1, ... in `shape`.
 Shaped Counting(Builder& add, const Dim& first, const Shape& shape) {
-  const auto scalar = [](const Dim& size) { return InShape(Shaped::OfSizes({size}), {}); };
-  const Shaped numbers = add("Range", {scalar(0), scalar(Product(shape)), scalar(1)});
-  return InShape(first == 0 ? numbers : add("Add", {numbers, scalar(first)}), shape);
+  const Shaped numbers = add("Range", {Shaped::OfSize(0), Shaped::OfSize(Product(shape)), Shaped::OfSize(1)});
+  return InShape(first == 0 ? numbers : add("Add", {numbers, Shaped::OfSize(first)}), shape);
 }
 
 // What is added to scores of `shape`, if anything.

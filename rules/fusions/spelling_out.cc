@@ -16,12 +16,10 @@ namespace {
 
 using Results = std::vector<Shaped>;
 
-Shaped List(const Ints& values) { return Shaped::Of(Tensor::FromInts(values)); }
-
-// Those of `x` from `first` on.
+// The axes of `x` from `first` on.
 Shaped AxisList(int64_t first, const Shaped& x) {
   const Ints axes = Iota(std::ssize(x.shape));
-  return List({axes.begin() + (first < 0 ? first + std::ssize(axes) : first), axes.end()});
+  return Shaped::OfInts({axes.begin() + (first < 0 ? first + std::ssize(axes) : first), axes.end()});
 }
 
 // `vector`, so that it broadcasts along axis 1 of `x`.
@@ -134,7 +132,7 @@ std::optional<Rule::Action> SplitAsSlices(Match& match) {
       if (part.size() != x.shape.size()) return Results();
       const int64_t place = axis < 0 ? axis + std::ssize(part) : axis;
       const Dim start = std::exchange(end, end + part[place]);
-      parts.push_back(add("Slice", {x, Shaped::OfSizes({start}), Shaped::OfSizes({end}), List({place})}));
+      parts.push_back(add("Slice", {x, Shaped::OfSizes({start}), Shaped::OfSizes({end}), Shaped::OfInts({place})}));
     }
     return parts;
   };
@@ -146,20 +144,17 @@ std::optional<Rule::Action> SplitAsSlices(Match& match) {
 std::optional<Rule::Action> TriluAsWhere(Match& match) {
   const auto spell = [is_bool = match.type() == DataType::kBool](Builder& add, const Application& trilu) {
     const Shaped& x = trilu.inputs[0];
-    const auto scalar = [](const Dim& size) {
-      Shaped value = Shaped::OfSizes({size});
-      value.shape.clear();
-      return value;
+    const auto positions = [&](const Dim& count) {
+      return add("Range", {Shaped::OfSize(0), Shaped::OfSize(count), Shaped::OfSize(1)});
     };
-    const auto positions = [&](const Dim& count) { return add("Range", {scalar(0), scalar(count), scalar(1)}); };
     Shaped rows = positions(x.shape[x.shape.size() - 2]);
     rows.shape.emplace_back(1);
     const Shaped diagonals = add("Sub", {positions(x.shape.back()), rows});
-    const Shaped k = trilu.inputs.size() > 1 && trilu.inputs[1].is_given() ? trilu.inputs[1] : scalar(0);
+    const Shaped k = trilu.inputs.size() > 1 && trilu.inputs[1].is_given() ? trilu.inputs[1] : Shaped::OfSize(0);
     const Shaped drops = add(trilu.node.GetOr<int64_t>("upper", 1) != 0 ? "Less" : "Greater", {diagonals, k});
     return Results{is_bool ? add("And", {x, add("Not", {drops})}) : add("Where", {drops, add.Number(0, x), x})};
   };
-  if (match["x"].shape.size() < 2 || !(IsReal(match.type()) || match.type() == DataType::kBool)) return std::nullopt;
+  if (match["x"].shape.size() < 2 || !IsReal(match.type())) return std::nullopt;
   return Respell(match, spell, /*widens=*/false);
 }
 

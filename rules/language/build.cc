@@ -34,8 +34,14 @@ bool CanComputeSizes(const std::vector<Shaped>& inputs) {
 }  // namespace
 
 Shaped Shaped::OfSizes(std::vector<Dim> list) {
-  if (const std::optional<Ints> values = ToInts(list)) return Of(Tensor::FromInts(*values));
+  if (const std::optional<Ints> values = ToInts(list)) return OfInts(*values);
   return {.shape = {std::ssize(list)}, .type = DataType::kInt64, .sizes = std::move(list)};
+}
+
+Shaped Shaped::OfSize(const Dim& size) {
+  Shaped scalar = OfSizes({size});
+  scalar.shape.clear();
+  return scalar;
 }
 
 std::optional<Shaped> Shaped::OfNumber(double value, DataType type) {

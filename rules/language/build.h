@@ -24,7 +24,9 @@ struct Shaped {
   std::optional<std::vector<Dim>> sizes;  // Of a list of sizes that are not all constant.
 
   static Shaped Of(const Tensor& tensor) { return {egraph::kNoId, ToShape(tensor.dims()), tensor.type(), tensor}; }
+  static Shaped OfInts(const Ints& list) { return Of(Tensor::FromInts(list)); }
   static Shaped OfSizes(std::vector<Dim> list);
+  static Shaped OfSize(const Dim& size);  // A scalar.
 
   // A scalar. Nothing if `type` is unknown, or holds no real numbers.
   static std::optional<Shaped> OfNumber(double value, DataType type);

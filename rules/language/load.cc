@@ -104,8 +104,7 @@ class Loader {
   void LoadNode(const Node& node) {
     const NodeUse use(node, inference_, opset_);
     if (use.op() != nullptr && LoadKnownContents(node)) return;
-    if (options_.fix_directions && TakesDirections(node))
-      return LoadOperation(node, use.Fixed(), use.Fixed().operation.spelling);
+    if (options_.fix_directions && TakesDirections(node)) return LoadFixed(node, use);
     if (std::optional<Layout> layout = use.Rearrangement(); layout && IsFlexible(node.inputs[0], true)) {
       const int from = indices_.at(node.inputs[0]);
       const int to = Define(node.outputs[0], egraph().AddView(IdOf(node.inputs[0]), *layout));
@@ -117,11 +116,11 @@ class Loader {
       std::optional<Spelling> form = use.FormOver(*movable->operation.signature);
       if (CanMove(*movable, form)) return LoadOperation(node, *std::move(movable), std::move(form));
     }
-    const NodeUse::Bound fixed = WithScalarBounds(use.Fixed());
-    LoadOperation(node, fixed, fixed.operation.spelling);
+    LoadFixed(node, use);
   }
 
-  // Nodes must be asked about in their order.
+  // Whether the node rearranges the result of an LSTM, GRU or RNN, or a Transpose of that. Nodes must be asked about in
+  // their order.
   bool TakesDirections(const Node& node) {
     if (!node.IsStandard() || node.inputs.empty() || node.outputs.empty()) return false;
     const bool takes = IsAmong(node.op, "Transpose|Reshape|Squeeze") && with_directions_.contains(node.inputs[0]);
@@ -146,14 +145,16 @@ class Loader {
     return false;
   }
 
-  // Runtimes let a bound of a Range have rank 1 while it is computed, but refuse the graph once it is stored.
-  NodeUse::Bound WithScalarBounds(NodeUse::Bound bound) const {
-    if (bound.operation.op == nullptr || bound.operation.name() != "Range") return bound;
-    for (int port = 0; port < bound.operation.operands; ++port) {
-      Shape& shape = bound.operation.spelling.shapes[port];
-      if (IsConstant(bound.names[port]) && Product(shape) == 1) shape.clear();
+  void LoadFixed(const Node& node, const NodeUse& use) {
+    NodeUse::Bound fixed = use.Fixed();
+    // Runtimes let a bound of a Range have rank 1 while it is computed, but refuse the graph once it is stored.
+    const bool is_range = fixed.operation.op != nullptr && fixed.operation.name() == "Range";
+    for (int port = 0; is_range && port < fixed.operation.operands; ++port) {
+      Shape& shape = fixed.operation.spelling.shapes[port];
+      if (IsConstant(fixed.names[port]) && Product(shape) == 1) shape.clear();
     }
-    return bound;
+    Spelling form = fixed.operation.spelling;
+    LoadOperation(node, std::move(fixed), std::move(form));
   }
 
   // A value that follows from sizes alone is a leaf, so that Shape(x) pins no layout of x. An operator on constants is

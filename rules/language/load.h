@@ -58,7 +58,7 @@ struct LoadOptions {
   // Fixes the nodes that take the axis of directions from the result of an LSTM, GRU or RNN.
   bool fix_directions = false;
 
-  // Fills in `ClassData::shapes`, which only users' rules read.
+  // Fills in `ClassData::shapes`, for users' rules. So does a `wanted` operator, for its fusion.
   bool notes_shapes = false;
 
   // Whether the graph is the body of an If, Loop or Scan, so that anything may become of its outputs.

@@ -58,11 +58,16 @@ class TensorEGraph : public egraph::EGraph<Term, TensorAnalysis> {
     return FindView(source, tables().layouts.Intern(layout));
   }
 
-  // What makes the class of the root of its family.
+  // The layout that turns the root of its family into the class.
   const Layout& LayoutOf(Id id) const { return tables().layouts[data(id).layout]; }
 
   // What undoes that.
   LayoutId BackToRoot(Id id) const { return tables().layouts.Inverse(data(id).layout); }
+
+  // The layout that turns one member of a family into another, if there is one.
+  std::optional<LayoutId> LayoutBetween(Id from, Id to) const {
+    return tables().layouts.Then(BackToRoot(from), data(to).layout);
+  }
 
   struct Added {
     Term term;
@@ -87,12 +92,12 @@ class TensorEGraph : public egraph::EGraph<Term, TensorAnalysis> {
     return node.op.kind == Term::Kind::kOperation ? &tables().operations[node.op.index] : nullptr;
   }
 
-  // The same, if it is one of the standard operators in `names`, such as "Clip|Relu".
+  // The same, if it is a known operator among `names`, such as "Clip|Relu".
   const Operation* OperationOf(const ENode& node, OperatorNames names) const {
     return (data(node.eclass).operators & names.bits) != 0 ? OperationAmong(node, names.text) : nullptr;
   }
 
-  // Whether the class, or else the e-graph, has one of them.
+  // Whether the class has one of them, and whether any class has.
   bool Has(Id id, OperatorNames names) const {
     return (data(id).operators & names.bits) != 0 && HasAmong(id, names.text);
   }

@@ -66,10 +66,9 @@ std::optional<Rule::Action> Dilated(Match& match) {
   const absl::StatusOr<Window> window = WindowOf(node, Spatial(kernel));
   if (!window.ok() || PadsAutomatically(node)) return std::nullopt;
   for (const Id member : egraph.Family(match["x"].id)) {
-    const LayoutTable& layouts = egraph.tables().layouts;
-    const std::optional<LayoutId> layout = layouts.Then(egraph.BackToRoot(match["x"].id), egraph.data(member).layout);
+    const LayoutId layout = egraph.LayoutBetween(match["x"].id, member).value_or(kIdentity);
     const std::optional<Phases> phases =
-        layout.value_or(kIdentity) != kIdentity ? PhasesOf(shape, layouts[*layout]) : std::nullopt;
+        layout != kIdentity ? PhasesOf(shape, egraph.tables().layouts[layout]) : std::nullopt;
     if (!phases) continue;
     Application conv = match.application();
     Shape& whole = conv.inputs[0].shape;

@@ -25,19 +25,19 @@ Ints Filter(Ints labels, const Ints& other, bool has) {
 // Multiplies the operands from left to right, and sums over each label as soon as nothing else has it.
 class Contraction {
  public:
-  Contraction(Builder& add, const Subscripts& equation) : add_(add), equation_(equation) {}
+  Contraction(Builder& add, const Subscripts& subscripts) : add_(add), subscripts_(subscripts) {}
 
   Shaped Of(const std::vector<Shaped>& operands) {
     std::vector<Factor> factors;
-    for (size_t i = 0; i < operands.size(); ++i) factors.push_back(FactorOf(operands[i], equation_.inputs[i]));
+    for (size_t i = 0; i < operands.size(); ++i) factors.push_back(FactorOf(operands[i], subscripts_.inputs[i]));
     Factor product = factors[0];
     for (size_t i = 1; i < factors.size(); ++i) {
-      Ints kept = equation_.output;
+      Ints kept = subscripts_.output;
       for (size_t later = i + 1; later < factors.size(); ++later) kept = Joined({kept, factors[later].labels});
       const Factor left = Summed(product, Joined({kept, factors[i].labels}));
       product = Multiplied(left, Summed(factors[i], Joined({kept, left.labels})), kept);
     }
-    return Grouped(Summed(product, equation_.output), {equation_.output});
+    return Grouped(Summed(product, subscripts_.output), {subscripts_.output});
   }
 
  private:
@@ -46,7 +46,7 @@ class Contraction {
     Ints labels;
   };
 
-  Shaped ValueOf(const Factor& factor) const { return {factor.id, SizesOf(equation_, factor.labels)}; }
+  Shaped ValueOf(const Factor& factor) const { return {factor.id, SizesOf(subscripts_, factor.labels)}; }
 
   // With one axis for each group. The groups have the labels of `factor` in some order.
   Shaped Grouped(Factor factor, std::initializer_list<Ints> groups) {
@@ -59,7 +59,7 @@ class Contraction {
     }
     if (!std::ranges::is_sorted(perm)) value = add_("Transpose", {value}, {{"perm", perm}});
     value.shape.clear();
-    for (const Ints& group : groups) value.shape.push_back(Product(SizesOf(equation_, group)));
+    for (const Ints& group : groups) value.shape.push_back(Product(SizesOf(subscripts_, group)));
     return value;
   }
 
@@ -67,9 +67,9 @@ class Contraction {
   Factor FactorOf(const Shaped& operand, const Ints& labels) {
     Factor factor = {operand.id};
     for (size_t i = 0; i < labels.size(); ++i) {
-      if (operand.shape[i] == equation_.sizes.at(labels[i])) factor.labels.push_back(labels[i]);
+      if (operand.shape[i] == subscripts_.sizes.at(labels[i])) factor.labels.push_back(labels[i]);
     }
-    for (const auto& [label, size] : equation_.sizes) {
+    for (const auto& [label, size] : subscripts_.sizes) {
       const Ints repeats = Filter(factor.labels, {label}, true), others = Filter(factor.labels, {label}, false);
       if (repeats.size() < 2) continue;
       Dim step = 0;
@@ -85,7 +85,7 @@ class Contraction {
     Ints axes = Iota(std::ssize(factor.labels));
     std::erase_if(axes, [&](int64_t axis) { return std::ranges::count(kept, factor.labels[axis]) > 0; });
     if (axes.empty()) return factor;
-    const Shaped sum = add_("ReduceSum", {ValueOf(factor), Shaped::Of(Tensor::FromInts(axes))});
+    const Shaped sum = add_("ReduceSum", {ValueOf(factor), Shaped::OfInts(axes)});
     return {sum.id, Filter(factor.labels, kept, true)};
   }
 
@@ -105,15 +105,15 @@ class Contraction {
   }
 
   Builder& add_;
-  const Subscripts& equation_;
+  const Subscripts& subscripts_;
 };
 
 // Whether it is at most one MatMul: each label is in two terms or more, and once in each.
-bool IsOneProduct(const Subscripts& equation) {
-  const Ints &left = equation.inputs[0], right = equation.inputs.size() > 1 ? equation.inputs[1] : Ints();
-  return equation.inputs.size() <= 2 && std::ranges::all_of(equation.sizes, [&](const auto& entry) {
+bool IsOneProduct(const Subscripts& subscripts) {
+  const Ints &left = subscripts.inputs[0], right = subscripts.inputs.size() > 1 ? subscripts.inputs[1] : Ints();
+  return subscripts.inputs.size() <= 2 && std::ranges::all_of(subscripts.sizes, [&](const auto& entry) {
            const auto count = [&](const Ints& term) { return std::ranges::count(term, entry.first); };
-           return count(left) < 2 && count(right) < 2 && count(left) + count(right) + count(equation.output) > 1;
+           return count(left) < 2 && count(right) < 2 && count(left) + count(right) + count(subscripts.output) > 1;
          });
 }
 
@@ -124,20 +124,20 @@ std::optional<Rule::Action> Lowered(Match& match) {
   const auto is_plain = [](const Shape& shape) { return !Product(shape).is_unknown() && Product(shape) != 0; };
   if (!std::ranges::all_of(einsum.shapes, is_plain) || !CanRearrange(match.type(), analysis.opset()))
     return std::nullopt;
-  const absl::StatusOr<Subscripts> equation = ReadSubscripts(einsum.node, shapes);
-  if (!equation.ok()) return std::nullopt;
-  bool is_simple = IsOneProduct(*equation) && IsFloat(match.type());
+  const absl::StatusOr<Subscripts> subscripts = ReadSubscripts(einsum.node, shapes);
+  if (!subscripts.ok()) return std::nullopt;
+  bool is_simple = IsOneProduct(*subscripts) && IsFloat(match.type());
   for (size_t i = 0; i < shapes.size(); ++i) {
-    const Shape full = SizesOf(*equation, equation->inputs[i]);
+    const Shape full = SizesOf(*subscripts, subscripts->inputs[i]);
     if (!std::ranges::equal(shapes[i], full, [](const Dim& a, const Dim& b) { return a == 1 || a == b; }))
       return std::nullopt;
     is_simple &= shapes[i] == full;
   }
   const bool is_asked =
       analysis.options().spelled_out.contains("Einsum") && (IsFloat(match.type()) || BitsOf(match.type()) >= 32);
-  if (!is_asked && (!is_simple || std::ssize(equation->sizes) > analysis.max_rank())) return std::nullopt;
-  const auto spell = [equation = *equation](Builder& add, const Application& application) {
-    return std::vector{Contraction(add, equation).Of(application.inputs)};
+  if (!is_asked && (!is_simple || std::ssize(subscripts->sizes) > analysis.max_rank())) return std::nullopt;
+  const auto spell = [subscripts = *subscripts](Builder& add, const Application& application) {
+    return std::vector{Contraction(add, subscripts).Of(application.inputs)};
   };
   return Respell(match, spell, /*widens=*/!is_simple);
 }

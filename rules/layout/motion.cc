@@ -65,9 +65,7 @@ class Motion {
   // The variants of the site that have `member` on `port`.
   void Propose(const TensorEGraph& egraph, int port, Id member, Visit& visit, Actions& actions) {
     const Site& site = egraph.site(visit.site);
-    const LayoutTable& layouts = egraph.tables().layouts;
-    const std::optional<LayoutId> layout =
-        layouts.Then(egraph.BackToRoot(site.ports[port]), egraph.data(member).layout);
+    const std::optional<LayoutId> layout = egraph.LayoutBetween(site.ports[port], member);
     if (!layout) return;
     const auto covers = [&](const Move* move) { return move->layouts()[port] == layout; };
     const bool is_covered =
@@ -81,7 +79,7 @@ class Motion {
     const auto lacks_whole = [&](const Axis& axis) { return axis.kind != Axis::Kind::kFree && axis.sizes[port] == 1; };
     int wanted = is_covered ? 0 : std::ranges::any_of(axes, lacks_whole) ? 2 : 1;
     if (cap_.tries_every_place) wanted = std::numeric_limits<int>::max();
-    for (Move& move : visit.moves.With(port, *layout, layouts)) {
+    for (Move& move : visit.moves.With(port, *layout, egraph.tables().layouts)) {
       // Any further variant is worth having only if it adds no layout.
       if (wanted <= 0 && !HasLayouts(egraph, site, move)) continue;
       if (std::ranges::none_of(visit.proposed, [&](const Move* other) { return other->layouts() == move.layouts(); })) {

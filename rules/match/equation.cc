@@ -133,32 +133,38 @@ class EquationSearch {
       : equations_(std::move(equations)), offers_(equations_->front().add ? Offers(kMostOffersOfUsers) : Offers()) {}
 
   void Search(const TensorEGraph& egraph, absl::Span<const Id> classes, Actions& actions) {
+    if (std::exchange(is_first_, false)) AddSearchers(egraph);
+    for (auto& [equation, searcher] : searchers_) Search(egraph, *equation, searcher, classes, actions);
+  }
+
+ private:
+  // For the equations that the opset and the target take.
+  void AddSearchers(const TensorEGraph& egraph) {
     const auto exists = [&](const Expression::Call* call) {
       return FindOp({call->node.op}, egraph.opset()) != nullptr;
     };
-    for (const Equation& equation :
-         std::exchange(is_first_, false) ? absl::MakeSpan(*equations_) : absl::Span<const Equation>()) {
+    for (const Equation& equation : *equations_) {
       const LanguageOptions& wishes = egraph.analysis().options();
       const bool is_asked = equation.spells_out.empty() || wishes.spelled_out.contains(equation.spells_out) ||
                             wishes.approximated.contains(equation.spells_out);
       if (is_asked && (!equation.right || std::ranges::all_of(equation.right->Calls(), exists)))
         searchers_.emplace_back(&equation, *equation.left);
     }
-    for (auto& [equation, searcher] : searchers_) Search(egraph, *equation, searcher, classes, actions);
   }
 
- private:
   void Search(const TensorEGraph& egraph, const Equation& equation, Pattern::Searcher& searcher,
               absl::Span<const Id> classes, Actions& actions) {
     const Pattern& left = *equation.left;
     Offers::Key key;
     bool from_head = true;
     const auto is_new = [&](absl::Span<const Id> ids) {
-      // An operator is defined by its spelling, even for an exact value. But small constants merge by their values.
+      // An exact value may be spelled out, since that defines its operator. A small constant may not: constants merge
+      // by value, and the spelling could round to another.
       const bool must_stay =
           equation.spells_out.empty() ? egraph.data(ids[0]).is_exact : egraph.IsSmallConstant(ids[0]);
       if (equation.rounding == Rounding::kOfElements && must_stay) return false;
       key = equation.add ? Offers::Key(ids.begin(), ids.end()) : Offers::OfFamilies(egraph, ids);
+      // Built-in equations may always fuse back to the head of a chain: a first variable that is not the same operator.
       from_head = !equation.add && (ids.size() < 2 || !egraph.Has(ids[1], left.expression().call()->node.op));
       return offers_.IsOpen(key, from_head);
     };
@@ -174,8 +180,7 @@ class EquationSearch {
   }
 
   std::shared_ptr<const Equations> equations_;
-  std::deque<std::pair<const Equation*, Pattern::Searcher>>
-      searchers_;  // For those that the opset and the target take.
+  std::deque<std::pair<const Equation*, Pattern::Searcher>> searchers_;
   bool is_first_ = true;
   Offers offers_;
 };

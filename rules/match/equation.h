@@ -25,7 +25,8 @@ struct Equation {
   // A right side that must be computed. It gets a match of the operators alone, and sees to their shapes itself.
   using Computed = std::function<std::optional<Rule::Action>(Match&)>;
 
-  // A quick test that the first call's e-node must pass. It only saves time, on an operator that is everywhere.
+  // A quick test that some e-node of the first call must pass, for an operator that is everywhere and has one result.
+  // It only saves time: another e-node of the class may be matched, so the guard or the right side must test again.
   using Filter = bool (*)(const TensorEGraph&, const Operation&, absl::Span<const Id> operands);
 
   // `text` is "left = right", or the left side of an equation that is continued by Then().
@@ -47,7 +48,7 @@ struct Equation {
   Rounding rounding = Rounding::kSame;
   std::string spells_out;  // If set, it applies only for a target that wants this operator spelled out.
 
-  // If set, it takes the place of adding the right side, and the equation is matched in every layout.
+  // Set for users' equations. It takes the place of adding the right side, and they are matched in every layout.
   std::function<std::optional<Id>(TensorEGraph&, const Bindings&)> add;
 };
 

@@ -21,7 +21,7 @@ bool AwaitsBias(const TensorEGraph& egraph, Id id) {
 
 bool IsAnyMap(const TensorEGraph& egraph, Id id) {
   for (const ENode node : egraph.Nodes(id)) {
-    if (SourceOf(egraph, node)) return true;
+    if (DataOfMap(egraph, node)) return true;
   }
   return false;
 }
@@ -30,7 +30,7 @@ bool IsAnyMap(const TensorEGraph& egraph, Id id) {
 void ComposeWith(const TensorEGraph& egraph, Id id, const LinearMap& outer, Id middle, Offers& offers,
                  Actions& actions) {
   for (const ENode node : egraph.Nodes(middle)) {
-    const std::optional<Id> x = SourceOf(egraph, node);
+    const std::optional<Id> x = DataOfMap(egraph, node);
     if (!x || egraph.data(*x).root == egraph.data(id).root) continue;
     // A Conv counts apart, since motion does not lead to it.
     const Offers::Key key = {egraph.data(id).root, egraph.data(*x).root, outer.is_conv};
@@ -60,7 +60,7 @@ void ComposeWith(const TensorEGraph& egraph, Id id, const LinearMap& outer, Id m
 
 void OfferCompositions(const TensorEGraph& egraph, Id id, Offers& offers, Actions& actions) {
   for (const ENode node : egraph.Nodes(id)) {
-    const std::optional<Id> middle = SourceOf(egraph, node);
+    const std::optional<Id> middle = DataOfMap(egraph, node);
     if (!middle || egraph.data(id).is_exact || !egraph.IsOfInput(*middle)) continue;
     const auto is_map = [&](Id member) { return IsAnyMap(egraph, member); };
     if (std::ranges::none_of(egraph.Family(*middle), is_map) || AwaitsBias(egraph, id)) continue;
@@ -106,7 +106,7 @@ std::optional<Addend> AddendOf(const TensorEGraph& egraph, Id id, const LinearMa
     return map.shape == host.shape && map.result == host.result;
   };
   for (const ENode node : egraph.Nodes(id)) {
-    std::optional<LinearMap> map = SourceOf(egraph, node) == host.x ? MapOf(egraph, node) : std::nullopt;
+    std::optional<LinearMap> map = DataOfMap(egraph, node) == host.x ? MapOf(egraph, node) : std::nullopt;
     if (map && host.kernel.Covers(map->kernel) && is_alike(*map)) return Addend{*std::move(map)};
   }
   const int64_t count = host.kernel.inputs;
@@ -129,7 +129,7 @@ bool IsNear(const TensorEGraph& egraph, Id id, Id x, int steps) {
   if (steps == 0) return false;
   for (const ENode node : egraph.Nodes(id)) {
     const std::optional<int> port = VariablePort(egraph, egraph.OperationOf(node), node.children);
-    if (port ? IsNear(egraph, node.children[*port], x, steps - 1) : SourceOf(egraph, node) == x) return true;
+    if (port ? IsNear(egraph, node.children[*port], x, steps - 1) : DataOfMap(egraph, node) == x) return true;
   }
   return false;
 }
@@ -167,7 +167,7 @@ void OfferSum(const TensorEGraph& egraph, Id id, const Summands& summands, size_
               Actions& actions) {
   for (size_t at = 0; at < summands.size(); ++at) {
     for (const ENode node : egraph.Nodes(summands[at].id)) {
-      const std::optional<Id> x = SourceOf(egraph, node);
+      const std::optional<Id> x = DataOfMap(egraph, node);
       if (!x) continue;
       const auto near =
           std::ranges::count_if(summands, [&](const Summand& one) { return IsNear(egraph, one.id, *x, 2); });
@@ -214,7 +214,7 @@ void OfferDistributions(const TensorEGraph& egraph, Id id, Offers& offers, Actio
   // In 16 bits, a partial sum could overflow.
   if (egraph.data(id).is_exact || !egraph.IsOfInput(id) || BitsOf(egraph.data(id).type) < 32) return;
   for (const ENode node : egraph.Nodes(id)) {
-    const std::optional<Id> x = SourceOf(egraph, node);
+    const std::optional<Id> x = DataOfMap(egraph, node);
     if (!x) continue;
     for (const ENode concat : egraph.Nodes(*x)) {
       const std::optional<Joint> joint = JointOf(egraph.OperationOf(concat));

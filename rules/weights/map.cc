@@ -18,6 +18,8 @@ namespace {
 // Two thin matrices can describe a product that no memory holds.
 constexpr double kMostWeights = 1 << 26;
 
+constexpr OperatorNames kMaps = "Conv|MatMul|Gemm";
+
 Dim Positions(const Shape& shape) { return Product(absl::MakeSpan(shape).subspan(2)); }
 
 // Whether the map is x @ w.
@@ -90,6 +92,11 @@ absl::StatusOr<Tensor> Multiplied(const Tensor& inner, const Tensor& outer) {
     return Apply("MatMul", {outer.Reshaped({out[0], out[1], out[2]}), inner.Reshaped({in[0], in[1], in[2] * in[3]})});
   }
   return Apply("MatMul", {Transposed(inner, {0, 3, 2, 1}), outer});
+}
+
+// Whether outer(inner(x)) has the window and the form of `inner`, and not those of `outer`.
+bool TakesAfterInner(const LinearMap& inner, const LinearMap& outer) {
+  return outer.kernel.IsPointwise() && (inner.is_conv || !outer.is_conv);
 }
 
 using Compute = std::function<absl::StatusOr<std::vector<double>>(const Tensors&)>;
@@ -168,7 +175,7 @@ bool Kernel::Covers(const Kernel& other) const {
          (other.IsPointwise() || other.window.size() == window.size()) && TapsWithin(other.window, window);
 }
 
-std::optional<Id> SourceOf(const TensorEGraph& egraph, const ENode& node) {
+std::optional<Id> DataOfMap(const TensorEGraph& egraph, const ENode& node) {
   if (egraph.OperationOf(node, kMaps) == nullptr) return std::nullopt;
   const bool is_first = !egraph.data(node.children[0]).constant;
   if (is_first != egraph.data(node.children[1]).constant.has_value()) return std::nullopt;
@@ -177,14 +184,14 @@ std::optional<Id> SourceOf(const TensorEGraph& egraph, const ENode& node) {
 
 bool IsMapOf(const TensorEGraph& egraph, Id id, Id x) {
   for (const ENode node : egraph.Nodes(id)) {
-    const std::optional<Id> source = SourceOf(egraph, node);
+    const std::optional<Id> source = DataOfMap(egraph, node);
     if (source && egraph.data(*source).root == egraph.data(x).root) return true;
   }
   return false;
 }
 
 std::optional<LinearMap> MapOf(const TensorEGraph& egraph, const ENode& node) {
-  const std::optional<Linear> linear = SourceOf(egraph, node) ? LinearOf(egraph, node) : std::nullopt;
+  const std::optional<Linear> linear = DataOfMap(egraph, node) ? LinearOf(egraph, node) : std::nullopt;
   if (!linear || !linear->in_data || linear->node.GetOr("alpha", 1.0F) != 1) return std::nullopt;
   const Channels& in = *linear->in_data;
   const Channels& out = linear->in_result;
@@ -246,8 +253,8 @@ std::optional<Kernel> KernelOfBoth(const LinearMap& inner, const LinearMap& oute
       (!inner.kernel.IsPointwise() || (!inner.bias.empty() && std::ranges::any_of(outer.kernel.window, pads)))) {
     return std::nullopt;
   }
-  const bool takes_inner = outer.kernel.IsPointwise() && (inner.is_conv || !outer.is_conv);
-  const Kernel both = {inner.kernel.inputs, outer.kernel.outputs, groups, (takes_inner ? inner : outer).kernel.window};
+  const Kernel both = {inner.kernel.inputs, outer.kernel.outputs, groups,
+                       (TakesAfterInner(inner, outer) ? inner : outer).kernel.window};
   const auto size = [&, groups = groups](int64_t inputs, int64_t outputs) {
     const int64_t of_group = inputs / groups;
     return static_cast<double>(of_group) * static_cast<double>(outputs) * static_cast<double>(both.taps());
@@ -259,8 +266,7 @@ std::optional<Kernel> KernelOfBoth(const LinearMap& inner, const LinearMap& oute
 }
 
 std::optional<LinearMap> Composed(TensorEGraph& egraph, const LinearMap& inner, const LinearMap& outer) {
-  const bool takes_inner = outer.kernel.IsPointwise() && (inner.is_conv || !outer.is_conv);
-  LinearMap both = takes_inner ? inner : outer;
+  LinearMap both = TakesAfterInner(inner, outer) ? inner : outer;
   both.x = inner.x;
   both.kernel = *KernelOfBoth(inner, outer);
   both.shape[1] = both.kernel.inputs;

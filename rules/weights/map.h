@@ -9,8 +9,6 @@
 
 namespace untwist::internal {
 
-inline constexpr absl::string_view kMaps = "Conv|MatMul|Gemm";
-
 // What the elements of a weight mean. They are in the order [outputs, inputs / groups, taps].
 struct Kernel {
   int64_t inputs;
@@ -40,8 +38,8 @@ struct LinearMap {
   std::vector<double> bias;  // By channel. Empty if all are 0.
 };
 
-// The operand that is not constant, if `node` is one of kMaps with a constant weight. It reads no constant.
-std::optional<Id> SourceOf(const TensorEGraph& egraph, const ENode& node);
+// The operand that is not constant, if `node` is a Conv, MatMul or Gemm with a constant weight. It reads no constant.
+std::optional<Id> DataOfMap(const TensorEGraph& egraph, const ENode& node);
 
 // Whether the class has such an e-node on the family of `x`.
 bool IsMapOf(const TensorEGraph& egraph, Id id, Id x);

@@ -134,7 +134,7 @@ std::optional<std::pair<Id, Layout>> JoinedImage(const TensorEGraph& egraph, con
 
 void OfferPatches(const TensorEGraph& egraph, Id id, Offers& offers, Actions& actions) {
   for (const ENode node : egraph.Nodes(id)) {
-    const std::optional<Id> x = egraph.OperationOf(node, "Conv") != nullptr ? SourceOf(egraph, node) : std::nullopt;
+    const std::optional<Id> x = egraph.OperationOf(node, "Conv") != nullptr ? DataOfMap(egraph, node) : std::nullopt;
     if (!x || (egraph.LayoutOf(*x).rank() < 4 && !egraph.Has(*x, "Concat"))) continue;
     const std::optional<LinearMap> conv = MapOf(egraph, node);
     if (!conv || conv->kernel.groups != 1 || conv->shape.size() < 4) continue;

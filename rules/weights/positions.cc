@@ -13,7 +13,7 @@ namespace untwist::internal {
 namespace {
 
 constexpr absl::string_view kResizes = "Resize|Upsample";
-constexpr absl::string_view kMixes = "Resize|Upsample|AveragePool|GlobalAveragePool|ReduceMean|ReduceSum";
+constexpr OperatorNames kMixes = "Resize|Upsample|AveragePool|GlobalAveragePool|ReduceMean|ReduceSum";
 constexpr size_t kSizesInput = 3;
 
 // An operator that is linear, and treats each index of `axis` alike and on its own.
@@ -71,7 +71,7 @@ std::optional<Mix> ReductionAround(const Operation& operation, Id x, const Shape
   if (operation.name() == "ReduceSum" && count.is_constant()) mix.gain = count.constant();
   mix.result = operand;
   for (const int64_t axis : reduced) mix.result[axis] = 1;
-  mix.inputs.push_back(Shaped::Of(Tensor::FromInts(reduced)));
+  mix.inputs.push_back(Shaped::OfInts(reduced));
   return reduced.empty() ? std::nullopt : std::optional(std::move(mix));
 }
 
@@ -180,11 +180,11 @@ void OfferCommuted(const TensorEGraph& egraph, Id id, Offers& offers, Actions& a
   if (egraph.data(id).is_exact) return;
   for (const ENode outer : egraph.Nodes(id)) {
     const bool is_mix = egraph.OperationOf(outer, kMixes) != nullptr;
-    const std::optional<Id> middle = is_mix ? outer.children[0] : SourceOf(egraph, outer);
+    const std::optional<Id> middle = is_mix ? outer.children[0] : DataOfMap(egraph, outer);
     if (!middle || !egraph.IsOfInput(*middle)) continue;
     for (const ENode inner : egraph.Nodes(*middle)) {
       if (!is_mix && egraph.OperationOf(inner, kMixes) == nullptr) continue;
-      const std::optional<Id> x = is_mix ? SourceOf(egraph, inner) : inner.children[0];
+      const std::optional<Id> x = is_mix ? DataOfMap(egraph, inner) : inner.children[0];
       if (!x || !egraph.IsOfInput(*x) || egraph.data(*x).is_weight) continue;
       const Offers::Key key = Offers::OfFamilies(egraph, {id, *x});
       if (!offers.IsOpen(key)) continue;

@@ -81,7 +81,7 @@ void FoldAfter(const TensorEGraph& egraph, Id id, Offers& offers, Actions& actio
 
 void FoldBefore(const TensorEGraph& egraph, Id id, OperatorNames operators, Offers& offers, Actions& actions) {
   for (const ENode node : egraph.Nodes(id)) {
-    const std::optional<Id> x = egraph.OperationOf(node, operators) != nullptr ? SourceOf(egraph, node) : std::nullopt;
+    const std::optional<Id> x = egraph.OperationOf(node, operators) != nullptr ? DataOfMap(egraph, node) : std::nullopt;
     std::optional<Linear> linear = x && IsAffine(egraph, *x) ? LinearOf(egraph, node) : std::nullopt;
     if (!linear || !linear->in_data) continue;
     const bool is_conv = linear->node.op == "Conv";

@@ -118,8 +118,8 @@ int ExpectEqualClasses(const Model& model, const Options& options) {
   if (!std::ranges::all_of(model.graph.inputs, can_be_fed)) return 0;
   const auto is_fixed = [](const InputValue& input) { return ToInts(input.shape).has_value(); };
   int compared = 0;
-  for (int round = 0; round < (std::ranges::all_of(loaded.egraph.tables().inputs, is_fixed) ? 1 : 5); ++round) {
-    const Feeds feeds = RandomFeeds(model.graph, round);
+  for (int seed = 0; seed < (std::ranges::all_of(loaded.egraph.tables().inputs, is_fixed) ? 1 : 5); ++seed) {
+    const Feeds feeds = RandomFeeds(model.graph, seed);
     if (RunModel(model, feeds).ok()) compared += Evaluation(loaded.egraph, feeds).ExpectEqualClasses();
   }
   return compared;

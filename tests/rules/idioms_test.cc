@@ -43,6 +43,12 @@ TEST(Scatters, OneThatOverwritesAllNeedsNoData) {
   EXPECT_EQ(OptimizedOps(absl::Substitute(kText, "2,0,1")), "Gather");
 }
 
+TEST(Scatters, TieTheSizesOfOneNameInTheDataAndTheUpdates) {
+  constexpr absl::string_view kText = "x: f32[3,N]; u: f32[3,$0]; i: i64[3,1] = [2,0,1]; y = ScatterND(x, i, u)";
+  EXPECT_EQ(OptimizedOps(absl::Substitute(kText, "N")), "Gather");
+  EXPECT_FALSE(FiresUnchecked("scatter-as-copies", absl::Substitute(kText, "M")));
+}
+
 TEST(Scatters, AnyConstantIndicesGoWhereTheTargetHasNoScatter) {
   for (const char* scatter : {"i: i64[4,2] = [1,1,1,2,2,1,2,2]; y = ScatterND(x, i, u)",
                               "i: i64[4,2] = [3,0,0,2,2,2,-3,-1]; y = ScatterND(x, i, u)",

@@ -260,6 +260,15 @@ TEST(NearMiss, OfCasts) {
                                });
 }
 
+TEST(NearMiss, OfAStringWhereANumberBelongs) {
+  for (const auto& [rule, nodes] : {std::pair("batch-norm-as-arithmetic", "y = BatchNormalization(x, s, s, s, s)"),
+                                    std::pair("move-selections", "z: f32[M,1,4]; a = Add(x, z); y = Gather(a, s)")}) {
+    Model model = ParseModel(absl::StrCat("x: f32[N,1,4]; s: f32[1] = [1]; ", nodes));
+    model.graph.constants[0].tensor = Tensor::FromStrings({1}, {"a"});
+    EXPECT_FALSE(FiresUnchecked(rule, model)) << rule;
+  }
+}
+
 TEST(NearMiss, OfMotion) {
   EXPECT_EQ(OptimizedOps(R"(
     x: f32[8,6]; q: i8[8,5] = random

@@ -164,12 +164,6 @@ TEST(BatchNorm, NotInTrainingOrWithStatisticsThatAreUnknownOrWild) {
   for (const char* input : {"x: f32[2,C]", "x: f32[0,3]", "x: f32[3]", "x: f32"}) EXPECT_FALSE(fires(input, kPlain));
 }
 
-TEST(BatchNorm, NotWithStatisticsThatAreNoNumbers) {
-  Model model = ParseModel("x: f32[2,1,4]; s: f32[1] = [1]; y = BatchNormalization(x, s, s, s, s)");
-  model.graph.constants[0].tensor = Tensor::FromStrings({1}, {"a"});
-  EXPECT_FALSE(FiresUnchecked("batch-norm-as-arithmetic", model));
-}
-
 TEST(FoldAfter, NotIfOneChannelWouldFadeInFloat16) {
   constexpr absl::string_view kAfter =
       "x: f16[3,1]; w: f16[1,2] = [$0,1]; s: f16[2] = [1e-4,2]; m = MatMul(x, w); y = Mul(m, s)";

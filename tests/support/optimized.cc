@@ -13,8 +13,8 @@
 
 namespace untwist::internal {
 
-Feeds RandomFeeds(const Graph& graph, int round) {
-  std::mt19937 random(round);
+Feeds RandomFeeds(const Graph& graph, int seed) {
+  std::mt19937 random(seed);
   std::map<std::string, int64_t> symbols;
   Feeds feeds;
   for (const Declaration& input : graph.inputs) {
@@ -22,7 +22,7 @@ Feeds RandomFeeds(const Graph& graph, int round) {
     for (const DeclaredDim& dim : *input.shape) {
       const auto* fixed = std::get_if<int64_t>(&dim.size);
       const auto* name = std::get_if<std::string>(&dim.size);
-      const int64_t size = round < 4 ? round : static_cast<int64_t>(random() % 4);
+      const int64_t size = seed < 4 ? seed : static_cast<int64_t>(random() % 4);
       dims.push_back(fixed != nullptr ? *fixed : name != nullptr ? symbols.emplace(*name, size).first->second : size);
     }
     std::vector<double> values(*CountElements(dims));
@@ -58,12 +58,12 @@ void ExpectSameValues(const Model& before, const Model& after) {
     return std::ranges::any_of(*input.shape, [](const DeclaredDim& dim) { return dim.size.index() != 1; });
   };
   int compared = 0;
-  for (int round = 0; round < (std::ranges::any_of(before.graph.inputs, is_symbolic) ? 12 : 1); ++round) {
-    const Feeds feeds = RandomFeeds(before.graph, round);
+  for (int seed = 0; seed < (std::ranges::any_of(before.graph.inputs, is_symbolic) ? 12 : 1); ++seed) {
+    const Feeds feeds = RandomFeeds(before.graph, seed);
     const absl::StatusOr<Tensors> want = RunModel(before, feeds);
     if (!want.ok()) continue;
     const absl::StatusOr<Tensors> got = RunModel(after, feeds);
-    ASSERT_TRUE(got.ok()) << "round " << round << ": " << got.status();
+    ASSERT_TRUE(got.ok()) << "seed " << seed << ": " << got.status();
     ASSERT_EQ(want->size(), got->size());
     for (size_t i = 0; i < want->size(); ++i) ExpectClose((*want)[i], (*got)[i]);
     ++compared;

@@ -9,14 +9,14 @@
 
 namespace untwist::internal {
 
-// Seeded inputs. Up to round 3 each symbol has the size `round`, and later a random one.
-Feeds RandomFeeds(const Graph& graph, int round);
+// Seeded inputs. Up to seed 3 each symbol has the size `seed`, and later a random one.
+Feeds RandomFeeds(const Graph& graph, int seed);
 
 // Floats may differ by rounding.
 void ExpectClose(const Tensor& want, const Tensor& got);
 
-// Compares both graphs on seeded inputs with each symbol at 0, 1, 2 and 3, wherever `before` runs, which it must
-// somewhere.
+// Compares both graphs on seeded inputs, with all symbols at 0, 1, 2 and 3 and at mixes of those, wherever `before`
+// runs, which it must somewhere.
 void ExpectSameValues(const Model& before, const Model& after);
 
 // Checks the values, that the search saturated, and that the costs in the report are in order.
