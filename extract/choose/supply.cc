@@ -49,9 +49,11 @@ class Refinement {
 
   Supply Choose() && {
     if (Refine(kForbidden, IfWide::kLeave)) return Finish(true);
+    if (deadline_.HasPassed()) return Finish(false);
     // Without a variable for each good, the problem is far narrower, and a step of local search can move a Transpose.
     RelaxCrowdedGoods(0, Payment::kEachInFull);
     Solve(Narrowed(supply_, best_.options), IfWide::kImprove);
+    if (best_.cost == kForbidden) Solve(supply_, IfWide::kImprove);
     return Finish(best_.lower_bound >= best_.cost);
   }
 

@@ -67,9 +67,9 @@ void MoveAt(const TensorEGraph& egraph, const Site& site, Offers& offers, Action
   if (!port || !egraph.Has(site.ports[*port], "MatMul")) return;
   const std::optional<Scaled> after = ScaledOf(egraph, site.operation, site.ports);
   if (!after) return;
-  for (const int index : egraph.SitesAt({after->x})) {
+  for (const int index : egraph.SitesInto(after->x)) {
     const Site& product = egraph.site(index);
-    if (egraph.Find(product.ports.back()) == after->x && TakesScalars(egraph, product)) {
+    if (TakesScalars(egraph, product)) {
       OfferPlaces(egraph, id, product, after->factor, offers, actions);
     }
   }

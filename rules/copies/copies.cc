@@ -14,11 +14,9 @@ namespace {
 
 // The input's Concat that gives the class, or null.
 const Site* ConcatOf(const TensorEGraph& egraph, Id id) {
-  for (const int index : egraph.SitesAt({id})) {
+  for (const int index : egraph.SitesInto(id)) {
     const Site& site = egraph.site(index);
-    const bool joins =
-        site.span == 1 && site.operation->operands > 1 && egraph.Find(site.ports.back()) == egraph.Find(id);
-    if (joins && JointOf(site.operation)) return &site;
+    if (site.span == 1 && site.operation->operands > 1 && JointOf(site.operation)) return &site;
   }
   return nullptr;
 }
@@ -42,7 +40,7 @@ class SelectionChains {
   // The ways in which the class is a selection.
   std::vector<Selection> Known(const TensorEGraph& egraph, Id id) const {
     std::vector<Selection> known;
-    for (const int index : egraph.SitesAt({id})) {
+    for (const int index : egraph.SitesInto(id)) {
       const auto found = known_.find(index);
       if (found == known_.end()) continue;
       for (const auto& [result, selection] : found->second) {

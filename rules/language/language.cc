@@ -122,8 +122,10 @@ egraph::Merged TensorAnalysis::Merge(Data& into, Data from) {
     into.*fact |= from.*fact;
   }
   into.operators |= from.operators;
-  if (into.sites.size() < from.sites.size()) std::swap(into.sites, from.sites);
-  into.sites.insert(into.sites.end(), from.sites.begin(), from.sites.end());
+  for (const auto sites : {&Data::sites, &Data::sites_into}) {
+    if ((into.*sites).size() < (from.*sites).size()) std::swap(into.*sites, from.*sites);
+    std::ranges::copy(from.*sites, std::back_inserter(into.*sites));
+  }
   for (const uint32_t shape : from.shapes) into.NoteShape(shape);
   return merged;
 }

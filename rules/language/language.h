@@ -77,6 +77,7 @@ struct ClassData {
   const Operation* tuple = nullptr;  // If the class is a tuple, the operation whose results it holds.
 
   std::vector<int> sites;        // The sites that have it on a port.
+  std::vector<int> sites_into;   // Those of them that have it as a result.
   std::vector<uint32_t> shapes;  // A few of those that the input gives it, as indices of `Tables::sizes`.
 
   // Of a constant.

@@ -92,6 +92,9 @@ TensorEGraph::Added TensorEGraph::AddSite(Operation operation, absl::Span<const 
     // No rule is set off by these, and a scalar may have thousands of users.
     if (!IsSmallConstant(port)) mutable_data(port).sites.push_back(static_cast<int>(sites_.size()));
   }
+  for (const Id result : added.results) {
+    if (!IsSmallConstant(result)) mutable_data(result).sites_into.push_back(static_cast<int>(sites_.size()));
+  }
   sites_.push_back(std::move(site));
   return added;
 }
@@ -111,6 +114,12 @@ Members TensorEGraph::Family(Id id) const {
 std::vector<int> TensorEGraph::SitesAt(absl::Span<const Id> classes) const {
   std::vector<int> sites;
   for (const Id id : classes) sites.insert(sites.end(), data(id).sites.begin(), data(id).sites.end());
+  SortAndDeduplicate(sites);
+  return sites;
+}
+
+std::vector<int> TensorEGraph::SitesInto(Id id) const {
+  std::vector<int> sites = data(id).sites_into;
   SortAndDeduplicate(sites);
   return sites;
 }

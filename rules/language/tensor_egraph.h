@@ -87,6 +87,9 @@ class TensorEGraph : public egraph::EGraph<Term, TensorAnalysis> {
   // The sites that have one of `classes` on a port, each once.
   std::vector<int> SitesAt(absl::Span<const Id> classes) const;
 
+  // Those that have the class as a result. A value may have thousands of readers, but has few of these.
+  std::vector<int> SitesInto(Id id) const;
+
   // The operation of `node`, or null if it is another kind of term.
   const Operation* OperationOf(const ENode& node) const {
     return node.op.kind == Term::Kind::kOperation ? &tables().operations[node.op.index] : nullptr;

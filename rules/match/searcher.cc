@@ -128,7 +128,8 @@ class Pattern::Searcher::State {
   bool LeadsToAnchor(int index, Id id) const {
     const Part& part = pattern_.parts_[index];
     const auto anchor = std::ranges::find_if(part.operands, [&](int operand) {
-      return operand >= 0 && !pattern_.parts_[operand].polynomial && !pattern_.parts_[operand].is_view;
+      const Part* leaf = operand >= 0 ? &pattern_.parts_[operand] : nullptr;
+      return leaf != nullptr && !leaf->polynomial && !leaf->is_view && leaf->call.results == 1;
     });
     return anchor == part.operands.end() || CutsOf(index).Reaches(id, names_[*anchor]);
   }
@@ -149,18 +150,18 @@ class Pattern::Searcher::State {
     } else if (part.is_view) {
       for (const Id member : egraph_->Family(id)) step.operands[0] = member, visit(step);
     } else if (part.call.results == 1) {
-      ForEachOperation(part, id, step, visit);
+      ForEachOperation(index, id, step, visit);
     } else {
       const Term result = {Term::Kind::kResult, static_cast<uint32_t>(part.call.result)};
       for (const ENode node : egraph_->Nodes(id)) {
-        if (node.op == result) ForEachOperation(part, node.children[0], step, visit);
+        if (node.op == result) ForEachOperation(index, node.children[0], step, visit);
       }
     }
   }
 
-  void ForEachOperation(const Part& part, Id id, Match::Step step, absl::FunctionRef<void(Match::Step)> visit) const {
+  void ForEachOperation(int index, Id id, Match::Step step, absl::FunctionRef<void(Match::Step)> visit) const {
     for (const ENode node : egraph_->Nodes(id)) {
-      const Operation* operation = egraph_->OperationOf(node, part.call.node.op);
+      const Operation* operation = egraph_->OperationOf(node, names_[index]);
       if (operation == nullptr) continue;
       const std::vector<Spelling::Operand>& inputs = operation->spelling.operands;
       for (size_t i = 0; i < step.operands.size(); ++i) {

@@ -95,7 +95,7 @@ std::optional<Step> StepBelow(const TensorEGraph& egraph, const Selection& selec
   for (const ENode node : egraph.Nodes(x)) {
     if (const Operation* conv = egraph.OperationOf(node, "Conv")) return ThroughConv(*conv, node.children, selection);
   }
-  for (const int index : egraph.SitesAt({x})) {
+  for (const int index : egraph.SitesInto(x)) {
     const Site& site = egraph.site(index);
     const auto is_x = [&](Id port) { return egraph.Find(port) == x; };
     if (is_x(site.ports.back()) && std::ranges::count_if(site.ports, is_x) == 1) {
@@ -149,6 +149,7 @@ std::optional<Id> AddNarrowed(TensorEGraph& egraph, const Descent& descent) {
 }
 
 void OfferNarrowed(const TensorEGraph& egraph, Id id, Offers& offers, Actions& actions) {
+  if (!egraph.Has(id, "Slice|Split|Gather") || !offers.IsOpen(Offers::OfFamilies(egraph, {id}))) return;
   for (const ENode node : egraph.Nodes(id)) {
     const std::vector<Selection> selections = SelectionsOf(egraph, egraph.OperationOf(node), node.children);
     for (uint32_t i = 0; i < selections.size(); ++i) {

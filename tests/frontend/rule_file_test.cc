@@ -50,6 +50,13 @@ TEST_F(UsersRules, SaturateWithTheBuiltInOnes) {
   EXPECT_EQ(model.opsets.back().version, 3);
 }
 
+TEST_F(UsersRules, MatchArithmeticOnTheResultsOfOneCall) {
+  const Model model = Rewritten("Split(x, axis=1)[0] * Sigmoid(Split(x, axis=1)[1])", "npu.Glu(x)",
+                                "x: f32[3,8]; a, b = Split(x, axis=1); s = Sigmoid(b); y = Mul(a, s)");
+  ASSERT_EQ(model.graph.nodes.size(), 1);
+  EXPECT_EQ(model.graph.nodes[0].op, "Glu");
+}
+
 TEST_F(UsersRules, DoNotFireOnOtherValuesTypesOrAttributes) {
   const auto fires = [&](absl::string_view from, absl::string_view graph) {
     const Model model = Rewritten(from, "npu.Fused(x)", graph);
