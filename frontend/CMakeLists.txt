@@ -10,7 +10,7 @@ target_link_libraries(untwist_formats
   PUBLIC untwist_dag untwist_extract absl::cord
   PRIVATE nlohmann_json::nlohmann_json ${onnx_messages} protobuf::libprotobuf)
 
-untwist_sources(sources driver/*.cc verify/*.cc)
+untwist_sources(sources driver/*.cc edit/*.cc verify/*.cc)
 add_library(untwist_optimizer STATIC ${sources})
 target_link_libraries(untwist_optimizer PUBLIC untwist_extract absl::time)
 

@@ -7,6 +7,7 @@
 #include "ir/callees.h"
 #include "ir/control.h"
 #include "ir/declared.h"
+#include "ir/infer_scopes.h"
 #include "ir/inference/bodies.h"
 #include "ir/inference/containers.h"
 #include "ir/inference/hints.h"
@@ -42,7 +43,9 @@ struct Scope {
   int depth = 0;
   Scope* outer = nullptr;  // Whose values it may read.
   absl::flat_hash_map<std::string, Value> values;
-  std::optional<Twins> twins;  // In the main graph.
+  std::optional<Twins> twins;     // In the main graph.
+  InferredScope* kept = nullptr;  // If given, it gets the bodies, and then the values.
+  int node = 0;                   // The index of the one being inferred.
 
   bool is_main() const { return depth == 0; }
 
@@ -122,6 +125,14 @@ Values OperandsOf(const Call& call) {
   return operands;
 }
 
+const std::string& AttributeHolding(const Node& node, const Graph& body) {
+  const auto holds_it = [&](const Attribute& attribute) {
+    const auto* graph = std::get_if<GraphPtr>(&attribute.value);
+    return graph != nullptr && graph->get() == &body;
+  };
+  return std::ranges::find_if(node.attributes, holds_it)->name;
+}
+
 // The rank of each value that a Transpose is sure to read, and the type that is declared of what comes of it.
 absl::flat_hash_map<std::string, Value> OutlinesByTransposes(const Graph& graph, const Schedule& schedule,
                                                              const Scope& scope) {
@@ -140,8 +151,9 @@ absl::flat_hash_map<std::string, Value> OutlinesByTransposes(const Graph& graph,
 
 class Inferrer {
  public:
-  Inferrer(const Model& model, bool uses_declared_sizes)
+  Inferrer(const Model& model, bool uses_declared_sizes, InferredScope* kept)
       : model_(model),
+        kept_(kept),
         callees_(model),
         uses_declared_sizes_(uses_declared_sizes),
         ties_(model.graph.inputs),
@@ -155,6 +167,8 @@ class Inferrer {
       inner_work_ = 0;
       Scope scope{Hints(model_.graph, uses_declared_sizes_), model_.opset()};
       scope.twins.emplace(scope.values, scope.opset);
+      scope.kept = kept_;
+      if (kept_ != nullptr) kept_->bodies.clear();
       RETURN_IF_ERROR(DefineInputs(scope));
       const absl::Status status = InferGraph(model_.graph, schedule, scope);
       has_used_declared_sizes_ |= scope.hints.has_used_sizes();
@@ -201,6 +215,7 @@ class Inferrer {
     for (const int index : schedule.order) {
       const Node& node = graph.nodes[index];
       const bool live = schedule.live[index];
+      scope.node = index;
       absl::StatusOr<Values> outputs = InferNode(node, scope, live && scope.always_runs);
       if (!outputs.ok() && live) return At(DescribeNode(node, index), outputs.status());
       if (scope.twins && live) scope.twins->Add(node);
@@ -284,7 +299,16 @@ class Inferrer {
 
   std::optional<Values> InferFlow(const Call& call, Scope& scope) {
     const auto infer_body = [&](const Graph& body, const Values& inputs) {
-      return InferInner(body, inputs, InnerScope(body, scope)).value_or(Values(body.outputs.size()));
+      Scope inner = InnerScope(body, scope);
+      auto kept = scope.kept != nullptr ? std::make_unique<InferredScope>() : nullptr;
+      inner.kept = kept.get();
+      absl::StatusOr<Values> outputs = InferInner(body, inputs, std::move(inner));
+      // The last guess at a body's inputs is the one that holds of every run.
+      if (kept != nullptr) {
+        scope.kept->bodies[{scope.node, AttributeHolding(call.node, body)}] =
+            kept->values.empty() ? nullptr : std::move(kept);
+      }
+      return std::move(outputs).value_or(Values(body.outputs.size()));
     };
     const auto tensor_of = [&](const std::string& name) {
       const Value* value = scope.Find(name);
@@ -330,10 +354,15 @@ class Inferrer {
     Values outputs;
     for (const Declaration& output : graph.outputs)
       ForgetSymbols(outputs.emplace_back(*scope.Find(output.name)), first_symbol);
+    if (scope.kept != nullptr) {
+      scope.kept->values = std::move(scope.values);
+      scope.kept->first_symbol = first_symbol;
+    }
     return outputs;
   }
 
   const Model& model_;
+  InferredScope* kept_;
   const Callees callees_;
   const bool uses_declared_sizes_;
   bool has_used_declared_sizes_ = false;
@@ -354,16 +383,25 @@ bool HasFalseDeclaration(const Graph& graph, const Inference& inference) {
   return std::ranges::any_of(graph.outputs, is_false) || std::ranges::any_of(graph.value_info, is_false);
 }
 
-}  // namespace
-
-absl::StatusOr<Inference> Infer(const Model& model) {
-  Inferrer trusting(model, /*uses_declared_sizes=*/true);
+absl::StatusOr<Inference> InferKeeping(const Model& model, InferredScope* kept) {
+  Inferrer trusting(model, /*uses_declared_sizes=*/true, kept);
   absl::StatusOr<Inference> inference = trusting.Run();
   // Where one declaration is caught out, the inputs have changed since all of them were written.
   const bool is_misled =
       trusting.has_used_declared_sizes() && (!inference.ok() || HasFalseDeclaration(model.graph, *inference));
-  if (is_misled) return Inferrer(model, /*uses_declared_sizes=*/false).Run();
+  if (is_misled) return Inferrer(model, /*uses_declared_sizes=*/false, kept).Run();
   return inference;
+}
+
+}  // namespace
+
+absl::StatusOr<Inference> Infer(const Model& model) { return InferKeeping(model, nullptr); }
+
+absl::StatusOr<InferredScope> InferScopes(const Model& model) {
+  InferredScope scope;
+  ASSIGN_OR_RETURN(Inference inference, InferKeeping(model, &scope));
+  scope.values = std::move(inference.values);
+  return scope;
 }
 
 }  // namespace untwist::internal

@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "extract/emit/graph_builder.h"
 #include "extract/emit/interface.h"
+#include "extract/emit/namesakes.h"
 #include "extract/emit/sizes.h"
 #include "ir/status.h"
 
@@ -32,6 +33,7 @@ class Emitter {
         plan_(plan),
         forms_(forms),
         reshaper_(reshaper),
+        namesakes_(NamesakesOf(plan, forms, origins)),
         builder_(input.graph, inference),
         sizes_(builder_, input.opset()) {}
 
@@ -141,26 +143,11 @@ class Emitter {
     for (const std::vector<int>* buffers : {&step.operands, &step.results}) {
       for (const int buffer : *buffers) ports.emplace_back(buffer, form.spelling.shapes[ports.size()]);
     }
-    if (const Node* namesake = form.origin != nullptr ? form.origin : NamesakeOf(step, form.spelling.node.op)) {
+    if (const Node* namesake = namesakes_[index]) {
       form.spelling.node.name = namesake->name;
       form.spelling.node.extras = namesake->extras;
     }
     return EmitNode(form.spelling, form.origin, ports, step.operands.size());
-  }
-
-  // The input's node that a step does the work of, in another layout or shape.
-  const Node* NamesakeOf(const Plan::Step& step, const std::string& op) const {
-    const Id result = plan_.buffers[step.results[0]].eclass;
-    if (result == egraph::kNoId) return nullptr;
-    if (step.term.kind == Kind::kOperation) {
-      for (const Source::Use* use : origins_.ProducersOf(result)) {
-        if (use->node->Is(op) && use->node->extras.unknown.empty()) return use->node;
-      }
-    }
-    for (const Source::Rearrangement* node : origins_.RearrangementsInto(result)) {
-      if (node->node->Is(op)) return node->node;
-    }
-    return nullptr;
   }
 
   absl::Status EmitNode(const Spelling& spelling, const Node* origin, const std::vector<TensorKey>& ports,
@@ -200,6 +187,7 @@ class Emitter {
   const Plan& plan_;
   const std::vector<StepForm>& forms_;
   const Reshaper& reshaper_;
+  const std::vector<const Node*> namesakes_;
   GraphBuilder builder_;
   SizeEmitter sizes_;
   absl::flat_hash_map<TensorKey, std::string> reserved_;

@@ -10,6 +10,8 @@
 #include "frontend/driver/refusal.h"
 #include "frontend/driver/round.h"
 #include "frontend/driver/untouchable.h"
+#include "frontend/edit/declare.h"
+#include "frontend/edit/node_names.h"
 #include "ir/flow/calls.h"
 #include "ir/infer.h"
 #include "ir/opsets/convert.h"
@@ -69,6 +71,9 @@ absl::StatusOr<Optimized> SearchInRounds(const Model& model, const Options& opti
   if (is_refused()) return Refusal(target, report.after.breaches, model, nullptr);
   if (budget.deadline.has_cut_work()) {
     report.run.stop = budget.deadline.is_interrupted() ? StopReason::kInterrupted : StopReason::kTimeLimit;
+  }
+  if (!options.keeps_breaches && !WhyUntouchable(best.model)) {
+    best.model = WithNamedNodes(WithDeclaredValues(std::move(best.model), std::move(best.inference)), model.graph);
   }
   return Optimized{std::move(best.model), std::move(report)};
 }

@@ -7,6 +7,7 @@
 #include "frontend/formats/json/json.h"
 #include "frontend/formats/json/lower.h"
 #include "frontend/formats/json/tensors.h"
+#include "frontend/formats/onnx/sharding.h"
 #include "ir/ops/table.h"
 #include "ir/opsets/ir_version.h"
 
@@ -154,6 +155,7 @@ class JsonReader {
     if (!verbatim_) AllowConveniences(node, opset_, rules);
     ReadAttributesAt(fields, "attrs", rules, node.attributes);
     fields.ReadExtras(node.extras);
+    BindShardingSpecs(node);
     return fields.Finish(std::move(node));
   }
 

@@ -4,6 +4,8 @@
 #include "frontend/formats/json/json.h"
 #include "frontend/formats/json/print.h"
 #include "frontend/formats/json/tensors.h"
+#include "frontend/formats/onnx/sharding.h"
+#include "ir/supplied.h"
 
 namespace untwist::internal {
 namespace {
@@ -96,7 +98,9 @@ class JsonWriter {
     AddLinesIfAny(object, "sparse_constants", graph.sparse_constants, indent, PrintSparseConstant);
     AddNodes(graph.nodes, indent, object);
     object.Add("outputs", PrintLines(graph.outputs, indent, PrintDeclaration));
-    AddLinesIfAny(object, "value_info", graph.value_info, indent, PrintDeclaration);
+    std::vector<Declaration> own = graph.value_info;
+    std::erase_if(own, [](const Declaration& declaration) { return IsSupplied(declaration.extras); });
+    AddLinesIfAny(object, "value_info", own, indent, PrintDeclaration);
     AddLinesIfAny(object, "annotations", graph.annotations, indent, PrintAnnotation);
   }
 
@@ -119,8 +123,8 @@ class JsonWriter {
     object.Add("inputs", PrintList(node.inputs, PrintText));
     object.Add("outputs", PrintList(node.outputs, PrintText));
     AddAttributes("attrs", node.attributes, AttributeRules::For(node, opset_), indent, object);
-    object.AddName("name", node.name, Extras::kEmptyName, node.extras);
-    object.AddExtras(node.extras);
+    object.AddName("name", IsSupplied(node.extras) ? "" : node.name, Extras::kEmptyName, node.extras);
+    object.AddExtras(ExtrasToWrite(node));
     return std::move(object).Finish();
   }
 

@@ -5,6 +5,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "frontend/formats/onnx/declarations.h"
 #include "frontend/formats/onnx/onnx.h"
+#include "frontend/formats/onnx/sharding.h"
 #include "frontend/formats/onnx/tensors.h"
 #include "frontend/formats/onnx/wire.h"
 #include "ir/ops/table.h"
@@ -203,6 +204,7 @@ class OnnxReader {
     node.extras.doc = Take(proto.release_doc_string());
     held.TakeMetadata(kNodeMetadata, node.extras);
     TakeRest(proto, node.extras);
+    BindShardingSpecs(node);
     if (node.op.empty()) return Invalid("it names no operator");
     return ReadAttributes(held.All(NodeProto::kAttributeFieldNumber), node.attributes);
   }

@@ -4,6 +4,7 @@
 
 #include "frontend/formats/onnx/declarations.h"
 #include "frontend/formats/onnx/onnx.h"
+#include "frontend/formats/onnx/sharding.h"
 #include "frontend/formats/onnx/tensors.h"
 #include "frontend/formats/onnx/wire.h"
 
@@ -156,7 +157,7 @@ class OnnxWriter {
     if (node.extras.HasField(node.name, Extras::kEmptyName)) proto.set_name(node.name);
     if (node.extras.HasField(node.domain, Extras::kEmptyDomain)) proto.set_domain(node.domain);
     if (node.extras.doc.has_value()) proto.set_doc_string(*node.extras.doc);
-    ASSIGN_OR_RETURN(absl::Cord out, Encode(proto, node.extras));
+    ASSIGN_OR_RETURN(absl::Cord out, Encode(proto, ExtrasToWrite(node)));
     RETURN_IF_ERROR(AppendAll(NodeProto::kAttributeFieldNumber, node.attributes, out));
     if (node.extras.HasField(node.overload, Extras::kEmptyOverload)) {
       AppendField(kNodeOverload, absl::Cord(node.overload), out);
