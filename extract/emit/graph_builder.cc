@@ -43,11 +43,6 @@ std::string GraphBuilder::NewName(const std::string& hint) {
 
 bool GraphBuilder::Claim(const std::string& name) { return taken_.insert(name).second; }
 
-void GraphBuilder::AddNode(Node node) {
-  if (!node_names_.insert(node.name).second) node.name.clear();
-  graph_.nodes.push_back(std::move(node));
-}
-
 void GraphBuilder::Replace(const std::vector<Node>& nodes) {
   const auto old = std::ranges::find(graph_.nodes, nodes.back().outputs, &Node::outputs);
   graph_.nodes.insert(graph_.nodes.erase(old), nodes.begin(), nodes.end());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -25,8 +26,7 @@ class GraphBuilder {
   // Whether a subgraph defines the name too, so that it must not be defined any earlier than it was.
   bool IsShadowed(const std::string& name) const { return inner_names_.contains(name); }
 
-  // The node loses its own name if another has it.
-  void AddNode(Node node);
+  void AddNode(Node node) { graph_.nodes.push_back(std::move(node)); }
 
   // Puts `nodes` in the place of the one that has the outputs of the last of them.
   void Replace(const std::vector<Node>& nodes);
@@ -44,7 +44,6 @@ class GraphBuilder {
   Graph graph_;
   absl::flat_hash_set<std::string> taken_;
   absl::flat_hash_set<std::string> inner_names_;
-  absl::flat_hash_set<std::string> node_names_;
   absl::flat_hash_map<std::string, int> suffixes_;
   absl::flat_hash_map<Tensor, std::string> stored_;
   absl::flat_hash_map<Tensor, std::string> input_names_;

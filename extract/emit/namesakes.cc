@@ -37,7 +37,12 @@ class NamesakeFinder {
       uses_[use.node] = &use;
       for (const Id operand : use.operands) readers_[FamilyOf(operand)].push_back(&use);
     }
-    for (const int index : fused) taken_.insert(namesakes_[index] = MainOf(index));
+    for (const int index : fused) taken_.insert(namesakes_[index] = MainOfFused(index));
+    // The input may lack a step's result, as when a scale has come from beyond a Relu.
+    for (const int index : fused) {
+      if (namesakes_[index] != nullptr) continue;
+      taken_.insert(namesakes_[index] = AlikeAmong(AfterOperands(plan_.steps[index]), NodeOf(index)));
+    }
     return std::move(namesakes_);
   }
 
@@ -60,26 +65,30 @@ class NamesakeFinder {
     return nullptr;
   }
 
-  const Node* MainOf(int index) const {
-    const Plan::Step& step = plan_.steps[index];
-    const Node& node = NodeOf(index);
-    const auto is_alike = [&](const Source::Use* use) {
-      return use->node->op == node.op || (IsProduct(*use->node) && IsProduct(node));
-    };
-    const Uses before = BeforeResult(step);
-    if (const auto found = std::ranges::find_if(before, is_alike); found != before.end()) return (*found)->node;
-    if (!before.empty()) return before[0]->node;
-    // The input lacks the step's result, as when a scale has come from beyond a Relu.
-    const Uses after = AfterOperands(step);
-    const auto found = std::ranges::find_if(after, is_alike);
-    return found != after.end() ? (*found)->node : nullptr;
+  // One of `uses` with the operator of `node`, by preference one whose name is free. Any product is like another.
+  const Node* AlikeAmong(const Uses& uses, const Node& node) const {
+    const Node* alike = nullptr;
+    for (const Source::Use* use : uses) {
+      if (use->node->op != node.op && !(IsProduct(*use->node) && IsProduct(node))) continue;
+      if (!taken_.contains(use->node)) return use->node;
+      if (alike == nullptr) alike = use->node;
+    }
+    return alike;
   }
 
-  // The free nodes between the step's operands and its result, from the result up.
+  // Where nothing that was fused is like the step, as with a Gelu, the last of it lends its name.
+  const Node* MainOfFused(int index) const {
+    const Uses uses = BeforeResult(plan_.steps[index]);
+    if (const Node* alike = AlikeAmong(uses, NodeOf(index))) return alike;
+    const bool fits = !uses.empty() && !IsProduct(*uses[0]->node) && !IsProduct(NodeOf(index));
+    return fits && !taken_.contains(uses[0]->node) ? uses[0]->node : nullptr;
+  }
+
+  // The nodes between the step's operands and its result, from the result up to a product.
   Uses BeforeResult(const Plan::Step& step) const {
     const auto climb = [&](Id id, Uses& uses) {
       const auto is_it = [&](int operand) { return FamilyOfBuffer(operand) == FamilyOf(id); };
-      if (id != egraph::kNoId && std::ranges::none_of(step.operands, is_it)) AddFree(origins_.ProducersOf(id), uses);
+      if (id != egraph::kNoId && std::ranges::none_of(step.operands, is_it)) Add(origins_.ProducersOf(id), uses);
     };
     Uses uses;
     for (const int result : step.results) climb(plan_.buffers[result].eclass, uses);
@@ -90,11 +99,11 @@ class NamesakeFinder {
     return uses;
   }
 
-  // The free nodes that follow the step's operands, or the namesakes of what makes those, nearest first.
+  // The nodes that follow the step's operands, or the namesakes of what makes those, down to a product.
   Uses AfterOperands(const Plan::Step& step) const {
     Uses uses;
     const auto add_readers = [&](Id id) {
-      if (const auto found = readers_.find(FamilyOf(id)); found != readers_.end()) AddFree(found->second, uses);
+      if (const auto found = readers_.find(FamilyOf(id)); found != readers_.end()) Add(found->second, uses);
     };
     const auto descend = [&](const Source::Use& use) {
       for (const int result : use.results) {
@@ -116,10 +125,9 @@ class NamesakeFinder {
   }
 
   // A node with fields that we do not know lends them to no other.
-  void AddFree(absl::Span<const Source::Use* const> more, Uses& uses) const {
-    for (const Source::Use* use : more.first(std::min(more.size(), kMostCandidates))) {
-      const bool is_free = !taken_.contains(use->node) && use->node->extras.unknown.empty();
-      if (is_free && uses.size() < kMostCandidates && std::ranges::count(uses, use) == 0) uses.push_back(use);
+  static void Add(absl::Span<const Source::Use* const> more, Uses& uses) {
+    for (size_t i = 0; i < more.size() && uses.size() < kMostCandidates; ++i) {
+      if (more[i]->node->extras.unknown.empty() && std::ranges::count(uses, more[i]) == 0) uses.push_back(more[i]);
     }
   }
 

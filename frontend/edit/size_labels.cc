@@ -141,7 +141,8 @@ std::string SizeLabels::Spelled(const Dim& dim) {
 
 std::string SizeLabels::Spelled(const Dim::AtomPtr& atom) {
   using Kind = Dim::Atom::Kind;
-  if (atom->kind == Kind::kSymbol) return Assign(Dim::Of({1, {atom}}), atom->name);
+  const Dim whole = Dim::Of({1, {atom}});
+  if (atom->kind == Kind::kSymbol || labels_.contains(whole)) return Assign(whole, atom->name);
   const std::string left = Spelled(atom->left);
   const std::string right = Spelled(atom->right);
   if (atom->kind == Kind::kFloorDiv) return absl::StrCat(Bracketed(left, "+-"), "//", Bracketed(right, "+-*/"));

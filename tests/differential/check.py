@@ -12,6 +12,7 @@ import onnx
 import onnxruntime
 
 from tests.differential.cases import Case, Feed
+from tests.differential.declarations import misdeclared, misnamed, undeclared
 from tests.differential.runtime_faults import (
     faulty_optimizers,
     is_empty_attention,
@@ -46,7 +47,7 @@ def load(model: onnx.ModelProto, optimized: bool = False) -> onnxruntime.Inferen
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
-    options.enable_mem_reuse = False  # It trusts the names of sizes, and fails where one broadcasts.
+    options.enable_mem_reuse = optimized  # It trusts the names of sizes, and fails where one broadcasts.
     return onnxruntime.InferenceSession(
         model.SerializeToString(), options, enable_fallback=False, disabled_optimizers=faulty_optimizers(model)
     )
@@ -121,6 +122,19 @@ def check_runs(case: Case, model: onnx.ModelProto, runs: list[Run], optimized: b
         compare(case, run, got, values=not (optimized and is_quantized(model)))
 
 
+def check_declarations(model: onnx.ModelProto, runs: list[Run]) -> None:
+    if cause := misnamed(model.graph):
+        raise Fault("misnamed", cause)
+    is_plain = not any(node.domain for node in model.graph.node)
+    is_true = not any(misdeclares(model, run.outputs) for run in runs)
+    if is_plain and is_true and (names := undeclared(model.graph)):
+        raise Fault("undeclared", names)
+    values_of = probe(model) if model.graph.node else dict
+    for run in runs:
+        if cause := misdeclared(model.graph, values_of(run.feed)):
+            raise Fault("misdeclared", cause)
+
+
 def passes(case: Case, model: onnx.ModelProto, runs: list[Run]) -> bool:
     """Whether `model` gives the same with the runtime's optimizations."""
     try:
@@ -161,8 +175,6 @@ def check(case: Case, runs: list[Run], program: Path, folder: Path) -> dict[str,
     result = onnx.load(folder / "out.onnx")
     if cause := breach(case.target, result):
         raise Fault("breach", cause)
-    if result == case.model:
-        return report
     try:
         onnx.checker.check_model(result, full_check=True)
     except Exception as error:
@@ -176,6 +188,7 @@ def check(case: Case, runs: list[Run], program: Path, folder: Path) -> dict[str,
         if fault.kind == "does not run (NotImplemented)" and case.target.keys() & {"opset", "forbid"}:
             return None
         raise
+    check_declarations(result, runs)
     runs = [run for run in runs if not misdeclares(result, run.outputs)]
     try:
         check_runs(case, result, runs, optimized=True)

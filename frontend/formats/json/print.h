@@ -36,7 +36,7 @@ std::string PrintList(const std::vector<T>& items, Print print) {
 template <typename T, typename Print>
 std::string PrintLines(const std::vector<T>& items, int indent, Print print) {
   if (items.empty()) return "[]";
-  const std::string line = "\n" + std::string(indent, ' ');
+  const std::string line = absl::StrCat("\n", std::string(indent, ' '));
   const auto append = [&](std::string* out, const T& item) { absl::StrAppend(out, line, "  ", print(item)); };
   return absl::StrCat("[", absl::StrJoin(items, ",", append), line, "]");
 }
@@ -48,7 +48,7 @@ class ObjectText {
   ObjectText() = default;
 
   // With a line for each member. `indent` is that of the line on which it opens.
-  explicit ObjectText(int indent) : line_("\n" + std::string(indent, ' ')) {}
+  explicit ObjectText(int indent) : line_(absl::StrCat("\n", std::string(indent, ' '))) {}
 
   void Add(absl::string_view key, absl::string_view json);
 
