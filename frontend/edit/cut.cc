@@ -131,7 +131,8 @@ class EndReader {
   }
 
   Declaration DeclarationOf(const std::string& name, const std::vector<Declaration>& old) {
-    if (const Declaration* kept = Named(old, name)) return *kept;
+    const Declaration* kept = Named(old, name);
+    if (kept != nullptr && (kept->type != DataType::kUndefined || kept->composed)) return *kept;
     Declaration inferred = labels_.Declare(name, scope_.values.at(name));
     const Graph& graph = model_.graph;
     for (const std::vector<Declaration>* list : {&graph.inputs, &graph.outputs, &graph.value_info}) {

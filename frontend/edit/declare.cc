@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "frontend/driver/untouchable.h"
+#include "frontend/edit/checker_faults.h"
 #include "frontend/edit/size_labels.h"
 #include "ir/callees.h"
 #include "ir/declared.h"
@@ -142,7 +143,7 @@ Model WithDeclaredValues(Model model, Inference inference) {
   const auto is_false = [&](const Declaration& output) {
     return Contradicts(output, inference.values.at(output.name));
   };
-  if (std::ranges::any_of(model.graph.outputs, is_false)) return model;
+  if (std::ranges::any_of(model.graph.outputs, is_false) || MisleadsChecker(model, inference)) return model;
   absl::StatusOr<InferredScope> scope;
   if (std::ranges::all_of(model.graph.nodes, [](const Node& node) { return SubgraphsOf(node).empty(); })) {
     scope = InferredScope{std::move(inference.values)};
@@ -155,7 +156,7 @@ Model WithDeclaredValues(Model model, Inference inference) {
 
 Model WithDeclaredOutputs(Model model) {
   absl::StatusOr<Inference> inference = Infer(model);
-  if (!inference.ok() || WhyUntouchable(model)) return model;
+  if (!inference.ok() || WhyUntouchable(model) || MisleadsChecker(model, *inference)) return model;
   const InferredScope scope = {inference->values};
   SizeLabels labels(model, scope);
   for (Declaration& output : model.graph.outputs) {

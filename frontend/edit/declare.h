@@ -7,8 +7,8 @@
 namespace untwist::internal {
 
 // `model` with value_info for each result of a node whose type is known, in bodies too. `inference` is of `model`,
-// whose interface stays as it is. Nothing is added if a checker would then see a fault that the model hides from it:
-// an output that is not as declared, or a body that cannot run.
+// whose interface stays as it is. Nothing is added where true shapes would make a checker refuse the model: if an
+// output is not as declared, a body cannot run, or the checker's own inference is wrong.
 Model WithDeclaredValues(Model model, Inference inference);
 
 // Likewise, and the outputs have the types and sizes that are inferred. Open sizes keep the names that they had. A

@@ -211,6 +211,8 @@ class HalfAnalysis {
   bool TakesHalf(const Step& step) const {
     if (step.kind != Step::Kind::kNode) return true;
     if (!step.node->IsStandard()) return IsIn(kVendorsWithHalf, step);
+    // ONNX Runtime has no such kernel.
+    if (IsIn("ScatterElements ScatterND", step)) return step.node->GetOr<std::string>("reduction", "none") == "none";
     std::vector<DataType> operands(step.node->inputs.size());
     std::vector<DataType> results(step.node->outputs.size());
     for (const Port& port : step.reads) operands[port.position] = DataType::kFloat16;
@@ -225,10 +227,11 @@ class HalfAnalysis {
     const bool is_product = IsIn(kProducts, step);
     const auto is_spoiled = [&](const Port& port) {
       if (step.kind == Step::Kind::kNode && IsAlwaysSingle(*step.node, port.position, /*is_input=*/true)) return false;
-      // A bias or a mean that small does not count.
-      const bool is_offset = (is_product && port.position >= 2) || IsLayer(step);
-      return Has(port, kHuge | kWide) || (Has(port, kTiny) && !is_offset);
+      // Any other reader of a tiny constant is kept only on the way into a pole.
+      const bool is_factor = is_product ? port.position < 2 : IsIn("Div Mul", step);
+      return Has(port, kHuge | kWide) || (Has(port, kTiny) && is_factor);
     };
+    // A stored constant can be stored in both types, but a node's could only be cast back.
     const int unfit = step.kind == Step::Kind::kConstant ? kHuge : kHuge | kWide | kTiny;
     if (std::ranges::any_of(step.reads, is_spoiled) || AnyHas(step.writes, unfit)) return Wish::kKeep;
     const auto is_weight = [&](const Port& port) { return Has(port, kConstant) && Has(port, kData); };

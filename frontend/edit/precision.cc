@@ -174,7 +174,7 @@ class Converter {
     versions.names[form] = name;
     const FloatFlow::Wire& wire = flow_.wires[index];
     const Step& writer = flow_.steps[wire.writer];
-    if (writer.kind == Step::Kind::kConstant && model_.ir_version >= 4) {
+    if (writer.kind == Step::Kind::kConstant) {
       additions_[wire.graph].constants.push_back({name, InForm(writer.constant->tensor, form)});
       return;
     }
@@ -222,7 +222,15 @@ class Converter {
       if (casts) nodes.insert(nodes.end(), casts.mapped().begin(), casts.mapped().end());
     }
     graph.nodes = std::move(nodes);
-    graph.constants.insert(graph.constants.end(), additions.constants.begin(), additions.constants.end());
+    for (Constant& constant : additions.constants) {
+      // Before IR version 4, every constant is listed as an input.
+      if (model_.ir_version < 4 && &graph == &model_.graph) {
+        Declaration& input = graph.inputs.emplace_back(Declaration{constant.name, constant.tensor.type()});
+        input.shape.emplace();
+        for (const int64_t size : constant.tensor.dims()) input.shape->push_back({size});
+      }
+      graph.constants.push_back(std::move(constant));
+    }
     graph.value_info.insert(graph.value_info.end(), additions.value_info.begin(), additions.value_info.end());
   }
 

@@ -7,6 +7,7 @@
 #include "bench/graphs/text_graph.h"
 #include "extract/target/graph_cost.h"
 #include "ir/names.h"
+#include "tests/support/bodies.h"
 #include "tests/support/optimized.h"
 
 namespace untwist::internal {
@@ -14,34 +15,6 @@ namespace {
 
 using ::testing::HasSubstr;
 using ::testing::Not;
-
-// Sets an attribute of the first `op` to the graph of `inner`, whose constants get names of their own.
-Model With(Model model, absl::string_view op, absl::string_view attribute, const Model& inner) {
-  Renaming renaming;
-  for (const Constant& constant : inner.graph.constants)
-    renaming[constant.name] = absl::StrCat(attribute, constant.name);
-  std::ranges::find(model.graph.nodes, op, &Node::op)
-      ->Set(attribute, std::make_shared<const Graph>(Renamed(inner.graph, renaming)));
-  return model;
-}
-
-Model WithIf(absl::string_view text, const Model& then_branch, absl::string_view else_branch) {
-  return With(With(ParseModel(text), "If", "then_branch", then_branch), "If", "else_branch", ParseModel(else_branch));
-}
-
-Model WithIf(absl::string_view text, absl::string_view then_branch, absl::string_view else_branch) {
-  return WithIf(text, ParseModel(then_branch), else_branch);
-}
-
-Model WithLoop(absl::string_view text, absl::string_view body) {
-  return With(ParseModel(text), "Loop", "body", ParseModel(absl::StrCat("i: i64[]; go: bool[];", body)));
-}
-
-const Graph& Inner(const Model& model, absl::string_view attribute) {
-  return **std::ranges::find_if(model.graph.nodes, [&](const Node& node) {
-             return node.Find(attribute) != nullptr;
-           })->Get<GraphPtr>(attribute);
-}
 
 TEST(Flow, KeepsTheArithmeticThatEntersOrLeavesABody) {
   constexpr absl::string_view kFrames = "a = Sub(x, 1024.0); b = Div(a, 320.0); n = Add(b, 1.0)";
@@ -63,7 +36,7 @@ TEST(Flow, LeavesAloneWhatCannotBeCheaper) {
   const Model model = WithIf("x: f32[N]; c: bool[]; y = If(c)", "a = Relu(x)", "b = Abs(x)");
   const Optimized result = OptimizeChecked(model);
   EXPECT_EQ(result.report.kept_because, "nothing is cheaper");
-  EXPECT_EQ(&Inner(result.model, "then_branch"), &Inner(model, "then_branch"));
+  EXPECT_EQ(PrintNodes(Inner(result.model, "then_branch")), "a = Relu(x)");
 }
 
 TEST(Flow, RenamesInABranchWhatTheGraphAroundItDefinesLater) {
