@@ -118,8 +118,9 @@ class NamesakeFinder {
         descend(*maker->second);
       }
     }
-    for (size_t i = 0; i < uses.size(); ++i) {
-      if (!IsProduct(*uses[i]->node)) descend(*uses[i]);
+    for (size_t next = 0; next < uses.size();) {
+      const Source::Use& use = *uses[next++];
+      if (!IsProduct(*use.node)) descend(use);
     }
     return uses;
   }
