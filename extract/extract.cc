@@ -135,15 +135,16 @@ class Extractor {
   absl::StatusOr<Extraction> Write(LayoutChoice layouts) {
     const Reshaper reshaper(layouts.plan, priced_);
     ASSIGN_OR_RETURN(const ShapeChoice shapes, ChooseShapes(layouts.plan, reshaper, budget_.deadline));
+    decltype(Extraction::names) names;
     ASSIGN_OR_RETURN(Model model, Emit(priced_.model(), priced_.inference(), priced_.origins(), layouts.plan,
-                                       shapes.forms, reshaper));
+                                       shapes.forms, reshaper, names));
     if (priced_.neighbours().may_open_units()) {
       if (const absl::StatusOr<Inference> open = Infer(model); open.ok()) model = WithClosedUnits(model, *open);
     }
     if (!best_) is_worth_trials_ = !solve_layouts_ && shapes.cost >= std::max(1.0, kShareWorthTrials * layouts.cost);
     Caveats caveats = CaveatsOf(priced_, layouts.plan, shapes.forms);
     return Extraction{std::move(model), std::move(layouts.plan), layouts.is_exact && shapes.is_exact,
-                      std::move(caveats)};
+                      std::move(caveats), std::move(names)};
   }
 
   double Price(const Model& model) const {

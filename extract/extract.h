@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "extract/budget.h"
 #include "extract/choose/plan.h"
@@ -27,6 +28,7 @@ struct Extraction {
   Plan plan;      // What `model` was emitted from.
   bool is_exact;  // Whether the solver found the optimum of the layouts and, given those, of the shapes.
   Caveats caveats;
+  absl::flat_hash_map<std::pair<int, Shape>, std::string> names;  // In `model`, of the plan's buffers in their shapes.
 };
 
 // Unimplemented if the opset cannot spell the result. `solve_layouts`, if given, replaces our own choice of layouts.

@@ -35,7 +35,7 @@ class Emitter {
         builder_(input.graph, inference),
         sizes_(builder_, input.opset()) {}
 
-  absl::StatusOr<Graph> Emit() && {
+  absl::StatusOr<Graph> Emit(absl::flat_hash_map<TensorKey, std::string>& names) && {
     for (const InputValue& given : egraph_.tables().inputs) {
       builder_.Claim(given.name);
       defined_.insert(given.name);
@@ -48,6 +48,7 @@ class Emitter {
     }
     for (int step = 0; step < std::ssize(plan_.steps); ++step) RETURN_IF_ERROR(EmitStep(step));
     for (const Pin& pin : roots) RETURN_IF_ERROR(Define(pin));
+    names = std::move(names_);
     return std::move(builder_).Finish();
   }
 
@@ -210,8 +211,9 @@ class Emitter {
 }  // namespace
 
 absl::StatusOr<Model> Emit(const Model& input, const Inference& inference, const Origins& origins, const Plan& plan,
-                           const std::vector<StepForm>& forms, const Reshaper& reshaper) {
-  ASSIGN_OR_RETURN(Graph body, Emitter(input, inference, origins, plan, forms, reshaper).Emit());
+                           const std::vector<StepForm>& forms, const Reshaper& reshaper,
+                           absl::flat_hash_map<TensorKey, std::string>& names) {
+  ASSIGN_OR_RETURN(Graph body, Emitter(input, inference, origins, plan, forms, reshaper).Emit(names));
   return WithBody(input, inference, std::move(body));
 }
 

@@ -153,13 +153,14 @@ CostModel WithInputSizes(CostModel costs, const Model& model, const Inference& i
 
 }  // namespace
 
-double CostOf(const Model& model, const Inference& inference, const CostModel& costs) {
-  return GraphPricer(model, inference, costs).Price();
+double CostOf(const Model& model, const Inference& inference, const CostModel& costs, std::vector<double>* by_node) {
+  if (by_node != nullptr) by_node->assign(model.graph.nodes.size(), 0);
+  return GraphPricer(model, inference, costs).Price(by_node);
 }
 
 std::vector<double> CostsOfNodes(const Model& model, const Inference& inference, const CostModel& costs) {
-  std::vector<double> by_node(model.graph.nodes.size());
-  GraphPricer(model, inference, costs).Price(&by_node);
+  std::vector<double> by_node;
+  CostOf(model, inference, costs, &by_node);
   return by_node;
 }
 

@@ -10,8 +10,10 @@
 namespace untwist::internal {
 
 // The sum over the nodes and constants of the main graph, dead ones too, and once over those of each body
-// of an If, Loop or Scan. A node that breaks a pattern or leaves a quantized unit open pays for that.
-double CostOf(const Model& model, const Inference& inference, const CostModel& costs);
+// of an If, Loop or Scan. A node that breaks a pattern or leaves a quantized unit open pays for that. `by_node`, if
+// given, gets what CostsOfNodes gives.
+double CostOf(const Model& model, const Inference& inference, const CostModel& costs,
+              std::vector<double>* by_node = nullptr);
 
 // What each node of the main graph adds to that, its bodies included.
 std::vector<double> CostsOfNodes(const Model& model, const Inference& inference, const CostModel& costs);

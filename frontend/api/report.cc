@@ -4,27 +4,57 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "frontend/api/wording.h"
+#include "frontend/formats/json/json.h"
+#include "frontend/formats/onnx/onnx.h"
 
 namespace untwist::internal {
 namespace {
 
+using Rows = std::vector<SummaryRow>;
+
 int CountOf(const Report::Side& side, const std::string& op) {
-  const auto found = side.operators.find(op);
-  return found == side.operators.end() ? 0 : found->second;
+  const auto found = side.workload.operators.find(op);
+  return found == side.workload.operators.end() ? 0 : found->second;
 }
 
 int CountNodes(const Report::Side& side) {
-  int nodes = -CountOf(side, "Constant");
-  for (const auto& [op, count] : side.operators) nodes += count;
+  int nodes = 0;
+  for (const auto& [op, count] : side.workload.operators) nodes += count;
   return nodes;
 }
 
 SummaryRow RowOf(std::string label, double before, double after, std::string (*print)(double) = Grouped) {
-  return {std::move(label), print(before), print(after), (after > before) - (after < before)};
+  return {std::move(label), print(before), print(after), InPercent(before, after), (after > before) - (after < before)};
+}
+
+std::string TableOf(std::vector<Rows> sections, bool color) {
+  constexpr int kChangeColumns = 10;
+  sections.insert(sections.begin(), Rows{{"", "Before", "After", "Change", 0}});
+  int labels = 0;
+  int numbers = 0;
+  for (const Rows& rows : sections) {
+    for (const SummaryRow& row : rows) {
+      labels = std::max<int>(labels, std::ssize(row.label));
+      numbers = std::max<int>(numbers, 3 + std::max(std::ssize(row.before), std::ssize(row.after)));
+    }
+  }
+  std::string text;
+  for (const Rows& rows : sections) {
+    for (const SummaryRow& row : rows) {
+      std::string outcome = absl::StrFormat("%*s%*s", numbers, row.after, kChangeColumns, row.change);
+      absl::StripTrailingAsciiWhitespace(&outcome);
+      if (color && row.trend != 0) outcome = absl::StrCat(row.trend < 0 ? "\x1b[32m" : "\x1b[33m", outcome, "\x1b[0m");
+      absl::StrAppendFormat(&text, "%-*s%*s%s\n", labels, row.label, numbers, row.before, outcome);
+    }
+    absl::StrAppend(&text, std::string(labels + 2 * numbers + kChangeColumns, '-'), "\n");
+  }
+  return text;
 }
 
 // The limit that kept graphs out of the search, if one did.
@@ -76,12 +106,21 @@ std::string LinesOf(const Caveats& caveats) {
 
 std::string ReportAsJson(const Report& report) {
   using Json = nlohmann::ordered_json;
+  const auto both = [&](const auto& figure) {
+    return Json{{"before", figure(report.before)}, {"after", figure(report.after)}};
+  };
   Json json = {
       {"cost", {{"before", report.before.cost}, {"after", report.after.cost}, {"lower_bound", report.lower_bound}}},
       {"optimal", report.is_optimal},
       {"unchanged", report.kept_because.empty() ? Json() : Json(report.kept_because)},
       {"operators", {{"before", report.before.operators}, {"after", report.after.operators}}},
       {"bytes_moved", {{"before", report.before.moved_bytes}, {"after", report.after.moved_bytes}}},
+      {"estimated_seconds", both([](const Report::Side& side) { return side.workload.run.nanoseconds / 1e9; })},
+      {"multiply_adds", both([](const Report::Side& side) { return side.workload.run.multiply_adds; })},
+      {"all_bytes_moved", both([](const Report::Side& side) { return side.workload.run.moved_bytes; })},
+      {"all_nodes", both(CountNodes)},
+      {"all_operators", both([](const Report::Side& side) { return side.workload.operators; })},
+      {"assumed_sizes", Json::object()},
       {"egraph", {{"nodes", report.enodes}, {"classes", report.eclasses}}},
       {"iterations", report.run.iterations},
       {"stop_reason", std::string(egraph::NameOf(report.run.stop))},
@@ -93,18 +132,60 @@ std::string ReportAsJson(const Report& report) {
       {"rules", Json::object()},
       {"seconds", Json::object()},
   };
+  for (const auto& [name, size] : report.before.workload.sizes) json["assumed_sizes"][name] = size;
   for (const auto& [rule, count] : report.run.fired) json["rules"][rule] = json["rules"].value(rule, size_t{0}) + count;
   for (const auto& [stage, time] : report.stages) json["seconds"][stage] = absl::ToDoubleSeconds(time);
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
-std::vector<SummaryRow> OperatorRows(const Report& report) {
+std::optional<int64_t> FileBytesOf(const Model& model) {
+  if (!model.source) return std::nullopt;
+  int64_t bytes = std::ssize(model.source->bytes);
+  for (const MappedFile& file : model.data_files) bytes += std::ssize(file.bytes);
+  return bytes;
+}
+
+std::optional<FileBytes> FileBytesIfWritten(const Model& input, const Model& result) {
+  const std::optional<int64_t> before = FileBytesOf(input);
+  if (!before) return std::nullopt;
+  DataFile data(input.source->path + ".data");
+  const absl::StatusOr<absl::Cord> contents = absl::EndsWithIgnoreCase(input.source->path, ".json")
+                                                  ? absl::Cord(WriteJson(result, &data))
+                                                  : WriteOnnx(result, data);
+  if (!contents.ok()) return std::nullopt;
+  return FileBytes{*before, static_cast<int64_t>(contents->size() + data.contents().size())};
+}
+
+Rows TotalRows(const Report& report, std::optional<FileBytes> files) {
+  const Effort& before = report.before.workload.run;
+  const Effort& after = report.after.workload.run;
+  Rows rows = {RowOf("Estimated time", before.nanoseconds, after.nanoseconds, InTime),
+               RowOf("Multiply-adds", before.multiply_adds, after.multiply_adds, InUnits),
+               RowOf("Bytes moved", before.moved_bytes, after.moved_bytes, InBytes),
+               RowOf("Nodes", CountNodes(report.before), CountNodes(report.after))};
+  if (files)
+    rows.push_back(RowOf("File size", static_cast<double>(files->before), static_cast<double>(files->after), InBytes));
+  return rows;
+}
+
+std::string AssumptionsOf(const Report& report) {
+  constexpr size_t kMostNamed = 6;
+  const auto& sizes = report.before.workload.sizes;
+  std::vector<std::string> named;
+  for (const auto& [name, size] : sizes) {
+    if (named.size() < kMostNamed) named.push_back(absl::StrCat(Printable(name), "=", size));
+  }
+  if (named.size() < sizes.size()) named.push_back(Counted(sizes.size() - named.size(), "other size"));
+  return absl::StrCat("For one run on one CPU core, ",
+                      sizes.empty() ? "at the inputs' fixed sizes." : "assuming " + Enumerated(named) + ".");
+}
+
+Rows DetailRows(const Report& report) {
   std::set<std::string> ops;
   for (const Report::Side* side : {&report.before, &report.after}) {
-    for (const auto& [op, count] : side->operators) ops.insert(op);
+    for (const auto& [op, count] : side->workload.operators) ops.insert(op);
   }
-  ops.erase("Constant");
-  std::vector<SummaryRow> rows;
+  Rows rows;
   int others = 0;
   for (const std::string& op : ops) {
     const int before = CountOf(report.before, op);
@@ -116,15 +197,7 @@ std::vector<SummaryRow> OperatorRows(const Report& report) {
     }
   }
   if (others > 0) rows.push_back(RowOf("Other operators", others, others));
-  return rows;
-}
-
-std::vector<SummaryRow> TotalRows(const Report& report, std::optional<FileBytes> files) {
-  std::vector<SummaryRow> rows = {RowOf("All nodes", CountNodes(report.before), CountNodes(report.after)),
-                                  RowOf("Bytes moved", report.before.moved_bytes, report.after.moved_bytes, InBytes)};
-  if (files)
-    rows.push_back(RowOf("File size", static_cast<double>(files->before), static_cast<double>(files->after), InBytes));
-  rows.push_back(RowOf("Cost", report.before.cost, report.after.cost));
+  rows.push_back(RowOf("Cost, with weights", report.before.cost, report.after.cost));
   return rows;
 }
 
@@ -141,30 +214,13 @@ std::string VerdictOf(const Report& report) {
   return absl::StrCat("The graph is unchanged: ", Printable(report.kept_because), ". ", verdict);
 }
 
+std::string SummarizeTotals(const Report& report, std::optional<FileBytes> files) {
+  return TableOf({TotalRows(report, files)}, false) + Wrapped("", AssumptionsOf(report));
+}
+
 std::string Summarize(const Report& report, std::optional<FileBytes> files, bool color) {
-  const std::vector<SummaryRow> sections[] = {
-      {{"", "Before", "After", 0}}, OperatorRows(report), TotalRows(report, files)};
-  int labels = 0;
-  int numbers = 0;
-  for (const std::vector<SummaryRow>& rows : sections) {
-    for (const SummaryRow& row : rows) {
-      labels = std::max<int>(labels, std::ssize(row.label));
-      numbers = std::max<int>(numbers, 3 + std::max(std::ssize(row.before), std::ssize(row.after)));
-    }
-  }
-  std::string text;
-  for (const std::vector<SummaryRow>& rows : sections) {
-    for (const SummaryRow& row : rows) {
-      const bool is_marked = color && row.before != row.after && row.trend != 0;
-      absl::StrAppendFormat(&text, "%-*s%*s%s%*s%s\n", labels, row.label, numbers, row.before,
-                            !is_marked      ? ""
-                            : row.trend < 0 ? "\x1b[32m"
-                                            : "\x1b[33m",
-                            numbers, row.after, is_marked ? "\x1b[0m" : "");
-    }
-    if (!rows.empty()) absl::StrAppend(&text, std::string(labels + 2 * numbers, '-'), "\n");
-  }
-  return absl::StrCat(text, VerdictOf(report), "\n", LinesOf(report.caveats));
+  return absl::StrCat(TableOf({TotalRows(report, files), DetailRows(report)}, color),
+                      Wrapped("", AssumptionsOf(report)), VerdictOf(report), "\n", LinesOf(report.caveats));
 }
 
 }  // namespace untwist::internal

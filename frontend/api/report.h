@@ -18,21 +18,36 @@ struct FileBytes {
   int64_t after;
 };
 
+// The size of the files of `input`, and of `result` in the same format. Nothing if `input` came from no file.
+std::optional<FileBytes> FileBytesIfWritten(const Model& input, const Model& result);
+
+// Of the model's file and its data files.
+std::optional<int64_t> FileBytesOf(const Model& model);
+
 struct SummaryRow {
   std::string label;
   std::string before;
   std::string after;
+  std::string change;
   int trend;  // Negative if it fell.
 };
 
-// The operators whose number changed, and all others in one row.
-std::vector<SummaryRow> OperatorRows(const Report& report);
+// Estimated time, multiply-adds, bytes moved, nodes and file size.
 std::vector<SummaryRow> TotalRows(const Report& report, std::optional<FileBytes> files);
+
+// What those figures assume.
+std::string AssumptionsOf(const Report& report);
+
+// The operators whose number changed, all others in one row, and the cost.
+std::vector<SummaryRow> DetailRows(const Report& report);
 
 // Whether the result is proved optimal, and if not why.
 std::string VerdictOf(const Report& report);
 
-// The rows as a table for the terminal, and the verdict.
+// For the terminal: the totals and what they assume.
+std::string SummarizeTotals(const Report& report, std::optional<FileBytes> files);
+
+// Likewise with the details and the verdict.
 std::string Summarize(const Report& report, std::optional<FileBytes> files, bool color);
 
 }  // namespace untwist::internal

@@ -1,9 +1,16 @@
 #include "frontend/api/wording.h"
 
+#include <algorithm>
 #include <iterator>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "absl/types/span.h"
 
 namespace untwist::internal {
 namespace {
@@ -24,6 +31,14 @@ size_t PrintableLength(absl::string_view text) {
   return code >= kLowest[length - 2] && code <= 0x10ffff && !is_surrogate ? length : 0;
 }
 
+// `units` go up by thousands.
+std::string Scaled(double number, absl::Span<const absl::string_view> units) {
+  if (number < 999.5) return absl::StrFormat("%.0f%s", number, units[0]);
+  size_t unit = 1;
+  for (number /= 1000; number >= 999.95 && unit + 1 < units.size(); number /= 1000) ++unit;
+  return absl::StrFormat("%.1f%s", number, units[unit]);
+}
+
 }  // namespace
 
 std::string Grouped(double number) {
@@ -33,12 +48,40 @@ std::string Grouped(double number) {
   return text;
 }
 
-std::string InBytes(double bytes) {
-  if (bytes < 1000) return absl::StrFormat("%.0f B", bytes);
-  constexpr const char* kUnits[] = {"kB", "MB", "GB", "TB"};
-  size_t unit = 0;
-  for (bytes /= 1000; bytes >= 999.95 && unit + 1 < std::size(kUnits); bytes /= 1000) ++unit;
-  return absl::StrFormat("%.1f %s", bytes, kUnits[unit]);
+std::string InBytes(double bytes) { return Scaled(bytes, {" B", " kB", " MB", " GB", " TB"}); }
+std::string InTime(double nanoseconds) { return Scaled(nanoseconds, {" ns", " us", " ms", " s"}); }
+std::string InUnits(double count) { return Scaled(count, {"", " k", " M", " G", " T"}); }
+
+std::string InPercent(double before, double after) {
+  if (before == after) return "0%";
+  return before == 0 ? "" : absl::StrFormat("%+.1f%%", 100 * (after - before) / before);
+}
+
+std::string Enumerated(const std::vector<std::string>& items) {
+  if (items.size() < 2) return absl::StrJoin(items, "");
+  return absl::StrCat(absl::StrJoin(items.begin(), items.end() - 1, ", "), " and ", items.back());
+}
+
+std::string Wrapped(absl::string_view lead, absl::string_view text) {
+  constexpr size_t kColumns = 120;
+  std::string lines(lead);
+  size_t column = lead.size();
+  for (const absl::string_view word : absl::StrSplit(text, ' ')) {
+    if (column > lead.size() && column + 1 + word.size() > kColumns) {
+      absl::StrAppend(&lines, "\n", std::string(lead.size(), ' '));
+      column = lead.size();
+    }
+    const absl::string_view space = column > lead.size() ? " " : "";
+    absl::StrAppend(&lines, space, word);
+    column += space.size() + word.size();
+  }
+  return lines + "\n";
+}
+
+std::string ShellWord(absl::string_view text) {
+  const auto is_plain = [](char c) { return absl::ascii_isalnum(c) || absl::StrContains("_-./:", c); };
+  if (std::ranges::all_of(text, is_plain)) return std::string(text);
+  return absl::StrCat("'", absl::StrReplaceAll(Printable(text), {{"'", "'\\''"}}), "'");
 }
 
 std::string Counted(int64_t count, absl::string_view noun) {

@@ -48,13 +48,6 @@ const std::atomic<bool>* StopSearchOnInterrupt() {
   return &is_interrupted;
 }
 
-std::optional<int64_t> FileBytesOf(const Model& model) {
-  if (!model.source) return std::nullopt;
-  int64_t bytes = std::ssize(model.source->bytes);
-  for (const MappedFile& file : model.data_files) bytes += std::ssize(file.bytes);
-  return bytes;
-}
-
 // `optimize` and `explain`.
 class SearchCommand {
  public:
@@ -130,19 +123,21 @@ class SearchCommand {
   }
 
   absl::Status Write() {
-    std::string page;
-    if (!arguments_.html.empty()) {
-      const std::string title = fs::path(arguments_.input).filename().string();
-      ASSIGN_OR_RETURN(page, PageOf(title, job_.input, result_, job_.options.costs));
-    }
     Transaction files;
-    RETURN_IF_ERROR(explains() ? AddText("-", TextOf(result_.explanation), files)
-                               : Timed("write", [&] { return AddResult(files); }));
+    RETURN_IF_ERROR(explains() ? AddExplanation(files) : Timed("write", [&] { return AddResult(files); }));
     if (!arguments_.report.empty()) RETURN_IF_ERROR(AddText(arguments_.report, ReportAsJson(report()), files));
     if (!arguments_.dot.empty()) RETURN_IF_ERROR(AddText(arguments_.dot, dot_, files));
     if (!arguments_.egraph.empty()) RETURN_IF_ERROR(AddText(arguments_.egraph, egraph_, files));
-    if (!arguments_.html.empty()) RETURN_IF_ERROR(AddText(arguments_.html, page, files));
+    if (!arguments_.html.empty()) {
+      const std::string title = fs::path(arguments_.input).filename().string();
+      RETURN_IF_ERROR(AddText(arguments_.html, PageOf(title, result_, file_bytes_), files));
+    }
     return files.Commit();
+  }
+
+  absl::Status AddExplanation(Transaction& files) {
+    file_bytes_ = FileBytesIfWritten(job_.input, result_.optimized.model);
+    return AddText("-", SummarizeTotals(report(), file_bytes_) + "\n" + TextOf(result_.explanation), files);
   }
 
   absl::Status AddResult(Transaction& files) {

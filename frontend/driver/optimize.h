@@ -17,6 +17,7 @@
 #include "extract/target/cost_model.h"
 #include "extract/target/limits.h"
 #include "frontend/driver/fixed_sizes.h"
+#include "frontend/driver/workload.h"
 #include "ir/model.h"
 #include "rules/rules.h"
 
@@ -77,6 +78,7 @@ struct Report {
     std::map<std::string, int> operators;  // Of the main graph.
     double moved_bytes = 0;                // By its operators that only copy.
     std::vector<Breach> breaches;
+    Workload workload;
   };
 
   Side before;

@@ -42,7 +42,9 @@ absl::Status NoGain(const Parts&... parts) {
 }  // namespace
 
 Report::Side Measure(const InferredModel& inferred, const CostModel& costs, const Target& target) {
-  Report::Side side = {CostOf(inferred.model, inferred.inference, costs)};
+  std::vector<double> prices;
+  Report::Side side = {CostOf(inferred.model, inferred.inference, costs, &prices)};
+  side.workload = WorkloadOf(inferred.model, inferred.inference, costs, prices);
   for (const Node& node : inferred.model.graph.nodes) ++side.operators[OperatorOf(node)];
   side.moved_bytes = MovedBytes(inferred.model, inferred.inference, costs);
   side.breaches = BreachesOfNodes(target, inferred.model, inferred.inference);

@@ -7,7 +7,10 @@
 
 namespace untwist::internal {
 
-// The bytes that one run of the main graph writes with operators that compute nothing, at the typical sizes of `costs`.
+// The bytes that `node` writes if it computes nothing, at the typical sizes of `costs`.
+double MovedBytes(const Node& node, const Inference& inference, const CostModel& costs);
+
+// The sum of that over the main graph.
 double MovedBytes(const Model& model, const Inference& inference, const CostModel& costs);
 
 }  // namespace untwist::internal

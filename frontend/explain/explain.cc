@@ -5,102 +5,86 @@
 #include <functional>
 
 #include "absl/container/flat_hash_set.h"
-#include "absl/strings/str_cat.h"
-#include "frontend/api/interface_layouts.h"
-#include "frontend/explain/provenance.h"
+#include "frontend/explain/advice.h"
+#include "frontend/explain/lineage.h"
+#include "frontend/explain/makers.h"
 #include "frontend/explain/remaining.h"
 #include "frontend/explain/removed.h"
+#include "frontend/explain/savings.h"
 #include "ir/status.h"
 
 namespace untwist::internal {
 namespace {
 
-constexpr size_t kMostAdvice = 6;
+// A Transpose, by the key of its graph and its result.
+using Place = std::pair<std::string, std::string>;
 
 // Those in bodies and functions too.
-std::vector<const Node*> TransposesOf(const Model& model) {
-  std::vector<const Node*> transposes;
-  const std::function<void(const std::vector<Node>&)> collect = [&](const std::vector<Node>& nodes) {
+std::vector<Remaining> TransposesOf(const Model& model) {
+  std::vector<Remaining> transposes;
+  const std::function<void(const std::vector<Node>&, const std::string&)> collect = [&](const std::vector<Node>& nodes,
+                                                                                        const std::string& key) {
     for (const Node& node : nodes) {
-      if (node.Is("Transpose") && !node.outputs.empty()) transposes.push_back(&node);
-      for (const Graph* body : SubgraphsOf(node)) collect(body->nodes);
+      if (node.Is("Transpose") && !node.outputs.empty()) transposes.push_back({MentionOf(node), key});
+      for (const Graph* body : SubgraphsOf(node)) collect(body->nodes, KeyOf(*body));
     }
   };
-  collect(model.graph.nodes);
-  for (const Function& function : model.functions) collect(function.nodes);
+  collect(model.graph.nodes, KeyOf(model.graph));
+  for (const Function& function : model.functions) collect(function.nodes, "");
   return transposes;
 }
 
 absl::StatusOr<Explained> OptimizeWatched(const Model& model, const Options& options) {
   Provenance provenance;
+  Lineage lineage(model);
   std::vector<Removed> removed;
   Options watched = options;
   watched.rules = [&](LayoutCap& cap) { return provenance.Watch(options.rules(cap)); };
   watched.inspect = [&](const Search& search) {
     if (options.inspect) options.inspect(search);
-    std::ranges::move(ExplainRemoved(search, provenance), std::back_inserter(removed));
+    const Makers makers(search, provenance);
+    lineage.Note(search, makers);
+    std::ranges::move(ExplainRemoved(search, makers), std::back_inserter(removed));
   };
   ASSIGN_OR_RETURN(Optimized optimized, Optimize(model, watched));
 
   // The result of a search is dropped unless it is cheaper.
-  absl::flat_hash_set<std::string> known;
-  for (const Node* node : TransposesOf(optimized.model)) known.insert(node->outputs[0]);
+  absl::flat_hash_set<Place> known;
+  for (const Remaining& entry : TransposesOf(optimized.model)) known.emplace(entry.graph, entry.subject.value);
   absl::flat_hash_set<std::string> given;  // Later rounds also remove what earlier ones made.
-  for (const Node* node : TransposesOf(model)) given.insert(node->outputs[0]);
+  for (const Remaining& entry : TransposesOf(model)) given.insert(entry.subject.value);
   std::erase_if(removed, [&](const Removed& entry) {
-    return !optimized.report.kept_because.empty() || !given.contains(entry.value) || !known.insert(entry.value).second;
+    return !optimized.report.kept_because.empty() || !given.contains(entry.subject.value) ||
+           !known.emplace(entry.graph, entry.subject.value).second;
   });
-  return Explained{std::move(optimized), {.removed = std::move(removed)}};
+  ASSIGN_OR_RETURN(std::vector<PairedGraphs> pairings, Pair(model, optimized.model, lineage, options.costs));
+  Explanation explanation = {
+      .savings = LargeSavings(pairings), .removed = std::move(removed), .costs_are_times = PricesTime(options.costs)};
+  return Explained{std::move(optimized), std::move(explanation), std::move(pairings)};
 }
 
 absl::StatusOr<std::vector<Remaining>> ExplainResult(const Model& result, Options options) {
-  absl::flat_hash_map<std::string, std::deque<Remaining>> found;  // Two bodies may use one name.
+  absl::flat_hash_map<Place, std::deque<Remaining>> found;  // Two bodies may have one key.
+  options.sizes = {};
   options.inspect = [&](const Search& search) {
     for (Remaining& transpose : ExplainRemaining(search, options.max_layouts)) {
-      found[transpose.value].push_back(std::move(transpose));
+      found[{transpose.graph, transpose.subject.value}].push_back(std::move(transpose));
     }
   };
   RETURN_IF_ERROR(Optimize(result, options).status());
 
-  std::vector<Remaining> remaining;
-  for (const Node* node : TransposesOf(result)) {
-    std::deque<Remaining>& entries = found[node->outputs[0]];
+  std::vector<Remaining> remaining = TransposesOf(result);
+  for (Remaining& transpose : remaining) {
+    std::deque<Remaining>& entries = found[{transpose.graph, transpose.subject.value}];
     if (entries.empty()) {
-      remaining.push_back({.value = node->outputs[0],
-                           .title = TitleOf(*node),
-                           .remark = "It is in a function, body or model that untwist leaves as it is."});
+      transpose.remark = "It is in a function, body or model that untwist leaves as it is.";
       continue;
     }
-    remaining.push_back(std::move(entries.front()));
+    transpose = std::move(entries.front());
     entries.pop_front();
   }
   std::ranges::stable_sort(remaining, std::greater(), &Remaining::cost);
   return remaining;
-}
-
-// Tries the layouts that the inputs and outputs beside the dearest Transposes would need.
-std::vector<Advice> Advise(const Optimized& optimized, const std::vector<Remaining>& remaining,
-                           const Options& options) {
-  std::vector<Advice> advice;
-  absl::flat_hash_set<std::pair<std::string, Ints>> tried;
-  const auto consider = [&](const Holder& holder) {
-    if (holder.perm.empty() || tried.size() >= kMostAdvice || !tried.insert({holder.value, holder.perm}).second) return;
-    const bool is_input = holder.kind == Holder::Kind::kInput;
-    const std::string layouts = SpellLayouts(holder.perm);
-    const absl::StatusOr<Model> changed = is_input ? WithInputLayout(optimized.model, holder.value, layouts)
-                                                   : WithOutputLayout(optimized.model, holder.value, layouts);
-    const absl::StatusOr<Optimized> trial = changed.ok() ? Optimize(*changed, options) : changed.status();
-    if (!trial.ok() || trial->report.after.cost >= optimized.report.after.cost) return;
-    advice.push_back({is_input ? "--input-layout" : "--output-layout", absl::StrCat(holder.value, ":", layouts),
-                      optimized.report.after.cost - trial->report.after.cost,
-                      static_cast<int>(std::ssize(remaining) - std::ssize(TransposesOf(trial->model)))});
-  };
-  for (const Remaining& transpose : remaining) {
-    std::ranges::for_each(transpose.above, consider);
-    std::ranges::for_each(transpose.below, consider);
-  }
-  std::ranges::stable_sort(advice, std::greater(), &Advice::saving);
-  return advice;
 }
 
 }  // namespace
@@ -109,11 +93,10 @@ absl::StatusOr<Explained> Explain(const Model& model, const Options& options) {
   ASSIGN_OR_RETURN(Explained explained, OptimizeWatched(model, options));
   if (TransposesOf(explained.optimized.model).empty()) return explained;
   Options again = options;
-  again.sizes = {};
   again.inspect = nullptr;
   Explanation& explanation = explained.explanation;
   ASSIGN_OR_RETURN(explanation.remaining, ExplainResult(explained.optimized.model, again));
-  explanation.advice = Advise(explained.optimized, explanation.remaining, again);
+  explanation.advice = Advise(model, explained.optimized, explanation.remaining, again);
   return explained;
 }
 

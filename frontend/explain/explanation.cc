@@ -1,85 +1,70 @@
 #include "frontend/explain/explanation.h"
 
-#include <algorithm>
-
-#include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
-#include "absl/strings/str_replace.h"
 #include "frontend/api/wording.h"
+#include "frontend/explain/sentences.h"
+#include "frontend/explain/wiring.h"
 #include "ir/names.h"
 
 namespace untwist::internal {
 namespace {
 
-// `text` as one word of a shell command.
-std::string ShellWord(const std::string& text) {
-  const auto is_plain = [](char c) { return absl::ascii_isalnum(c) || absl::StrContains("_-./:", c); };
-  if (std::ranges::all_of(text, is_plain)) return text;
-  return absl::StrCat("'", absl::StrReplaceAll(Printable(text), {{"'", "'\\''"}}), "'");
-}
+constexpr absl::string_view kIndent = "   ";
 
-std::string AlternativeOf(const Remaining& transpose) {
-  if (*transpose.alternative <= 0) {
-    return "A graph without it is no dearer, Reshapes aside. Either those decided, or the search stopped short of it.";
-  }
-  constexpr size_t kMostNamed = 3;
-  const std::vector<std::string>& changes = transpose.alternative_changes;
-  std::string text =
-      absl::StrCat("It is the cheaper choice: a graph without it costs ", Grouped(*transpose.alternative), " more");
-  if (!changes.empty()) {
-    const size_t named = std::min(changes.size(), kMostNamed);
-    absl::StrAppend(&text, ", and changes ", absl::StrJoin(changes.begin(), changes.begin() + named, ", "));
-    if (named < changes.size()) absl::StrAppend(&text, " and ", Counted(changes.size() - named, "other node"));
-  }
-  return text + ".";
-}
-
-}  // namespace
-
-std::string TitleOf(const Node& node) {
-  const std::string& name = node.name.empty() && !node.outputs.empty() ? node.outputs[0] : node.name;
-  return absl::StrCat(Printable(OperatorOf(node)), " ", Quoted(name));
-}
-
-std::vector<std::string> ReasonsOf(const Remaining& transpose) {
-  std::vector<std::string> lines;
-  for (const Holder& holder : transpose.above) lines.push_back(absl::StrCat("Above: ", holder.text, "."));
-  for (const Holder& holder : transpose.below) lines.push_back(absl::StrCat("Below: ", holder.text, "."));
-  if (transpose.alternative) lines.push_back(AlternativeOf(transpose));
-  if (!transpose.remark.empty()) lines.push_back(transpose.remark);
-  return lines;
-}
-
-std::string ReasonOf(const Removed& transpose) {
-  return transpose.rules.empty() ? transpose.remark : absl::StrJoin(transpose.rules, ", ");
-}
-
-std::string TextOf(const Advice& advice) {
-  return absl::StrCat(advice.option, " ", ShellWord(advice.argument), " would save ", Grouped(advice.saving),
-                      advice.transposes > 0 ? " and " + Counted(advice.transposes, "Transpose") : "");
-}
-
-std::string TextOf(const Explanation& explanation) {
+std::string TextOfRemaining(const Explanation& explanation) {
   const size_t count = explanation.remaining.size();
   std::string text = count == 0   ? "No Transpose remains.\n"
                      : count == 1 ? "1 Transpose remains.\n"
                                   : absl::StrCat(count, " Transposes remain, dearest first.\n");
   int number = 0;
-  for (const Remaining& transpose : explanation.remaining) {
-    absl::StrAppend(&text, "\n", ++number, ". ", transpose.title, ", cost ", Grouped(transpose.cost), "\n");
-    for (const std::string& line : ReasonsOf(transpose)) absl::StrAppend(&text, "   ", line, "\n");
-  }
-  if (!explanation.advice.empty()) absl::StrAppend(&text, "\nIf the interface may change:\n");
-  for (const Advice& advice : explanation.advice) absl::StrAppend(&text, "   ", TextOf(advice), "\n");
-  if (!explanation.removed.empty()) {
-    absl::StrAppend(&text, "\n", Counted(explanation.removed.size(), "Transpose"), " of the input went or moved:\n");
-  }
-  for (const Removed& transpose : explanation.removed) {
-    absl::StrAppend(&text, "   ", transpose.title, ": ", ReasonOf(transpose), "\n");
+  for (const Group& group : GroupsOfRemaining(explanation)) {
+    const Entry& first = group.entries.front();
+    const std::string lead = absl::StrCat(++number, ". ");
+    const std::string indent(lead.size(), ' ');
+    if (!group.heading.empty())
+      text += Wrapped(lead, group.heading + (group.entries.size() > 1 ? " The dearest:" : ""));
+    text += Wrapped(group.heading.empty() ? lead : indent, first.subject.text + first.details);
+    for (const Sentence& reason : first.reasons) {
+      std::string line;
+      for (const Mention& part : reason) line += part.text;
+      text += Wrapped(indent, line);
+    }
   }
   return text;
+}
+
+std::string TextOfRemoved(const Explanation& explanation) {
+  if (explanation.removed.empty()) return "";
+  std::string text =
+      absl::StrCat("\n", Counted(std::ssize(explanation.removed), "Transpose"), " of the input went or moved:\n");
+  for (const Group& group : GroupsOfRemoved(explanation)) {
+    const int64_t others = std::ssize(group.entries) - 1;
+    text += Wrapped(kIndent, absl::StrCat(group.entries.front().subject.text,
+                                          others > 0 ? " and " + Counted(others, "other") : "", ": ", group.heading));
+  }
+  return text;
+}
+
+}  // namespace
+
+Mention MentionOf(const Node& node) {
+  const std::string result = FirstResultOf(node);
+  return {Printable(absl::StrCat(OperatorOf(node), " ", Quoted(node.name.empty() ? result : node.name))), result};
+}
+
+std::string KeyOf(const Graph& graph) {
+  std::string key = Quoted(graph.name);
+  for (const Declaration& output : graph.outputs) key += Quoted(output.name);
+  return key;
+}
+
+std::string TextOf(const Explanation& explanation) {
+  std::string text = explanation.savings.empty() ? "" : "What saved most:\n";
+  for (const Saving& saving : explanation.savings) text += Wrapped(" - ", TextOf(saving));
+  absl::StrAppend(&text, text.empty() ? "" : "\n", TextOfRemaining(explanation));
+  if (!explanation.advice.empty()) text += "\nIf the target or the interface may change:\n";
+  for (const Advice& advice : explanation.advice) absl::StrAppend(&text, kIndent, TextOf(advice, explanation), "\n");
+  return text + TextOfRemoved(explanation);
 }
 
 }  // namespace untwist::internal

@@ -5,6 +5,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "extract/choose/rearrange.h"
+#include "frontend/api/wording.h"
+#include "frontend/explain/missing_shapes.h"
 
 namespace untwist::internal {
 namespace {
@@ -35,12 +37,12 @@ std::vector<std::vector<Id>> OperationsInto(const TensorEGraph& egraph, Id id) {
 
 bool Contains(const std::vector<Id>& ids, Id id) { return std::ranges::find(ids, id) != ids.end(); }
 
-std::string FirstResultOf(const Node& node) { return node.outputs.empty() ? "" : node.outputs[0]; }
-
 }  // namespace
 
-HolderSearch::HolderSearch(const Search& search, int max_layouts)
-    : egraph_(search.loaded.egraph),
+HolderSearch::HolderSearch(const Search& search, const Wiring& wiring, int max_layouts)
+    : search_(search),
+      wiring_(wiring),
+      egraph_(search.loaded.egraph),
       source_(search.loaded.source),
       saturated_(search.run.stop == egraph::StopReason::kSaturated),
       max_layouts_(max_layouts),
@@ -64,11 +66,11 @@ HolderSearch::HolderSearch(const Search& search, int max_layouts)
   }
 }
 
-std::vector<Holder> HolderSearch::Above(const Source::Rearrangement& transpose) const {
+std::vector<Holder> HolderSearch::OfOperand(const Source::Rearrangement& transpose) const {
   return Spread({ClassOf(transpose.from), ClassOf(transpose.to)});
 }
 
-std::vector<Holder> HolderSearch::Below(const Source::Rearrangement& transpose) const {
+std::vector<Holder> HolderSearch::OfResult(const Source::Rearrangement& transpose) const {
   return Spread({ClassOf(transpose.to), ClassOf(transpose.from)});
 }
 
@@ -109,8 +111,7 @@ std::vector<Holder> HolderSearch::Spread(Change first) const {
       if (!next) {
         holders.push_back(Refusal(*use, change));
       } else if (std::ranges::find(*next, first.wants, &Change::has) != next->end()) {
-        holders.push_back({Holder::Kind::kOperator, FirstResultOf(*use->node),
-                           absl::StrCat(TitleOf(*use->node), " also has the tensor in its other layout")});
+        holders.push_back({Holder::Kind::kOperator, MentionOf(*use->node), "also has the tensor in its other layout"});
       } else {
         std::ranges::copy_if(*next, std::back_inserter(changes),
                              [&](const Change& other) { return changed.insert(other.has).second; });
@@ -158,9 +159,9 @@ std::optional<std::vector<HolderSearch::Change>> HolderSearch::ChangesFor(const 
 
 Holder HolderSearch::Interface(Holder::Kind kind, const Source::Value& value, Change change) const {
   const bool is_input = kind == Holder::Kind::kInput;
-  Holder holder = {kind, value.name,
-                   absl::StrCat(is_body_ ? "the body's " : "", is_input ? "input " : "output ", Quoted(value.name),
-                                is_input ? " comes in this layout" : " must have this layout")};
+  const std::string subject =
+      absl::StrCat(is_body_ ? "the body's " : "", is_input ? "input " : "output ", Printable(Quoted(value.name)));
+  Holder holder = {kind, {subject, value.name, !is_input}, is_input ? "comes in this layout" : "must have this layout"};
   const std::optional<Layout> layout = LayoutOf(change);
   if (is_body_ || !layout || layout->is_identity()) return holder;
   if (const std::optional<Spelling> transpose = SpellTranspose(*layout, value.shape)) {
@@ -172,12 +173,14 @@ Holder HolderSearch::Interface(Holder::Kind kind, const Source::Value& value, Ch
 Holder HolderSearch::Refusal(const Source::Use& use, Change change) const {
   const Node& node = *use.node;
   const auto holder = [&](Holder::Kind kind, absl::string_view why) {
-    return Holder{kind, FirstResultOf(node), absl::StrCat(TitleOf(node), " ", why)};
+    return Holder{kind, MentionOf(node), std::string(why)};
   };
   if (!SubgraphsOf(node).empty()) return holder(Holder::Kind::kOperator, "is control flow, which no layout crosses");
   if (egraph_.tables().operations[use.term.index].op == nullptr) {
-    return holder(Holder::Kind::kUnknownOperator, "is unknown to untwist");
+    return {Holder::Kind::kUnknownOperator, MentionOf(node), "is unknown to untwist",
+            node.IsStandard() ? "" : "A file for --rules can define it, or declare the axes that it acts along."};
   }
+  if (std::optional<Holder> missing = MissingShapeAt(node, search_, wiring_)) return *std::move(missing);
   const std::vector<Id> ports = PortsOf(use);
   const auto port = static_cast<int>(std::ranges::find(ports, change.has) - ports.begin());
   if (const std::optional<std::string> limit = LimitOn(use, port, change)) return holder(Holder::Kind::kLimit, *limit);

@@ -9,20 +9,21 @@
 #include "absl/container/flat_hash_set.h"
 #include "frontend/driver/optimize.h"
 #include "frontend/explain/explanation.h"
+#include "frontend/explain/wiring.h"
 #include "rules/language/load.h"
 
 namespace untwist::internal {
 
 class HolderSearch {
  public:
-  // `search` must outlive this. In a body, the inputs and outputs are that body's.
-  HolderSearch(const Search& search, int max_layouts);
+  // The arguments must outlive this. In a body, the inputs and outputs are that body's.
+  HolderSearch(const Search& search, const Wiring& wiring, int max_layouts);
 
   // What keeps the operand of `transpose` from being made in the layout of its result, nearest first.
-  std::vector<Holder> Above(const Source::Rearrangement& transpose) const;
+  std::vector<Holder> OfOperand(const Source::Rearrangement& transpose) const;
 
   // What keeps its result from being read in the layout of its operand.
-  std::vector<Holder> Below(const Source::Rearrangement& transpose) const;
+  std::vector<Holder> OfResult(const Source::Rearrangement& transpose) const;
 
  private:
   // The graph has a tensor as the class `has`, and would have it as `wants`.
@@ -42,6 +43,8 @@ class HolderSearch {
   Holder Refusal(const Source::Use& use, Change change) const;
   std::optional<std::string> LimitOn(const Source::Use& use, int port, Change change) const;
 
+  const Search& search_;
+  const Wiring& wiring_;
   const TensorEGraph& egraph_;
   const Source& source_;
   bool saturated_;

@@ -7,7 +7,9 @@
 #include "absl/strings/str_cat.h"
 #include "extract/choose/layouts.h"
 #include "frontend/api/wording.h"
+#include "frontend/explain/attention.h"
 #include "frontend/explain/holders.h"
+#include "frontend/explain/missing_shapes.h"
 
 namespace untwist::internal {
 namespace {
@@ -49,15 +51,15 @@ class Alternatives {
   }
 
   // The nodes whose work `plan` does in another way than the choice with all Transposes does.
-  std::vector<std::string> ChangesIn(const Plan& plan) const {
+  std::vector<Mention> ChangesIn(const Plan& plan) const {
     absl::flat_hash_set<std::pair<Term, std::vector<Id>>> usual;
     for (const Plan::Step& step : with_all_->plan.steps) usual.insert({step.term, step.children});
-    std::vector<std::string> changes;
+    std::vector<Mention> changes;
     for (const Plan::Step& step : plan.steps) {
       if (step.term.kind != Term::Kind::kOperation || step.results.empty()) continue;
       if (usual.contains(std::pair(step.term, step.children))) continue;
       const auto producers = origins_.ProducersOf(plan.buffers[step.results[0]].eclass);
-      if (!producers.empty()) changes.push_back(TitleOf(*producers[0]->node));
+      if (!producers.empty()) changes.push_back(MentionOf(*producers[0]->node));
     }
     return changes;
   }
@@ -71,14 +73,39 @@ class Alternatives {
 };
 
 // One that the e-graph holds as an operator like any other.
-Remaining ExplainFixed(const Search& search, const Source::Use& use) {
+Remaining ExplainFixed(const Search& search, const Wiring& wiring, const Source::Use& use) {
   const Operation& operation = search.loaded.egraph.tables().operations[use.term.index];
-  return {.value = use.node->outputs[0],
-          .title = TitleOf(*use.node),
-          .cost = search.costs.OfOperation(operation, std::vector<bool>(use.operands.size())),
-          .remark = operation.op == nullptr
-                        ? "This form of it, or the model's opset, is unknown to untwist."
-                        : "Its operand is empty, or has a rank that is unknown or a type that is not rearranged."};
+  Remaining transpose = {.subject = MentionOf(*use.node),
+                         .cost = search.costs.OfOperation(operation, std::vector<bool>(use.operands.size()))};
+  if (operation.op == nullptr) {
+    transpose.remark = "This form of it, or the model's opset, is unknown to untwist.";
+  } else if (std::optional<Holder> missing = MissingShapeAt(*use.node, search, wiring)) {
+    transpose.holders.push_back(*std::move(missing));
+  } else {
+    transpose.remark = "Its operand is empty, or has a type or sizes that are not rearranged.";
+  }
+  return transpose;
+}
+
+// A change of layout spreads to all readers and writers, so what stops it may be anywhere.
+Holder::Place PlaceOf(const Holder& holder, const std::string& transposed, const Wiring& wiring) {
+  const Mention& subject = holder.subject;
+  const int node = wiring.WriterOf(subject.value);
+  if (!subject.is_output && wiring.DependsOn(wiring.WriterOf(transposed), subject.value)) return Holder::Place::kAbove;
+  const bool is_below = subject.value == transposed || (node != kNoNode && wiring.DependsOn(node, transposed));
+  return is_below ? Holder::Place::kBelow : Holder::Place::kAside;
+}
+
+// Orders its holders by their places, each once.
+void PlaceHolders(Remaining& transpose, const Wiring& wiring, const std::vector<bool>& is_of_attention) {
+  absl::flat_hash_set<std::string> seen;
+  std::erase_if(transpose.holders, [&](const Holder& holder) { return !seen.insert(holder.subject.text).second; });
+  for (Holder& holder : transpose.holders) {
+    holder.place = PlaceOf(holder, transpose.subject.value, wiring);
+    const int node = holder.kind == Holder::Kind::kOutput ? kNoNode : wiring.WriterOf(holder.subject.value);
+    transpose.is_of_attention |= node != kNoNode && is_of_attention[node];
+  }
+  std::ranges::stable_sort(transpose.holders, {}, &Holder::place);
 }
 
 }  // namespace
@@ -98,29 +125,37 @@ std::vector<Remaining> ExplainRemaining(const Search& search, int max_layouts) {
   std::ranges::stable_sort(nodes, std::greater(), cost_of);
 
   std::vector<Remaining> remaining;
-  const HolderSearch holders(search, max_layouts);
+  const Wiring wiring(search.model.graph, search.priced.inference());
+  const HolderSearch holders(search, wiring, max_layouts);
   const Alternatives alternatives(search);
   for (const Source::Rearrangement* node : nodes) {
-    const Source::Value& to = source.values[node->to];
-    const std::string title =
-        absl::StrCat(TitleOf(*node->node), " ", Printable(ToString(source.values[node->from].shape)), " -> ",
-                     Printable(ToString(to.shape)));
-    Remaining& transpose = remaining.emplace_back(Remaining{to.name, title, cost_of(node)});
+    const std::string shapes =
+        absl::StrCat(ToString(source.values[node->from].shape), " -> ", ToString(source.values[node->to].shape));
+    Remaining& transpose = remaining.emplace_back(
+        Remaining{.subject = MentionOf(*node->node), .shapes = Printable(shapes), .cost = cost_of(node)});
     if (node->layout.is_identity()) {
       transpose.remark = "It moves only axes of size 1, and nothing in its place is cheaper.";
       continue;
     }
-    transpose.above = holders.Above(*node);
-    transpose.below = holders.Below(*node);
+    transpose.holders = holders.OfOperand(*node);
+    const std::vector<Holder> of_result = holders.OfResult(*node);
+    const bool could_move = transpose.holders.empty() || of_result.empty();
+    transpose.holders.insert(transpose.holders.end(), of_result.begin(), of_result.end());
     const bool is_priced = remaining.size() * egraph.node_count() <= kMostWork;
     if (is_priced) alternatives.Explain(*node, transpose);
-    if (!transpose.alternative && (transpose.above.empty() || transpose.below.empty())) {
+    if (!transpose.alternative && could_move) {
       transpose.remark = is_priced ? "It could move, but every graph without it transposes another tensor instead."
                                    : "It could move. In a graph this large, only dearer ones have that priced.";
     }
   }
   for (const Source::Use& use : source.uses) {
-    if (use.node->Is("Transpose") && !use.node->outputs.empty()) remaining.push_back(ExplainFixed(search, use));
+    if (use.node->Is("Transpose") && !use.node->outputs.empty()) remaining.push_back(ExplainFixed(search, wiring, use));
+  }
+  const std::vector<bool> is_of_attention = AttentionProducts(search.model, search.priced.inference(), wiring);
+  const std::string key = KeyOf(search.model.graph);
+  for (Remaining& transpose : remaining) {
+    transpose.graph = key;
+    PlaceHolders(transpose, wiring, is_of_attention);
   }
   return remaining;
 }

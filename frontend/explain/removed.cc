@@ -17,13 +17,12 @@ using Rules = std::set<std::string>;
 // Compares the input with the plan around the family of each Transpose.
 class Comparison {
  public:
-  Comparison(const Search& search, const Provenance& provenance)
+  Comparison(const Search& search, const Makers& makers)
       : egraph_(search.loaded.egraph),
         source_(search.loaded.source),
-        origins_(search.loaded),
+        origins_(search.priced.origins()),
         plan_(search.extraction.plan),
-        makers_(provenance.Makers(egraph_)),
-        joiners_(provenance.Joiners(egraph_)) {
+        makers_(makers) {
     IndexInput();
     IndexPlan();
     for (const Node& node : search.extraction.model.graph.nodes) {
@@ -33,7 +32,7 @@ class Comparison {
 
   // Nothing if it stays.
   std::optional<Removed> Explain(const Source::Rearrangement& node) {
-    Removed removed = {source_.values[node.to].name, TitleOf(*node.node)};
+    Removed removed = {MentionOf(*node.node)};
     const Id to = ClassOf(node.to);
     if (node.layout.is_identity()) {
       removed.remark = "it moved only axes of size 1";
@@ -90,7 +89,8 @@ class Comparison {
   Rules RulesAround(Id from, Id to) {
     if (egraph_.data(to).constant) return {FoldConstants().name};
     const Id family = FamilyOf(to);
-    Rules rules(joiners_[family].begin(), joiners_[family].end());
+    const std::vector<std::string> joiners = makers_.JoinersOf(family);
+    Rules rules(joiners.begin(), joiners.end());
     if (view_targets_.contains(from) || view_sources_.contains(to)) rules.insert(composition_);
     for (const Plan::Step* step : writers_[family]) {
       if (!written_.contains(ResultOf(*step))) AddMakers(*step, rules);
@@ -120,38 +120,16 @@ class Comparison {
     }
   }
 
-  // The rule that made the step, and if that only moved it, the rule that made what was moved.
   void AddMakers(const Plan::Step& step, Rules& rules) const {
-    const std::string* maker = MakerOf(step.term, step.children);
-    if (maker == nullptr) return;
-    rules.insert(*maker);
-    if (step.term.kind != Kind::kOperation) return;
-    const std::string& op = egraph_.tables().operations[step.term.index].name();
-    const auto is_alike = [&](const Source::Use* use) { return use->node->Is(op); };
-    if (std::ranges::any_of(origins_.ProducersOf(ResultOf(step)), is_alike)) return;
-    for (const Id member : egraph_.Family(ResultOf(step))) {
-      for (const ENode node : egraph_.Nodes(member)) {
-        const Operation* operation = egraph_.OperationOf(node);
-        if (operation == nullptr || operation->name() != op) continue;
-        if (const std::string* other = MakerOf(node.op, node.children)) rules.insert(*other);
-      }
-    }
-  }
-
-  // Null for what the input had.
-  const std::string* MakerOf(Term term, absl::Span<const Id> children) const {
-    if (!origins_.UsesOf(term, children).empty()) return nullptr;
-    const auto found = makers_.find(Provenance::Key{term, {children.begin(), children.end()}});
-    return found == makers_.end() ? nullptr : &found->second;
+    for (std::string& rule : makers_.Of(step)) rules.insert(std::move(rule));
   }
 
   const TensorEGraph& egraph_;
   const Source& source_;
-  Origins origins_;
+  const Origins& origins_;
   const Plan& plan_;
   const std::string composition_ = ComposeViews().name;
-  absl::flat_hash_map<Provenance::Key, std::string> makers_;
-  absl::flat_hash_map<Id, std::vector<std::string>> joiners_;
+  const Makers& makers_;
 
   // Of the input.
   absl::flat_hash_set<Id> view_sources_;
@@ -171,23 +149,25 @@ class Comparison {
 
 }  // namespace
 
-std::vector<Removed> ExplainRemoved(const Search& search, const Provenance& provenance) {
+std::vector<Removed> ExplainRemoved(const Search& search, const Makers& makers) {
   absl::flat_hash_map<const Node*, const Source::Rearrangement*> views;
   for (const Source::Rearrangement& node : search.loaded.source.rearrangements) views[node.node] = &node;
   absl::flat_hash_set<const Node*> fixed;
   for (const Source::Use& use : search.loaded.source.uses) fixed.insert(use.node);
 
-  Comparison comparison(search, provenance);
+  Comparison comparison(search, makers);
   std::vector<Removed> removed;
   for (const Node& node : search.model.graph.nodes) {
     if (!node.Is("Transpose") || node.outputs.empty() || fixed.contains(&node)) continue;
     const auto view = views.find(&node);
     if (view == views.end()) {
-      removed.push_back({node.outputs[0], TitleOf(node), {}, "no output needs its values"});
+      removed.push_back({.subject = MentionOf(node), .remark = "no output needs its values"});
     } else if (std::optional<Removed> entry = comparison.Explain(*view->second)) {
       removed.push_back(*std::move(entry));
     }
   }
+  const std::string key = KeyOf(search.model.graph);
+  for (Removed& entry : removed) entry.graph = key;
   return removed;
 }
 

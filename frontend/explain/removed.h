@@ -5,11 +5,11 @@
 
 #include "frontend/driver/optimize.h"
 #include "frontend/explain/explanation.h"
-#include "frontend/explain/provenance.h"
+#include "frontend/explain/makers.h"
 
 namespace untwist::internal {
 
-// One entry for each Transpose of `search.model` that its plan does not have. `provenance` watched that search.
-std::vector<Removed> ExplainRemoved(const Search& search, const Provenance& provenance);
+// One entry for each Transpose of `search.model` that its plan does not have.
+std::vector<Removed> ExplainRemoved(const Search& search, const Makers& makers);
 
 }  // namespace untwist::internal

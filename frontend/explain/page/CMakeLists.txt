@@ -1,9 +1,14 @@
-# Puts the style and the scripts into the page, and the page into a C++ string.
-foreach(part IN ITEMS page.css layout.js pane.js page.js page.html)
-  file(READ ${part} ${part})
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${part})
+# Puts the style and the scripts into the page, and the page into a C++ string. A script uses only those before it.
+set(scripts "")
+foreach(name IN ITEMS dom graphs repeats layout drawing pane gestures comparison overview details lists search page)
+  file(READ ${name}.js script)
+  string(APPEND scripts "${script}\n")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${name}.js)
 endforeach()
-string(CONFIGURE "${page.html}" page @ONLY)
+file(READ page.css style)
+file(READ page.html html)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page.css page.html)
+string(CONFIGURE "${html}" page @ONLY)
 configure_file(template.cc.in template.cc @ONLY)
 
 add_library(untwist_page STATIC page.cc ${CMAKE_CURRENT_BINARY_DIR}/template.cc)

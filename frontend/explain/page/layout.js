@@ -1,37 +1,27 @@
-// Lays a graph out in rows, from its inputs down.
+// Lays a graph out in rows, from its inputs down. Every row has a box near x = 0, so scrolling down loses none.
 
-const NODE_HEIGHT = 36;
+const BOX_HEIGHT = 36;
 const ROW_HEIGHT = 58;
-const GAP = 14;
+const GAP = 12;
+
+// How far from x = 0 the nearest box of a row may be, and how much of its neighbours' distance from there a box keeps.
+const LEEWAY = 90;
+const PULL = 0.8;
 
 // An edge that passes more rows than this is drawn as two stubs. A mask that every layer reads would else be a wall.
 const LONGEST_EDGE = 70;
 
-// Gives each node a `row`, `x` and `y`, and returns the edges. `nodes` are in running order, and have a `width`,
-// `sources` and `readers`.
-function layOut(nodes) {
-  assignRows(nodes);
+// Gives each box an `x` and `y`, and returns the edges. `boxes` are in running order, and have a `width`, `sources` and
+// `readers`.
+function layOut(boxes) {
+  assignRows(boxes);
   const rows = [];
-  const add = (item) => (rows[item.row] ??= []).push(Object.assign(item, { x: 0, above: [], below: [] })) && item;
-  const link = (upper, lower) => upper.below.push(lower) && lower.above.push(upper);
-  nodes.forEach(add);
-
-  // The edges from one node share a point in each row that they pass.
-  const edges = [];
-  for (const from of nodes) {
-    const lane = [from];
-    for (const to of from.readers) {
-      const span = to.row - from.row;
-      if (span > LONGEST_EDGE) {
-        edges.push({ from, to });
-        continue;
-      }
-      while (lane.length < span) link(lane.at(-1), lane[lane.push(add({ row: from.row + lane.length, width: 0 })) - 1]);
-      link(lane[span - 1], to);
-      edges.push({ from, to, through: lane.slice(1, span) });
-    }
-  }
-
+  const add = (item) => {
+    (rows[item.row] ??= []).push(Object.assign(item, { x: 0, above: [], below: [] }));
+    return item;
+  };
+  boxes.forEach(add);
+  const edges = boxes.flatMap((box) => routeEdges(box, add));
   const filled = rows.filter(Boolean);
   for (let sweep = 0; sweep < 3; sweep++) {
     filled.forEach((row) => place(row, "above"));
@@ -42,23 +32,36 @@ function layOut(nodes) {
   return edges;
 }
 
-// As early as possible, and then next to its readers if that shortens edges.
-function assignRows(nodes) {
-  for (const node of nodes) node.row = node.sources.reduce((row, source) => Math.max(row, source.row + 1), 0);
-  for (const node of [...nodes].reverse()) {
-    if (node.readers.length === 0 || node.sources.length > 1 || node.kind === "input") continue;
-    const feedsOnlyIt = (source) => source.readers.length === 1;
-    if (node.sources.every(feedsOnlyIt) || node.isSmall) {
-      node.row = node.readers.reduce((row, reader) => Math.min(row, reader.row - 1), Infinity);
-    }
+// A box that nothing reads comes as early as it can, and any other just above its first reader.
+function assignRows(boxes) {
+  for (const box of boxes) box.row = [...box.sources].reduce((row, source) => Math.max(row, source.row + 1), 0);
+  for (const box of [...boxes].reverse()) {
+    if (box.readers.size > 0) box.row = leastOf([...box.readers], (reader) => reader.row).row - 1;
   }
+}
+
+// The edges from one box share a point in each row that they pass. `add` puts such a point in its row.
+function routeEdges(from, add) {
+  const link = (upper, lower) => {
+    upper.below.push(lower);
+    lower.above.push(upper);
+    return lower;
+  };
+  const lane = [from];
+  return [...from.readers].map((to) => {
+    const span = to.row - from.row;
+    if (span > LONGEST_EDGE) return { from, to };
+    while (lane.length < span) lane.push(link(lane.at(-1), add({ row: from.row + lane.length, width: 0 })));
+    link(lane[span - 1], to);
+    return { from, to, through: lane.slice(1, span) };
+  });
 }
 
 // Puts the items of a row as near to the mean of their neighbours on one side as they can be without overlapping.
 function place(row, side) {
   for (const item of row) {
-    const near = item[side];
-    item.wish = near.length > 0 ? near.reduce((sum, other) => sum + other.x, 0) / near.length : item.x;
+    const mean = item[side].length > 0 ? sumOf(item[side], (other) => other.x) / item[side].length : item.x;
+    item.wish = item.width > 0 ? PULL * mean : mean;
   }
   row.sort((a, b) => a.wish - b.wish);
   const blocks = [];
@@ -66,29 +69,17 @@ function place(row, side) {
   row.forEach((item, index) => {
     item.offset = offset + item.width / 2;
     offset += item.width + GAP;
-    const weight = item.width > 0 ? 1 : 3; // Long edges keep straight.
-    const block = { first: index, weight, sum: weight * (item.wish - item.offset) };
-    while (blocks.length > 0 && blocks.at(-1).sum / blocks.at(-1).weight > block.sum / block.weight) {
+    const block = { first: index, count: 1, sum: item.wish - item.offset };
+    while (blocks.length > 0 && blocks.at(-1).sum / blocks.at(-1).count > block.sum / block.count) {
       const last = blocks.pop();
-      Object.assign(block, { first: last.first, weight: block.weight + last.weight, sum: block.sum + last.sum });
+      Object.assign(block, { first: last.first, count: block.count + last.count, sum: block.sum + last.sum });
     }
     blocks.push(block);
   });
   blocks.forEach((block, index) => {
-    for (const item of row.slice(block.first, blocks[index + 1]?.first)) item.x = block.sum / block.weight + item.offset;
+    for (const item of row.slice(block.first, blocks[index + 1]?.first)) item.x = block.sum / block.count + item.offset;
   });
-}
 
-function pathOf({ from, to, through }) {
-  const half = NODE_HEIGHT / 2;
-  if (!through) return `M${from.x},${from.y + half}l22,16M${to.x},${to.y - half}l22,-16`;
-  let [x, y] = [from.x, from.y + half];
-  let path = `M${x.toFixed()},${y}`;
-  for (const next of [...through, to]) {
-    const middle = (y + next.y - half) / 2;
-    path += `C${x.toFixed()},${middle} ${next.x.toFixed()},${middle} ${next.x.toFixed()},${next.y - half}`;
-    [x, y] = [next.x, next.y + half];
-    if (next !== to) path += `V${y}`;
-  }
-  return path;
+  const nearest = leastOf(row.filter((item) => item.width > 0), (box) => Math.abs(box.x))?.x ?? 0;
+  for (const item of row) item.x += clamp(nearest, -LEEWAY, LEEWAY) - nearest;
 }

@@ -1,65 +1,71 @@
 #include "frontend/explain/page/page.h"
 
+#include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/strings/str_join.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "extract/target/graph_cost.h"
-#include "frontend/api/report.h"
 #include "frontend/api/wording.h"
+#include "frontend/explain/differences.h"
 #include "frontend/explain/page/template.h"
-#include "ir/infer.h"
+#include "frontend/explain/rule_words.h"
+#include "frontend/explain/sentences.h"
 #include "ir/names.h"
-#include "ir/status.h"
 
 namespace untwist::internal {
 namespace {
 
 using Json = nlohmann::json;
 
-std::string TextOf(const Attribute::Value& value) {
-  if (const auto* number = std::get_if<int64_t>(&value)) return absl::StrCat(*number);
-  if (const auto* number = std::get_if<float>(&value)) return absl::StrCat(*number);
-  if (const auto* text = std::get_if<std::string>(&value)) return Quoted(*text);
-  if (const auto* list = std::get_if<Ints>(&value)) return absl::StrCat("[", absl::StrJoin(*list, ","), "]");
-  if (const auto* graph = std::get_if<GraphPtr>(&value)) return Counted(std::ssize((*graph)->nodes), "node");
-  return "...";
-}
+// In the order of Fate::Kind and of PairedGraphs::Role.
+constexpr const char* kFates[] = {"unused", "paired",   "folded",   "precomputed",
+                                  "sizes",  "needless", "repeated", "added"};
+constexpr const char* kRoles[] = {"computing", "view", "constant", "sizes"};
 
-// What the page's script needs of a graph. Values are listed once, and nodes refer to them by their place.
+// What the page's script needs of a graph. Values are listed once, and nodes refer to them by their place. An
+// operator's `id` is its index in the graph.
 class GraphData {
  public:
-  GraphData(const Model& model, const Inference& inference) : graph_(model.graph), inference_(inference) {}
+  explicit GraphData(const PairedGraphs::Side& side) : side_(side) {}
 
-  Json Describe(const std::vector<double>& costs) && {
-    for (const Declaration& input : graph_.inputs) {
-      if (!inference_.values.at(input.name).tensor) AddNode("input", "input", input.name, {}, {input.name});
+  Json Describe() && {
+    const Graph& graph = side_.model.graph;
+    for (const Declaration& input : graph.inputs) {
+      if (!side_.inference.values.at(input.name).tensor) AddNode("input", "input", input.name, {}, {input.name});
     }
-    for (const int index : inference_.order) {
-      const Node& node = graph_.nodes[index];
-      if (node.Is("Constant")) continue;
-      std::vector<std::string> reads = node.inputs;
-      std::ranges::copy(CapturesOf(node), std::back_inserter(reads));
-      Json& json = AddNode("operator", OperatorOf(node), node.name, reads, node.outputs);
-      json["cost"] = costs[index];
-      for (const Attribute& attribute : node.attributes) {
-        json["attributes"].push_back(Printable(absl::StrCat(attribute.name, " = ", TextOf(attribute.value))));
-      }
+    for (const int index : side_.inference.order) {
+      if (!graph.nodes[index].Is("Constant")) AddOperator(index);
     }
-    for (const Declaration& output : graph_.outputs) AddNode("output", "output", output.name, {output.name}, {});
+    for (const Declaration& output : graph.outputs) AddNode("output", "output", output.name, {output.name}, {});
     return {{"nodes", std::move(nodes_)}, {"values", std::move(values_)}};
   }
 
  private:
-  Json& AddNode(const char* kind, const std::string& op, const std::string& name, const std::vector<std::string>& reads,
+  void AddOperator(int index) {
+    const Node& node = side_.model.graph.nodes[index];
+    const Fate& fate = side_.fates[index];
+    Json& json =
+        AddNode(kRoles[static_cast<int>(side_.roles[index])], OperatorOf(node), node.name, ReadsOf(node), node.outputs);
+    json["id"] = index;
+    json["nanoseconds"] = std::llround(std::min(side_.efforts[index].nanoseconds, 1e18));
+    json["fate"] = kFates[static_cast<int>(fate.kind)];
+    json["other"] = fate.other;
+    if (!fate.rule.empty()) json["cause"] = AsSentence(Described({fate.rule}));
+    if (!fate.differences.empty()) json["differences"] = fate.differences;
+    for (const Attribute& attribute : node.attributes) {
+      json["attributes"].push_back(Printable(absl::StrCat(attribute.name, " = ", TextOf(attribute.value))));
+    }
+  }
+
+  Json& AddNode(const char* role, const std::string& op, const std::string& name, const std::vector<std::string>& reads,
                 const std::vector<std::string>& writes) {
-    return nodes_.emplace_back(Json{{"kind", kind},
+    return nodes_.emplace_back(Json{{"role", role},
                                     {"op", Printable(op)},
                                     {"name", Printable(name)},
                                     {"reads", PlacesOf(reads)},
-                                    {"writes", PlacesOf(writes)},
-                                    {"attributes", Json::array()}});
+                                    {"writes", PlacesOf(writes)}});
   }
 
   std::vector<size_t> PlacesOf(const std::vector<std::string>& names) {
@@ -69,8 +75,8 @@ class GraphData {
       const auto [found, is_new] = places_.try_emplace(name, values_.size());
       places.push_back(found->second);
       if (!is_new) continue;
-      const auto known = inference_.values.find(name);
-      const Value value = known == inference_.values.end() ? Value() : known->second;
+      const auto known = side_.inference.values.find(name);
+      const Value value = known == side_.inference.values.end() ? Value() : known->second;
       values_.push_back({{"name", Printable(name)},
                          {"type", value.type == DataType::kUndefined ? "" : std::string(NameOf(value.type))},
                          {"shape", value.shape ? Printable(ToString(*value.shape)) : ""}});
@@ -78,59 +84,71 @@ class GraphData {
     return places;
   }
 
-  const Graph& graph_;
-  const Inference& inference_;
+  const PairedGraphs::Side& side_;
   Json nodes_ = Json::array();
   Json values_ = Json::array();
   absl::flat_hash_map<std::string, size_t> places_;
 };
 
-absl::StatusOr<Json> DataOf(const Model& model, const CostModel& costs) {
-  ASSIGN_OR_RETURN(const Inference inference, Infer(model));
-  return GraphData(model, inference).Describe(CostsOfNodes(model, inference, costs));
+Json DataOf(const PairedGraphs& pairing) {
+  return {{"before", GraphData(pairing.before).Describe()},
+          {"after", GraphData(pairing.after).Describe()},
+          {"parent", pairing.parent},
+          {"owner", pairing.owner},
+          {"attribute", Printable(pairing.attribute)}};
 }
 
 Json DataOf(const std::vector<SummaryRow>& rows) {
   Json json = Json::array();
-  for (const SummaryRow& row : rows) json.push_back(Json::array({row.label, row.before, row.after}));
+  for (const SummaryRow& row : rows) json.push_back(Json::array({row.label, row.before, row.after, row.change}));
   return json;
 }
 
-Json DataOf(const Explanation& explanation) {
-  Json json = {{"remaining", Json::array()}, {"removed", Json::array()}, {"advice", Json::array()}};
-  for (const Remaining& transpose : explanation.remaining) {
-    std::vector<std::string> holders;
-    for (const Holder& holder : transpose.above) holders.push_back(Printable(holder.value));
-    for (const Holder& holder : transpose.below) holders.push_back(Printable(holder.value));
-    json["remaining"].push_back({{"value", Printable(transpose.value)},
-                                 {"title", transpose.title},
-                                 {"cost", transpose.cost},
-                                 {"reasons", ReasonsOf(transpose)},
-                                 {"holders", holders}});
+Json DataOf(const Mention& mention) {
+  if (mention.value.empty()) return {{"text", mention.text}};
+  return {{"text", mention.text}, {"value", Printable(mention.value)}, {"isOutput", mention.is_output}};
+}
+
+// An entry's `scope` is the place of its graph among `pairings`, or null if that is not drawn.
+Json DataOf(const std::vector<Group>& groups, const std::vector<PairedGraphs>& pairings) {
+  absl::flat_hash_map<std::string, Json> scopes;
+  for (size_t i = 0; i < pairings.size(); ++i) scopes.try_emplace(KeyOf(pairings[i].before.model.graph), i);
+  Json json = Json::array();
+  for (const Group& group : groups) {
+    Json entries = Json::array();
+    for (const Entry& entry : group.entries) {
+      Json reasons = Json::array();
+      for (const Sentence& sentence : entry.reasons) {
+        Json& parts = reasons.emplace_back(Json::array());
+        for (const Mention& part : sentence) parts.push_back(DataOf(part));
+      }
+      entries.push_back({{"subject", DataOf(entry.subject)},
+                         {"scope", scopes[entry.graph]},
+                         {"details", entry.details},
+                         {"reasons", std::move(reasons)}});
+    }
+    json.push_back({{"heading", group.heading}, {"entries", std::move(entries)}});
   }
-  for (const Removed& transpose : explanation.removed) {
-    json["removed"].push_back({{"value", Printable(transpose.value)},
-                               {"title", transpose.title},
-                               {"reasons", Json::array({ReasonOf(transpose)})}});
-  }
-  for (const Advice& advice : explanation.advice) json["advice"].push_back(internal::TextOf(advice));
   return json;
 }
 
 }  // namespace
 
-absl::StatusOr<std::string> PageOf(const std::string& title, const Model& input, const Explained& explained,
-                                   const CostModel& costs) {
-  ASSIGN_OR_RETURN(const Inference inference, Infer(input));
-  const CostModel sized = WithTypicalSizes(costs, input, inference);
+std::string PageOf(const std::string& title, const Explained& explained, std::optional<FileBytes> files) {
   const Report& report = explained.optimized.report;
-  Json data = DataOf(explained.explanation);
-  data["title"] = Printable(title);
-  data["totals"] = DataOf(TotalRows(report, std::nullopt));
-  data["operators"] = DataOf(OperatorRows(report));
-  data["verdict"] = VerdictOf(report);
-  ASSIGN_OR_RETURN(data["before"], DataOf(input, sized));
-  ASSIGN_OR_RETURN(data["after"], DataOf(explained.optimized.model, sized));
+  const Explanation& explanation = explained.explanation;
+  Json data = {{"title", Printable(title)},
+               {"totals", DataOf(TotalRows(report, files))},
+               {"assumptions", AssumptionsOf(report)},
+               {"operators", DataOf(DetailRows(report))},
+               {"verdict", VerdictOf(report)},
+               {"remaining", DataOf(GroupsOfRemaining(explanation), explained.pairings)},
+               {"removed", DataOf(GroupsOfRemoved(explanation), explained.pairings)},
+               {"savings", Json::array()},
+               {"advice", Json::array()}};
+  for (const Saving& saving : explanation.savings) data["savings"].push_back(TextOf(saving));
+  for (const Advice& advice : explanation.advice) data["advice"].push_back(TextOf(advice, explanation));
+  for (const PairedGraphs& pairing : explained.pairings) data["scopes"].push_back(DataOf(pairing));
 
   // Without a "<", nothing in the data can end its script element.
   const std::string text =

@@ -1,15 +1,14 @@
 // One self-contained web page that shows what the optimizer did, and why.
 #pragma once
 
+#include <optional>
 #include <string>
 
-#include "absl/status/statusor.h"
+#include "frontend/api/report.h"
 #include "frontend/explain/explain.h"
 
 namespace untwist::internal {
 
-// `explained` came from `input` under `costs`. The page draws the main graphs.
-absl::StatusOr<std::string> PageOf(const std::string& title, const Model& input, const Explained& explained,
-                                   const CostModel& costs);
+std::string PageOf(const std::string& title, const Explained& explained, std::optional<FileBytes> files);
 
 }  // namespace untwist::internal

@@ -1,108 +1,79 @@
-// One graph, drawn, with pan and zoom. Names only ever become text nodes.
+// A window on one graph. It looks at the point (x, y), and cannot be moved off the graph.
 
+const SMALLEST_SCALE = 0.15;
 const LARGEST_SCALE = 2.5;
-const MARKS = { removed: "\u2212 ", added: "+ ", changed: "~ " };
-
-const grouped = (number) => Math.round(number).toLocaleString("en-US");
-const shortened = (text) => (text.length > 34 ? `${text.slice(0, 16)}\u2026${text.slice(-17)}` : text);
-
-function draw(parent, tag, attributes, text) {
-  const element = parent.appendChild(document.createElementNS("http://www.w3.org/2000/svg", tag));
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  if (text !== undefined) element.textContent = text;
-  return element;
-}
+const MARGIN = 40;
 
 class Pane {
-  // `onMove` hears of each pan or zoom by the user, and `onSelect` of each click on a node.
-  constructor(svg, nodes, onMove, onSelect) {
-    Object.assign(this, { svg, nodes, onMove, x: 0, y: 0, scale: 1 });
-    for (const node of nodes) {
-      const tensor = node.writes[0] ?? node.reads[0];
-      const title = node.kind === "operator" ? node.op : `${node.op} ${node.name}`;
-      const price = node.op === "Transpose" ? `, cost ${grouped(node.cost)}` : "";
-      node.lines = [(MARKS[node.change] ?? "") + shortened(title), shortened(tensor?.shape ?? "") + price];
-      node.width = 18 + Math.max(7.6 * node.lines[0].length, 6 * node.lines[1].length);
-      node.pane = this;
-    }
-    this.edges = layOut(nodes);
-    const extreme = (choose, of) => nodes.reduce((best, node) => choose(best, of(node)), nodes[0] ? of(nodes[0]) : 0);
-    this.left = extreme(Math.min, (node) => node.x - node.width / 2);
-    this.right = extreme(Math.max, (node) => node.x + node.width / 2);
-    this.bottom = extreme(Math.max, (node) => node.y);
-
-    this.scene = draw(svg, "g", {});
-    for (const edge of this.edges) {
-      edge.element = draw(this.scene, "path", { class: edge.through ? "edge" : "edge stub", d: pathOf(edge) });
-    }
-    for (const node of nodes) this.drawNode(node, onSelect);
-    this.listen();
+  constructor(svg) {
+    Object.assign(this, { svg, scene: draw(svg, "g", {}), x: 0, y: 0, scale: 1 });
   }
 
-  drawNode(node, onSelect) {
-    const classes = ["node", node.kind, node.change ?? "", node.op === "Transpose" ? "transpose" : ""];
-    const { x, y, width } = node;
-    node.element = draw(this.scene, "g", { class: classes.join(" ") });
-    const rx = node.kind === "operator" ? 5 : NODE_HEIGHT / 2;
-    draw(node.element, "rect", { x: x - width / 2, y: y - NODE_HEIGHT / 2, width, height: NODE_HEIGHT, rx });
-    draw(node.element, "text", { x, y: y - 2 }, node.lines[0]);
-    draw(node.element, "text", { x, y: y + 12 }, node.lines[1]);
-    draw(node.element, "title", {}, node.label);
-    node.element.addEventListener("click", () => this.dragged < 5 && onSelect(node));
+  show(nodes) {
+    this.boxes = boxesOf(nodes);
+    this.list = [...this.boxes.values()];
+    this.edges = drawGraph(this.scene, this.list);
+    this.bottom = leastOf(this.list, (box) => -box.y)?.y ?? 0;
+    this.reach = this.list.reduce((most, box) => Math.max(most, Math.abs(box.x) + box.width / 2), 0);
   }
 
-  // Puts the point (x, y) of the graph in the middle.
-  look(x, y, scale) {
-    Object.assign(this, { x, y, scale });
-    const [left, top] = [this.svg.clientWidth / 2 - x * scale, this.svg.clientHeight / 2 - y * scale];
-    this.scene.setAttribute("transform", `translate(${left},${top}) scale(${scale})`);
-    this.scene.classList.toggle("far", scale < 0.3);
+  boxOf(node) {
+    return this.boxes.get(shownAs(node));
   }
 
-  // The scale at which all of it shows.
+  // How far it sees to each side, and up and down.
+  get sight() {
+    const { width, height } = this.svg.getBoundingClientRect();
+    return { x: width / 2 / this.scale, y: height / 2 / this.scale };
+  }
+
+  // The least and the most that `y` can be.
+  get range() {
+    const top = Math.min(this.sight.y - MARGIN, this.bottom / 2);
+    return [top, this.bottom - top];
+  }
+
+  // The scale at which all of the graph shows.
   get fittingScale() {
-    const { clientWidth, clientHeight } = this.svg;
-    return Math.min(1.2, clientWidth / (this.right - this.left + 40), clientHeight / (this.bottom + 130));
+    const { x, y } = this.sight;
+    return this.scale * Math.min(x / (this.reach + GAP), y / (this.bottom / 2 + MARGIN));
   }
 
-  fit(scale) {
-    this.look((this.left + this.right) / 2, this.bottom / 2, scale);
+  look(x, y, scale = this.scale) {
+    this.scale = clamp(scale, SMALLEST_SCALE, LARGEST_SCALE);
+    this.y = clamp(y, ...this.range);
+    const sight = this.sight;
+    const xs = this.list.filter((box) => Math.abs(box.y - this.y) <= sight.y).map((box) => box.x);
+    this.x = clamp(x, leastOf([0, ...xs], (other) => other), leastOf([0, ...xs], (other) => -other));
+    this.scene.setAttribute("transform", `scale(${this.scale}) translate(${sight.x - this.x},${sight.y - this.y})`);
+    this.scene.classList.toggle("far", this.scale < 0.3);
   }
 
-  // Keeps the point that is (dx, dy) pixels from the middle where it is.
-  zoom(factor, dx = 0, dy = 0) {
-    const scale = Math.min(LARGEST_SCALE, Math.max(Math.min(this.scale, this.fittingScale / 2), this.scale * factor));
-    const shift = 1 / this.scale - 1 / scale;
-    this.look(this.x + dx * shift, this.y + dy * shift, scale);
-    this.onMove(this, 0);
+  // How many pixels below the middle the node is.
+  heightOf(node) {
+    return (this.boxOf(node).y - this.y) * this.scale;
   }
 
-  pan(dx, dy) {
-    this.look(this.x + dx / this.scale, this.y + dy / this.scale, this.scale);
-    this.onMove(this, dx / this.scale);
+  // Puts the node wholly in view, as near to that height as can be, and moves sideways no further than that takes.
+  bring(node, height, scale = this.scale) {
+    this.scale = scale;
+    const box = this.boxOf(node);
+    const roomX = Math.max(0, this.sight.x - box.width / 2 - GAP);
+    const roomY = Math.max(0, this.sight.y - MARGIN);
+    const x = Math.abs(box.x - this.x) <= roomX ? this.x : clamp(0, box.x - roomX, box.x + roomX);
+    this.look(x, box.y - clamp(height / scale, -roomY, roomY));
   }
 
-  listen() {
-    let last = null;
-    this.dragged = 0;
-    this.svg.addEventListener("pointerdown", (event) => ([last, this.dragged] = [event, 0]));
-    for (const end of ["pointerup", "pointercancel"]) addEventListener(end, () => (last = null));
-    addEventListener("pointermove", (event) => {
-      if (event.pointerId !== last?.pointerId) return;
-      const [dx, dy] = [last.clientX - event.clientX, last.clientY - event.clientY];
-      this.dragged += Math.hypot(dx, dy);
-      last = event;
-      this.pan(dx, dy);
-    });
-    const onWheel = (event) => {
-      event.preventDefault();
-      const pixels = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 20;
-      if (!event.ctrlKey && !event.metaKey) return this.pan(event.deltaX * pixels, event.deltaY * pixels);
-      const box = this.svg.getBoundingClientRect();
-      const steps = Math.max(-30, Math.min(30, event.deltaY * pixels));
-      this.zoom(Math.exp(-steps / 100), event.clientX - box.x - box.width / 2, event.clientY - box.y - box.height / 2);
-    };
-    this.svg.addEventListener("wheel", onWheel, { passive: false });
-    addEventListener("resize", () => this.look(this.x, this.y, this.scale));
+  // The node nearest to the middle, of those that `accepts`.
+  middleNode(accepts = () => true) {
+    const boxes = this.list.filter((box) => accepts(box.node));
+    return leastOf(boxes, (box) => Math.hypot(box.x - this.x, box.y - this.y))?.node;
+  }
+
+  // The next node in its row, or the nearest in the next row.
+  neighbourOf(node, dx, dy) {
+    const from = this.boxOf(node);
+    const isAhead = (box) => (dy === 0 ? box.y === from.y && dx * (box.x - from.x) > 0 : dy * (box.y - from.y) > 0);
+    return leastOf(this.list.filter(isAhead), (box) => 1e6 * Math.abs(box.y - from.y) + Math.abs(box.x - from.x))?.node;
   }
 }
