@@ -124,20 +124,17 @@ class SearchCommand {
 
   absl::Status Write() {
     Transaction files;
-    RETURN_IF_ERROR(explains() ? AddExplanation(files) : Timed("write", [&] { return AddResult(files); }));
+    RETURN_IF_ERROR(explains() ? AddText("-", TextOf(result_.explanation), files)
+                               : Timed("write", [&] { return AddResult(files); }));
     if (!arguments_.report.empty()) RETURN_IF_ERROR(AddText(arguments_.report, ReportAsJson(report()), files));
     if (!arguments_.dot.empty()) RETURN_IF_ERROR(AddText(arguments_.dot, dot_, files));
     if (!arguments_.egraph.empty()) RETURN_IF_ERROR(AddText(arguments_.egraph, egraph_, files));
     if (!arguments_.html.empty()) {
       const std::string title = fs::path(arguments_.input).filename().string();
+      if (explains()) file_bytes_ = FileBytesIfWritten(job_.input, result_.optimized.model);
       RETURN_IF_ERROR(AddText(arguments_.html, PageOf(title, result_, file_bytes_), files));
     }
     return files.Commit();
-  }
-
-  absl::Status AddExplanation(Transaction& files) {
-    file_bytes_ = FileBytesIfWritten(job_.input, result_.optimized.model);
-    return AddText("-", SummarizeTotals(report(), file_bytes_) + "\n" + TextOf(result_.explanation), files);
   }
 
   absl::Status AddResult(Transaction& files) {

@@ -1,4 +1,4 @@
-// Tells which products of a graph are those of attention.
+// Tells which nodes of a graph belong to attention.
 #pragma once
 
 #include <vector>
@@ -7,7 +7,8 @@
 
 namespace untwist::internal {
 
-// For each node, whether it is one of the two products of computed tensors that have a Softmax between them.
-std::vector<bool> AttentionProducts(const Model& model, const Inference& inference, const Wiring& wiring);
+// Attention is two products of computed tensors with a Softmax between them. For each node, this tells whether it leads
+// from a projection to one of those, or rearranges the result of the second.
+std::vector<bool> AttentionNodes(const Model& model, const Inference& inference, const Wiring& wiring);
 
 }  // namespace untwist::internal

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "absl/container/flat_hash_set.h"
+#include "frontend/api/report.h"
 #include "frontend/explain/advice.h"
 #include "frontend/explain/lineage.h"
 #include "frontend/explain/makers.h"
@@ -58,8 +59,10 @@ absl::StatusOr<Explained> OptimizeWatched(const Model& model, const Options& opt
            !known.emplace(entry.graph, entry.subject.value).second;
   });
   ASSIGN_OR_RETURN(std::vector<PairedGraphs> pairings, Pair(model, optimized.model, lineage, options.costs));
-  Explanation explanation = {
-      .savings = LargeSavings(pairings), .removed = std::move(removed), .costs_are_times = PricesTime(options.costs)};
+  Explanation explanation = {.totals = SummarizeTotals(optimized.report, FileBytesIfWritten(model, optimized.model)),
+                             .savings = LargeSavings(pairings),
+                             .removed = std::move(removed),
+                             .costs_are_times = PricesTime(options.costs)};
   return Explained{std::move(optimized), std::move(explanation), std::move(pairings)};
 }
 

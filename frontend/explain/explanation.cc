@@ -59,9 +59,9 @@ std::string KeyOf(const Graph& graph) {
 }
 
 std::string TextOf(const Explanation& explanation) {
-  std::string text = explanation.savings.empty() ? "" : "What saved most:\n";
+  std::string text = explanation.totals + (explanation.savings.empty() ? "" : "\nWhat saved most:\n");
   for (const Saving& saving : explanation.savings) text += Wrapped(" - ", TextOf(saving));
-  absl::StrAppend(&text, text.empty() ? "" : "\n", TextOfRemaining(explanation));
+  absl::StrAppend(&text, "\n", TextOfRemaining(explanation));
   if (!explanation.advice.empty()) text += "\nIf the target or the interface may change:\n";
   for (const Advice& advice : explanation.advice) absl::StrAppend(&text, kIndent, TextOf(advice, explanation), "\n");
   return text + TextOfRemoved(explanation);

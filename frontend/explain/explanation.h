@@ -80,6 +80,7 @@ struct Saving {
 };
 
 struct Explanation {
+  std::string totals;  // As a table.
   std::vector<Saving> savings;
   std::vector<Remaining> remaining;  // Dearest first.
   std::vector<Removed> removed;      // In the input's order.
@@ -87,7 +88,7 @@ struct Explanation {
   bool costs_are_times = false;
 };
 
-// What `untwist explain` prints after the totals. Of Transposes that have the same reasons, it describes one.
+// What `untwist explain` prints. Of Transposes that have the same reasons, it describes one.
 std::string TextOf(const Explanation& explanation);
 
 }  // namespace untwist::internal

@@ -97,8 +97,15 @@ class IndexedSide {
         if (std::ranges::none_of(FamiliesOf(source), is_shared)) region.push_back(source);
       }
     }
-    std::erase_if(region, [&](int index) { return role(index) == Role::kView; });
     return region;
+  }
+
+  // Takes the views out of `nodes`, and returns them.
+  Nodes TakeViews(Nodes& nodes) const {
+    const auto views = std::ranges::stable_partition(nodes, [&](int index) { return role(index) != Role::kView; });
+    Nodes taken(views.begin(), views.end());
+    nodes.erase(views.begin(), views.end());
+    return taken;
   }
 
   // Null if it has no reader.
@@ -160,6 +167,12 @@ class Pairer {
   }
 
  private:
+  struct RegionViews {
+    Nodes olds;
+    Nodes nodes;
+    int family;  // Of the landmark that they lead to.
+  };
+
   bool IsFree(int old, int node) const { return !before_.IsPaired(old) && !after_.IsPaired(node); }
   bool HaveSameOperator(int old, int node) const {
     return OperatorOf(before_.node(old)) == OperatorOf(after_.node(node));
@@ -190,19 +203,16 @@ class Pairer {
       std::erase_if(nodes, [&](int index) { return !FirstResultOf(side.node(index)).empty(); });
       return nodes;
     };
-    const Nodes olds = list(before_);
-    for (const int node : list(after_)) {
-      Link(FirstOf(olds, [&](int old) { return IsFree(old, node) && HaveSameOperator(old, node); }), node);
-    }
+    PairByOperator(list(before_), list(after_));
   }
 
   void PairRegions(int old_last, int last) {
-    const Nodes olds = before_.RegionOf(old_last, after_);
-    const Nodes nodes = after_.RegionOf(last, before_);
-    for (const auto is_alike : {&Pairer::HaveSameOperator, &Pairer::AreProducts}) {
-      for (const int node : nodes) {
-        Link(FirstOf(olds, [&](int old) { return IsFree(old, node) && (this->*is_alike)(old, node); }), node);
-      }
+    Nodes olds = before_.RegionOf(old_last, after_);
+    Nodes nodes = after_.RegionOf(last, before_);
+    region_views_.push_back({before_.TakeViews(olds), after_.TakeViews(nodes), after_.FamilyOf(last)});
+    PairByOperator(olds, nodes);
+    for (const int node : nodes) {
+      Link(FirstOf(olds, [&](int old) { return IsFree(old, node) && AreProducts(old, node); }), node);
     }
     const auto has_maker = [&](int node) { return !lineage_.MakerOf(after_.FamilyOf(node)).empty(); };
     const std::string& rule = lineage_.MakerOf(after_.FamilyOf(FirstOf(nodes, has_maker, last)));
@@ -216,7 +226,7 @@ class Pairer {
       Fate& fate = after_.fate(node);
       const auto is_alike = [&](int old) { return HaveSameOperator(old, node) || AreProducts(old, node); };
       if (fate.other == kNoNode) fate = {Kind::kAdded, FirstOf(olds, is_alike, old_last)};
-      if (fate.rule.empty()) fate.rule = rule;
+      if (fate.rule.empty()) fate.rule = before_.fate(fate.other).rule;
     }
   }
 
@@ -233,15 +243,25 @@ class Pairer {
     return above != kNoNode ? before_.fate(above).other : FirstOf(nodes, has_weights, any);
   }
 
+  void PairByOperator(const Nodes& olds, const Nodes& nodes) {
+    for (const int node : nodes) {
+      Link(FirstOf(olds, [&](int old) { return IsFree(old, node) && HaveSameOperator(old, node); }), node);
+    }
+  }
+
+  // First those of one tensor. One that is left in a region may have changed places with an operator: a Mul after a
+  // Transpose goes into the weights before it, say.
   void PairViews() {
     absl::flat_hash_set<int> done;
-    for (const int first : after_.order()) {
-      const int family = after_.FamilyOf(first);
-      if (!after_.IsView(first) || after_.IsPaired(first) || !done.insert(family).second) continue;
-      const Nodes olds = before_.ViewsOf(family);
-      for (const int node : after_.ViewsOf(family)) {
-        Link(FirstOf(olds, [&](int old) { return IsFree(old, node) && HaveSameOperator(old, node); }), node);
-      }
+    for (const int node : after_.order()) {
+      const int family = after_.FamilyOf(node);
+      if (after_.IsPaired(node) || !done.insert(family).second) continue;
+      PairByOperator(before_.ViewsOf(family), after_.ViewsOf(family));
+    }
+    for (const RegionViews& views : region_views_) {
+      PairByOperator(views.olds, views.nodes);
+      PairByOperator(views.olds, after_.ViewsOf(views.family));
+      PairByOperator(before_.ViewsOf(views.family), views.nodes);
     }
   }
 
@@ -298,6 +318,7 @@ class Pairer {
   IndexedSide before_;
   IndexedSide after_;
   const Lineage& lineage_;
+  std::vector<RegionViews> region_views_;
 };
 
 PairedGraphs PairingOf(Body before, Body after, Lineage& lineage, const CostModel& costs) {

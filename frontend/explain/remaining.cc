@@ -97,14 +97,10 @@ Holder::Place PlaceOf(const Holder& holder, const std::string& transposed, const
 }
 
 // Orders its holders by their places, each once.
-void PlaceHolders(Remaining& transpose, const Wiring& wiring, const std::vector<bool>& is_of_attention) {
+void PlaceHolders(Remaining& transpose, const Wiring& wiring) {
   absl::flat_hash_set<std::string> seen;
   std::erase_if(transpose.holders, [&](const Holder& holder) { return !seen.insert(holder.subject.text).second; });
-  for (Holder& holder : transpose.holders) {
-    holder.place = PlaceOf(holder, transpose.subject.value, wiring);
-    const int node = holder.kind == Holder::Kind::kOutput ? kNoNode : wiring.WriterOf(holder.subject.value);
-    transpose.is_of_attention |= node != kNoNode && is_of_attention[node];
-  }
+  for (Holder& holder : transpose.holders) holder.place = PlaceOf(holder, transpose.subject.value, wiring);
   std::ranges::stable_sort(transpose.holders, {}, &Holder::place);
 }
 
@@ -151,11 +147,14 @@ std::vector<Remaining> ExplainRemaining(const Search& search, int max_layouts) {
   for (const Source::Use& use : source.uses) {
     if (use.node->Is("Transpose") && !use.node->outputs.empty()) remaining.push_back(ExplainFixed(search, wiring, use));
   }
-  const std::vector<bool> is_of_attention = AttentionProducts(search.model, search.priced.inference(), wiring);
+  const std::vector<bool> is_of_attention = AttentionNodes(search.model, search.priced.inference(), wiring);
   const std::string key = KeyOf(search.model.graph);
   for (Remaining& transpose : remaining) {
     transpose.graph = key;
-    PlaceHolders(transpose, wiring, is_of_attention);
+    const int node = wiring.WriterOf(transpose.subject.value);
+    if (node == kNoNode) continue;
+    transpose.is_of_attention = is_of_attention[node];
+    PlaceHolders(transpose, wiring);
   }
   return remaining;
 }

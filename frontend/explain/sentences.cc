@@ -77,16 +77,18 @@ std::string KindOf(const Remaining& transpose) {
 
 std::string HeadingOf(const std::vector<const Remaining*>& group, double cost, const Explanation& explanation) {
   const bool is_attention = KindOf(*group.front()) == "attention";
-  if (group.size() == 1) return is_attention ? "It rearranges the heads of attention." : "";
+  if (group.size() == 1) return is_attention ? "It belongs to attention, and puts its heads in place." : "";
   return absl::StrCat(Counted(std::ssize(group), "Transpose"),
-                      is_attention ? " split and merge the heads of attention" : " have reasons of one kind",
+                      is_attention ? " belong to attention, and put its heads in place" : " have the same reasons",
                       cost > 0 ? absl::StrCat(", ", Amount(cost, explanation), " in all.") : ".");
 }
 
+// Rules that only clear the way for others are named if there is no other.
 std::string ReasonOf(const Removed& transpose) {
   if (transpose.rules.empty()) return transpose.remark;
   std::vector<std::string> rules = transpose.rules;
-  if (!std::ranges::all_of(rules, OnlyMovesLayouts)) std::erase_if(rules, OnlyMovesLayouts);
+  const auto is_minor = [](const std::string& rule) { return OnlyMovesLayouts(rule) || rule == "drop-identities"; };
+  if (!std::ranges::all_of(rules, is_minor)) std::erase_if(rules, is_minor);
   return Described(rules);
 }
 
@@ -147,13 +149,13 @@ std::string TextOf(const Advice& advice, const Explanation& explanation) {
 }
 
 std::string TextOf(const Saving& saving) {
-  std::vector<std::string> effects;
+  std::string text = saving.cause;
   if (std::abs(saving.nanoseconds) >= 1) {
-    effects.push_back(InTime(std::abs(saving.nanoseconds)) + (saving.nanoseconds > 0 ? " less" : " more"));
+    absl::StrAppend(&text, ": ", InTime(std::abs(saving.nanoseconds)), saving.nanoseconds > 0 ? " less" : " more");
   }
-  if (const std::string fewer = ListOperators(saving, 1); !fewer.empty()) effects.push_back(fewer + " went");
-  if (const std::string more = ListOperators(saving, -1); !more.empty()) effects.push_back(more + " came");
-  return AsSentence(absl::StrCat(saving.cause, ": ", absl::StrJoin(effects, "; ")));
+  if (const std::string gone = ListOperators(saving, 1); !gone.empty()) absl::StrAppend(&text, ". Gone: ", gone);
+  if (const std::string added = ListOperators(saving, -1); !added.empty()) absl::StrAppend(&text, ". New: ", added);
+  return AsSentence(text);
 }
 
 std::string AsSentence(std::string text) {

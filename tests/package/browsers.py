@@ -79,7 +79,9 @@ class Firefox:
         return message["result"]
 
     def perform(self, kind, *actions):
-        self.call("input.performActions", context=self.context, actions=[{"type": kind, "id": kind, "actions": actions}])
+        self.call(
+            "input.performActions", context=self.context, actions=[{"type": kind, "id": kind, "actions": actions}]
+        )
 
     def open(self, path, width, height):
         self.call("browsingContext.setViewport", context=self.context, viewport={"width": width, "height": height})

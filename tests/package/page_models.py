@@ -75,7 +75,9 @@ def swin():
     """Three stages of attention in windows of 4 by 4. Every other block shifts its windows."""
     make = Builder(image=[1, 3, 64, 64])
     side, width = 32, 8
-    x = make("Transpose", make("Conv", "image", make.weight("embed", width, 3, 2, 2), strides=[2, 2]), perm=[0, 2, 3, 1])
+    x = make(
+        "Transpose", make("Conv", "image", make.weight("embed", width, 3, 2, 2), strides=[2, 2]), perm=[0, 2, 3, 1]
+    )
 
     def roll(x, by):
         for axis in (1, 2):
@@ -96,7 +98,9 @@ def swin():
         make.scope = f"stage{stage}.merge"
         side //= 2
         x = make("Transpose", make.reshape(x, side, 2, side, 2, width), perm=[0, 2, 3, 1, 4])
-        x = make.linear("reduce", make.norm("norm", make.reshape(x, 1, side, side, 4 * width), 4 * width), 4 * width, width)
+        x = make.linear(
+            "reduce", make.norm("norm", make.reshape(x, 1, side, side, 4 * width), 4 * width), 4 * width, width
+        )
     return make.finish(make("ReduceMean", x, axes=[1, 2]))
 
 

@@ -178,7 +178,9 @@ def test_each_node_in_a_reason_is_a_link_on_the_side_that_is_said(show):
             (holder,) = page.nodes_seen("#after .node.selected")
             assert f'"{holder}"' in reason
             tops = "return all.find((e) => e.textContent === {}).parentNode.getBoundingClientRect().top"
-            rise = page.query("#after title", "", tops.format(json.dumps(name))) - page.box("#after .node.selected")["top"]
+            rise = (
+                page.query("#after title", "", tops.format(json.dumps(name))) - page.box("#after .node.selected")["top"]
+            )
             assert (rise > 0) == (place == "Above"), reason
             places.add(place)
     assert places == {"Above", "Below"}

@@ -8,7 +8,7 @@ function wordsFor(node) {
   const its = `this ${partner?.op}`;
   switch (node.fate) {
     case "paired":
-      if (node.change === "kept") return [`Unchanged, ${node.side === BEFORE ? "as" : "from"} ${its}`];
+      if (node.change === "kept") return [`The same as ${its}`];
       return [`${node.side === BEFORE ? "Changed into" : "Changed from"} ${its}`];
     case "folded":
       return [`${partner?.counterpart ? "Folded into" : "Replaced by"} ${its}`, "Folded into the nodes around it"];
@@ -47,7 +47,7 @@ class Details {
     if (!node) return this.element.append(byId("help").content.cloneNode(true));
     if (node.role === "layers") {
       append(this.element, "h3", linesOf(node)[0]);
-      return append(this.element, "p", "They have the same operators, and changed in the same way. Enter unfolds them.");
+      return append(this.element, "p", "They have the same operators in the input. Enter unfolds them.");
     }
     append(this.element, "h3", titleOf(node));
     const columns = append(this.element, "div", "", "columns");
@@ -82,7 +82,7 @@ class Details {
       const times = new Set(pair.filter(Boolean).map((either) => inTime(either.nanoseconds)));
       append(column, "p", `Estimated time: ${[...times].join(" -> ")}`);
     }
-    if (node.repeat) append(column, "p", `In layer ${node.layer + 1} of ${node.repeat.count} with the same operators.`);
+    if (node.repeat) append(column, "p", `In layer ${node.layer + 1} of ${node.repeat.count} that are alike.`);
   }
 
   appendTensors(column, node) {

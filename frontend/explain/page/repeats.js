@@ -2,7 +2,7 @@
 //
 // Each node of both graphs has a `place` on one line: that of the input's working nodes in their running order. No edge
 // runs backwards on it, so any stretch of it can become one node. A *repeat* is a stretch of `count` layers of `period`
-// places each, which have the same operators and changed in the same way.
+// places each, which have the same operators in the input.
 
 const LONGEST_LAYER = 600;
 
@@ -36,8 +36,8 @@ function assignPlaces([before, after]) {
 function tokensOf(places) {
   const tokens = new Map();
   return places.map((nodes) => {
-    const shown = nodes.filter((node) => isWork(node) || !isOperator(node));
-    const key = shown.map((node) => `${node.side} ${node.op} ${node.change}`).sort().join();
+    const shown = nodes.filter((node) => node.side === BEFORE && (isWork(node) || !isOperator(node)));
+    const key = shown.map((node) => node.op).sort().join();
     if (!tokens.has(key)) tokens.set(key, tokens.size);
     return tokens.get(key);
   });
