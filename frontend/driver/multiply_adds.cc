@@ -13,6 +13,9 @@
 namespace untwist::internal {
 namespace {
 
+// Keeps the counts finite, whatever sizes a file claims.
+constexpr double kMostElements = 1e15;
+
 // The typical sizes on the ports of a node. What is left out, or has no known rank, has no axes and no elements.
 struct Ports {
   const Node& node;
@@ -27,7 +30,7 @@ struct Ports {
   double ElementsOf(const Shape* shape) const {
     if (shape == nullptr) return 0;
     double elements = 1;
-    for (const Dim& size : *shape) elements *= costs.Typical(size);
+    for (const Dim& size : *shape) elements = std::min(elements * costs.Typical(size), kMostElements);
     return elements;
   }
   double Elements(size_t operand) const { return ElementsOf(ShapeIn(node.inputs, operand)); }
@@ -68,7 +71,8 @@ double OfEinsum(const Ports& ports) {
   const absl::StatusOr<Subscripts> equation = ReadSubscripts(ports.node, shapes);
   if (shapes.size() < 2 || !equation.ok() || equation->sizes.size() == equation->output.size()) return 0;
   double points = 1;
-  for (const auto& [label, size] : equation->sizes) points *= ports.costs.Typical(size);
+  for (const auto& [label, size] : equation->sizes)
+    points = std::min(points * ports.costs.Typical(size), kMostElements);
   return points;
 }
 

@@ -86,15 +86,15 @@ class IndexedSide {
   }
   bool HasWeights(int index) const { return IsProduct(node(index)) && ReadsConstant(index); }
 
-  // `last`, and the nodes above it whose results `other` lacks, nearest first.
+  // `last`, and the nodes above it that lead to it by values which `other` lacks, nearest first.
   Nodes RegionOf(int last, const IndexedSide& other) const {
     Nodes region = {last};
     for (size_t next = 0; next < region.size(); ++next) {
-      for (const int source : wiring_.SourcesOf(region[next])) {
+      for (const std::string& name : ReadsOf(node(region[next]))) {
+        const int source = wiring_.WriterOf(name);
+        if (source == kNoNode || other.Has(families_.at(name)) || region.size() == kLargestRegion) continue;
         const bool is_own = role(source) == Role::kComputing || role(source) == Role::kView;
-        const auto is_shared = [&](int family) { return other.Has(family); };
-        if (!is_own || region.size() == kLargestRegion || std::ranges::count(region, source) > 0) continue;
-        if (std::ranges::none_of(FamiliesOf(source), is_shared)) region.push_back(source);
+        if (is_own && std::ranges::count(region, source) == 0) region.push_back(source);
       }
     }
     return region;
