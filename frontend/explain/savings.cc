@@ -35,7 +35,7 @@ std::string CauseOf(const PairedGraphs::Side& side, size_t index) {
   if (fate.kind == Kind::kNeedless) return Described({"drop-identities"});
   if (fate.kind == Kind::kRepeated) return "what was computed twice is now computed once";
   if (!SubgraphsOf(node).empty()) return "control flow whose course is known was inlined";
-  return fate.kind == Kind::kPaired ? Described({"move-views"}) : "other operators were rewritten";
+  return fate.kind == Kind::kPaired ? Described({"move-views"}) : "other operators were rewritten or inlined";
 }
 
 double TimeOf(const PairedGraphs::Side& side) {
@@ -113,11 +113,13 @@ std::vector<Saving> LargeSavings(const std::vector<PairedGraphs>& pairings) {
     time += std::max(0.0, saving.nanoseconds);
     nodes += std::max(0, CountNodes(saving));
   }
-  std::erase_if(savings, [&](const Saving& saving) {
-    return saving.nanoseconds <= kLargeShare * time && CountNodes(saving) <= kLargeShare * nodes;
-  });
-  std::ranges::stable_sort(savings, std::greater(), &Saving::nanoseconds);
+  const auto share_of = [&](const Saving& saving) {
+    return std::max(saving.nanoseconds / std::max(1.0, time), CountNodes(saving) / std::max<double>(1, nodes));
+  };
+  std::erase_if(savings, [&](const Saving& saving) { return share_of(saving) <= kLargeShare; });
+  std::ranges::stable_sort(savings, std::greater(), share_of);
   savings.resize(std::min(savings.size(), kMostSavings));
+  std::ranges::stable_sort(savings, std::greater(), &Saving::nanoseconds);
   return savings;
 }
 

@@ -122,6 +122,7 @@ def firefox():
         with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
             try:
                 address = next(found[0] for line in process.stderr if (found := re.search(r"ws://\S+", line)))
+                process.stderr.close()  # A full pipe would stop it.
                 with connect(f"{address}/session", proxy=None, max_size=None, ping_interval=None) as socket:
                     yield Firefox(socket)
             finally:

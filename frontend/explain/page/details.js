@@ -76,7 +76,6 @@ class Details {
         this.comparison.panes[node.side].svg.focus();
       });
     }
-    for (const difference of node.differences ?? []) append(column, "p", difference);
     if (node.nanoseconds > 0) {
       const pair = node.side === BEFORE ? [node, node.counterpart] : [node.counterpart, node];
       const times = new Set(pair.filter(Boolean).map((either) => inTime(either.nanoseconds)));
@@ -86,6 +85,7 @@ class Details {
   }
 
   appendTensors(column, node) {
+    for (const difference of node.differences ?? []) append(column, "p", difference, "changed");
     for (const { name, type, shape, writer } of node.reads) {
       const line = append(column, "p", writer ? "Reads " : `Reads constant ${name}`);
       if (writer) this.link(line, name, writer);
