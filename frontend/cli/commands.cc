@@ -94,7 +94,9 @@ class SearchCommand {
     if (!explains()) job_.options.interrupt = StopSearchOnInterrupt();
     std::optional<absl::StatusOr<std::string>> dot;
     job_.options.inspect = [&, is_first = true](const internal::Search& search) mutable {
-      if (search.is_body || !std::exchange(is_first, false)) return;
+      const int64_t opset = search.model.opset();
+      if (search.is_body || opset != job_.options.target.opset.value_or(opset) || !std::exchange(is_first, false))
+        return;
       if (!arguments_.dot.empty()) dot = DotOf(search);
       if (!arguments_.egraph.empty()) egraph_ = ExportEGraph(search);
     };

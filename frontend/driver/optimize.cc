@@ -108,7 +108,6 @@ absl::StatusOr<Optimized> SearchInOpset(const Model& model, Options options, Sea
                        .approximated = options.target.approximated};
     lowering.keeps_breaches = true;
     lowering.users_rules = nullptr;
-    lowering.inspect = nullptr;
     ASSIGN_OR_RETURN(Optimized lowered, SearchInRounds(input.model, lowering, budget));
     ASSIGN_OR_RETURN(const Inference inference, Infer(lowered.model));
     converted = ConvertOpset(lowered.model, inference, opset);

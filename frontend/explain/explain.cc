@@ -40,7 +40,11 @@ absl::StatusOr<Explained> OptimizeWatched(const Model& model, const Options& opt
   Lineage lineage(model);
   std::vector<Removed> removed;
   Options watched = options;
-  watched.rules = [&](LayoutCap& cap) { return provenance.Watch(options.rules(cap)); };
+  watched.rules = [&](LayoutCap& cap) {
+    provenance = {};
+    return provenance.Watch(options.rules(cap));
+  };
+  if (options.users_rules) watched.users_rules = [&] { return provenance.Watch(options.users_rules()); };
   watched.inspect = [&](const Search& search) {
     if (options.inspect) options.inspect(search);
     const Makers makers(search, provenance);

@@ -3,6 +3,7 @@
 #include "frontend/explain/pairing.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
@@ -102,9 +103,10 @@ class IndexedSide {
 
   // Takes the views out of `nodes`, and returns them.
   Nodes TakeViews(Nodes& nodes) const {
-    const auto views = std::ranges::stable_partition(nodes, [&](int index) { return role(index) != Role::kView; });
-    Nodes taken(views.begin(), views.end());
-    nodes.erase(views.begin(), views.end());
+    const auto is_view = [&](int index) { return role(index) == Role::kView; };
+    Nodes taken;
+    std::ranges::copy_if(nodes, std::back_inserter(taken), is_view);
+    std::erase_if(nodes, is_view);
     return taken;
   }
 
@@ -293,8 +295,8 @@ class Pairer {
     } else if (before_.role(old) == Role::kSizes) {
       fate = {Kind::kSizes, below};
     } else if (after_.Has(family) || before_.role(old) == Role::kView) {
-      fate = {before_.IsView(old) ? Kind::kNeedless : Kind::kRepeated, writer != kNoNode ? writer : below,
-              lineage_.JoinerOf(family)};
+      fate = {before_.IsView(old) ? Kind::kNeedless : Kind::kRepeated, writer != kNoNode ? writer : below};
+      if (!Rearranges(before_.node(old))) fate.rule = lineage_.JoinerOf(family);
     } else if (reader != nullptr && reader->kind != Kind::kSizes) {
       fate = {reader->kind == Kind::kRepeated ? Kind::kRepeated : Kind::kFolded, below, reader->rule};
     }
@@ -355,6 +357,10 @@ std::vector<PairedGraphs> PairBodies(const PairedGraphs& outer, Lineage& lineage
 }
 
 }  // namespace
+
+bool Rearranges(const Node& node) {
+  return IsAmong(node.op, "DepthToSpace|Flatten|Reshape|SpaceToDepth|Squeeze|Transpose|Unsqueeze");
+}
 
 absl::StatusOr<std::vector<PairedGraphs>> Pair(const Model& input, const Model& result, Lineage& lineage,
                                                const CostModel& costs) {

@@ -52,6 +52,9 @@ struct PairedGraphs {
   std::string attribute;
 };
 
+// Whether the node is a view in any graph, and not only because a rule found that it changes nothing.
+bool Rearranges(const Node& node);
+
 // The main graph, and then the bodies of the nodes that are paired, outer ones first.
 absl::StatusOr<std::vector<PairedGraphs>> Pair(const Model& input, const Model& result, Lineage& lineage,
                                                const CostModel& costs);

@@ -5,7 +5,6 @@
 namespace untwist::internal {
 
 std::vector<Rule> Provenance::Watch(std::vector<Rule> rules) {
-  *this = {};
   for (Rule& rule : rules) {
     const auto index = static_cast<int>(names_.size());
     names_.push_back(rule.name);

@@ -14,7 +14,8 @@ class Provenance {
  public:
   using Key = std::pair<Term, std::vector<Id>>;
 
-  // Forgets the last search. The rules do what `rules` do, and tell this object, which must outlive them.
+  // The rules do what `rules` do, and tell this object, which must outlive them. It watches one search, whose rules
+  // it is given in the order in which they run.
   std::vector<Rule> Watch(std::vector<Rule> rules);
 
   // For each e-node that a rule added or found, with its children canonical: the first such rule.

@@ -7,7 +7,6 @@
 
 #include "frontend/explain/rule_words.h"
 #include "ir/names.h"
-#include "rules/language/tensor_egraph.h"
 
 namespace untwist::internal {
 namespace {
@@ -27,8 +26,7 @@ std::string CauseOf(const PairedGraphs::Side& side, size_t index) {
   if (fate.kind == Kind::kUnused) return "nodes that no output needs were dropped";
   if (role == Role::kConstant) return Described({"fold-constants"});
   if (role == Role::kSizes) return "arithmetic on sizes was worked out or shared";
-  if (role == Role::kView &&
-      IsAmong(node.op, "Transpose|Reshape|Squeeze|Unsqueeze|Flatten|DepthToSpace|SpaceToDepth")) {
+  if (role == Role::kView && Rearranges(node)) {
     return "Transposes and Reshapes cancelled, merged or moved to where they copy less";
   }
   if (!fate.rule.empty()) return Described({fate.rule});
@@ -116,7 +114,9 @@ std::vector<Saving> LargeSavings(const std::vector<PairedGraphs>& pairings) {
   const auto share_of = [&](const Saving& saving) {
     return std::max(saving.nanoseconds / std::max(1.0, time), CountNodes(saving) / std::max<double>(1, nodes));
   };
-  std::erase_if(savings, [&](const Saving& saving) { return share_of(saving) <= kLargeShare; });
+  std::erase_if(savings, [&](const Saving& saving) {
+    return share_of(saving) <= kLargeShare || saving.nanoseconds < -kLargeShare * time;
+  });
   std::ranges::stable_sort(savings, std::greater(), share_of);
   savings.resize(std::min(savings.size(), kMostSavings));
   std::ranges::stable_sort(savings, std::greater(), &Saving::nanoseconds);

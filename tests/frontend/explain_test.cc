@@ -155,6 +155,25 @@ TEST(Explain, GivesTimesOnlyWhereTheCostsAreTimes) {
               HasSubstr("in cost and 1 Transpose"));
 }
 
+TEST(Explain, NamesAUsersRule) {
+  Request request;
+  request.target = UNTWIST_EXAMPLES "/targets/channels-last.json";
+  const Explanation explanation = Job::For(ChannelsLast(), request)->Explain()->explanation;
+  ASSERT_EQ(explanation.removed.size(), 4);
+  EXPECT_THAT(explanation.removed[0].rules, Contains(HasSubstr("npu.Conv")));
+}
+
+// Opset 13 has no LayerNormalization, so a search in the model's own opset comes first.
+TEST(Explain, SeesTheSearchBeforeAnotherOpset) {
+  Options options;
+  options.target.opset = 13;
+  EXPECT_THAT(ExplainedText(ParseModel(R"(
+    x: f32[64,8]; w: f32[8,8] = random; b: f32[8] = random; s: f32[8] = random
+    n = LayerNormalization(x, s); t = Tanh(n); m = MatMul(t, w); y = Add(m, b))"),
+                            options),
+              testing::ContainsRegex("\\((fold-into-weights|add-into-gemm)\\)"));
+}
+
 TEST(Explain, HasWordsForEveryRule) {
   for (const std::string& rule : RuleNames()) EXPECT_NE(WordsFor(rule), "") << rule;
 }

@@ -42,6 +42,12 @@ TEST(Pairing, ANodeThatStaysHasNoDifferences) {
   EXPECT_THAT(graphs.before.fates[2].differences, testing::IsEmpty());
 }
 
+TEST(Pairing, ARuleThatDropsANodeDoesNotExplainTheTransposesBesideIt) {
+  const PairedGraphs graphs = Paired("x: f32[2,3]; a = Transpose(x); b = Mul(a, 1.0); c = Transpose(b); y = Relu(c)");
+  EXPECT_EQ(graphs.before.fates[0].rule, "");
+  EXPECT_EQ(graphs.before.fates[1].rule, "drop-neutrals");
+}
+
 TEST(Pairing, EachScaleGoesToItsOwnConv) {
   const PairedGraphs graphs = Paired(R"(
     x: f32[1,4,6,6]; v: f32[4,4,3,3] = random; w: f32[4,4,3,3] = random; s: f32[4,1,1] = random
