@@ -27,7 +27,8 @@ function longestRise(pairs) {
 class Comparison extends EventTarget {
   constructor(svgs) {
     super();
-    Object.assign(this, { panes: svgs.map((svg) => new Pane(svg)), marks: new Map(), movesTogether: true, folds: true });
+    this.panes = svgs.map((svg) => new Pane(svg));
+    Object.assign(this, { marks: new Map(), movesTogether: true, folds: true });
     for (const pane of this.panes) listenToGestures(pane, this);
     addEventListener("resize", () => this.panes.forEach((pane) => pane.look(pane.x, pane.y)));
   }
