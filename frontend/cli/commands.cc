@@ -55,13 +55,6 @@ absl::StatusOr<Model> ReadAndWarn(const std::string& path) {
   return model;
 }
 
-std::optional<int64_t> FileBytesOf(const Model& model) {
-  if (!model.source) return std::nullopt;
-  int64_t bytes = std::ssize(model.source->bytes);
-  for (const MappedFile& file : model.data_files) bytes += std::ssize(file.bytes);
-  return bytes;
-}
-
 // `optimize` and `explain`.
 class SearchCommand {
  public:
@@ -108,7 +101,9 @@ class SearchCommand {
     if (!explains()) job_.options.interrupt = StopSearchOnInterrupt();
     std::optional<absl::StatusOr<std::string>> dot;
     job_.options.inspect = [&, is_first = true](const internal::Search& search) mutable {
-      if (search.is_body || !std::exchange(is_first, false)) return;
+      const int64_t opset = search.model.opset();
+      if (search.is_body || opset != job_.options.target.opset.value_or(opset) || !std::exchange(is_first, false))
+        return;
       if (!arguments_.dot.empty()) dot = DotOf(search);
       if (!arguments_.egraph.empty()) egraph_ = ExportEGraph(search);
     };
@@ -137,18 +132,17 @@ class SearchCommand {
   }
 
   absl::Status Write() {
-    std::string page;
-    if (!arguments_.html.empty()) {
-      const std::string title = fs::path(arguments_.input).filename().string();
-      ASSIGN_OR_RETURN(page, PageOf(title, job_.input, result_, job_.options.costs));
-    }
     Transaction files;
     RETURN_IF_ERROR(explains() ? AddText("-", TextOf(result_.explanation), files)
                                : Timed("write", [&] { return AddResult(files); }));
     if (!arguments_.report.empty()) RETURN_IF_ERROR(AddText(arguments_.report, ReportAsJson(report()), files));
     if (!arguments_.dot.empty()) RETURN_IF_ERROR(AddText(arguments_.dot, dot_, files));
     if (!arguments_.egraph.empty()) RETURN_IF_ERROR(AddText(arguments_.egraph, egraph_, files));
-    if (!arguments_.html.empty()) RETURN_IF_ERROR(AddText(arguments_.html, page, files));
+    if (!arguments_.html.empty()) {
+      const std::string title = fs::path(arguments_.input).filename().string();
+      if (explains()) file_bytes_ = FileBytesIfWritten(job_.input, result_.optimized.model);
+      RETURN_IF_ERROR(AddText(arguments_.html, PageOf(title, result_, file_bytes_), files));
+    }
     return files.Commit();
   }
 
