@@ -8,6 +8,11 @@
 #include "extract/target/limits.h"
 
 namespace untwist::internal {
+namespace {
+
+double PriceOfAvoided(const Target& target) { return target.HasLimits() ? kPriceOfHazard : kForbidden; }
+
+}  // namespace
 
 double PricedEGraph::PriceOf(const Producer& producer) const {
   const Tables& tables = egraph().tables();
@@ -26,6 +31,7 @@ double PricedEGraph::PriceOf(const Producer& producer) const {
     hazards = !neighbours_.Allows(newcomer) ? kForbidden
               : target_.avoided.any()       ? PriceOfHazards(hazards_.Of(newcomer))
                                             : 0;
+    if (target_.never_new.contains(operation.name())) hazards += PriceOfAvoided(target_);
     if (hazards == kForbidden) return kForbidden;
   }
   const auto is_weight = [&](size_t port) {
@@ -51,8 +57,7 @@ double PricedEGraph::PriceOfStoring(Id id) const {
 }
 
 double PricedEGraph::PriceOfHazards(Hazards hazards) const {
-  if ((hazards & target_.avoided).none()) return 0;
-  return target_.HasLimits() ? kPriceOfHazard : kForbidden;
+  return (hazards & target_.avoided).any() ? PriceOfAvoided(target_) : 0;
 }
 
 const PricedEGraph::Chain& PricedEGraph::ChainFor(DataType type, LayoutId layout) const {

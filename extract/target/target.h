@@ -45,7 +45,8 @@ struct Target {
   std::set<DataType> forbidden_types;
   bool has_fixed_sizes = false;
 
-  Hazards avoided;  // These are not introduced, unless a limit leaves no other way.
+  Hazards avoided;                  // These are not introduced, unless a limit leaves no other way.
+  std::set<std::string> never_new;  // Nor is any node of these operators that the input lacks.
   std::set<std::string> approximated;
 
   bool HasLimits() const {

@@ -7,10 +7,15 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/match.h"
 #include "frontend/api/interface_layouts.h"
-#include "frontend/api/rule_choice.h"
+#include "frontend/driver/untouchable.h"
+#include "frontend/edit/cut.h"
+#include "frontend/edit/declare.h"
+#include "frontend/edit/precision.h"
+#include "frontend/edit/unshare.h"
 #include "frontend/formats/json/walk.h"
 #include "frontend/formats/rule_file.h"
 #include "frontend/formats/target_file.h"
+#include "ir/flow/calls.h"
 #include "ir/names.h"
 #include "ir/ops/support.h"
 #include "ir/ops/table.h"
@@ -73,7 +78,6 @@ absl::StatusOr<Options> OptionsFor(const Request& request, TargetFile file) {
     };
   }
   for (const auto& [name, size] : request.typical) options.costs.sizes[name] = size;
-  RETURN_IF_ERROR(ChooseRules(request.exact, request.skip, request.max_fold_bytes, options));
   options.max_rank = request.max_rank;
   options.max_layouts = static_cast<int>(request.max_layouts.value_or(options.max_layouts));
   options.max_enodes = request.max_enodes;
@@ -107,6 +111,7 @@ void OpenSizes(const FixedSizes& sizes, Graph& graph) {
     if (input == graph.inputs.end() || !input->shape || input->shape->size() != shape.size()) continue;
     for (size_t axis = 0; axis < shape.size(); ++axis) {
       auto& size = (*input->shape)[axis].size;
+      if (shape[axis] == FixedSizes::kAsItIs) continue;
       if (!std::holds_alternative<int64_t>(size) || std::get<int64_t>(size) == shape[axis]) continue;
       size = std::monostate();
       has_opened = true;
@@ -119,9 +124,47 @@ void OpenSizes(const FixedSizes& sizes, Graph& graph) {
   }
 }
 
-absl::StatusOr<Model> WithInterface(Model model, const Request& request) {
+absl::Status CheckTypicalSizes(const Graph& graph, const Request& request) {
+  for (const auto& [name, size] : request.typical) {
+    const auto is_named = [&, &name = name](const DeclaredDim& dim) { return dim.size == decltype(dim.size)(name); };
+    const auto has_it = [&](const Declaration& input) {
+      return input.shape && std::ranges::any_of(*input.shape, is_named);
+    };
+    if (std::ranges::none_of(graph.inputs, has_it)) return Invalid("no input has a size named ", Quoted(name));
+    if (size < 1 || size > Dim::kLargestSymbol)
+      return Invalid("a typical size must be from 1 to ", Dim::kLargestSymbol, ", not ", size);
+  }
+  return absl::OkStatus();
+}
+
+// Returns how many inputs became constants.
+int64_t FreezeInitializers(Model& model) {
   // Before IR version 4, initializers must be inputs, and are constant nonetheless.
-  if (request.freeze_initializers && model.ir_version >= 4) model.graph.inputs = InputsWithoutDefaults(model.graph);
+  if (model.ir_version < 4) return 0;
+  const int64_t before = std::ssize(model.graph.inputs);
+  model.graph.inputs = InputsWithoutDefaults(model.graph);
+  return before - std::ssize(model.graph.inputs);
+}
+
+// Also takes from `request` what it says of the inputs that only the outputs now cut off had read.
+absl::StatusOr<Model> CutAsAsked(Model model, Request& request) {
+  if (request.inputs.empty() && request.outputs.empty() && request.unused_outputs.empty()) return model;
+  std::set<std::string> gone;
+  for (const Declaration& input : model.graph.inputs) gone.insert(input.name);
+  ASSIGN_OR_RETURN(model, WithCut(std::move(model), {request.inputs, request.outputs, request.unused_outputs}));
+  for (const Declaration& input : model.graph.inputs) gone.erase(input.name);
+  const auto is_gone = [&](const auto& entry) { return request.inputs.empty() && gone.contains(entry.first); };
+  std::erase_if(request.input_shapes, is_gone);
+  std::erase_if(request.check.sizes.shapes, is_gone);
+  std::erase_if(request.check.inputs, is_gone);
+  return model;
+}
+
+// The cut comes first, since what it takes away may not run at the new sizes.
+absl::StatusOr<Model> WithInterface(Model model, Request& request) {
+  ASSIGN_OR_RETURN(model, CutAsAsked(std::move(model), request));
+  RETURN_IF_ERROR(CheckTypicalSizes(model.graph, request));
+  RETURN_IF_ERROR(NameOnlyInput(model.graph, request.check.sizes));
   ASSIGN_OR_RETURN(const FixedSizes sizes, SizesFor(model.graph, request));
   if (request.overwrites_shapes) OpenSizes(sizes, model.graph);
   if (!sizes.empty()) {
@@ -148,19 +191,6 @@ void AddMicrosoftDomain(const Model& model, Job& job) {
     job.domains.push_back({std::string(kMicrosoftDomain), 1});
 }
 
-absl::Status CheckTypicalSizes(const Graph& graph, const Request& request) {
-  for (const auto& [name, size] : request.typical) {
-    const auto is_named = [&, &name = name](const DeclaredDim& dim) { return dim.size == decltype(dim.size)(name); };
-    const auto has_it = [&](const Declaration& input) {
-      return input.shape && std::ranges::any_of(*input.shape, is_named);
-    };
-    if (std::ranges::none_of(graph.inputs, has_it)) return Invalid("no input has a size named ", Quoted(name));
-    if (size < 1 || size > Dim::kLargestSymbol)
-      return Invalid("a typical size must be from 1 to ", Dim::kLargestSymbol, ", not ", size);
-  }
-  return absl::OkStatus();
-}
-
 // Imports those of `domains` that the model now uses.
 void ImportDomains(std::vector<OpsetImport> domains, Model& model) {
   std::erase_if(domains, [&](const OpsetImport& opset) {
@@ -175,6 +205,24 @@ void ImportDomains(std::vector<OpsetImport> domains, Model& model) {
 
 absl::Status InFileOf(const Model& model, const absl::Status& status) {
   return model.source ? At(model.source->path, status) : status;
+}
+
+absl::StatusOr<std::optional<DataType>> FloatTypeOf(const Request& request) {
+  if (request.dtype.empty()) return std::nullopt;
+  if (request.dtype == "fp16" || request.dtype == "float16") return DataType::kFloat16;
+  if (request.dtype == "fp32" || request.dtype == "float32") return DataType::kFloat32;
+  return Invalid("the dtype must be fp16 or fp32, not ", Quoted(request.dtype),
+                 "; for integers, give the result to a quantizer such as onnxruntime.quantization");
+}
+
+// What remains to be done after the search.
+absl::Status Complete(const Job& job, Model& result) {
+  ImportDomains(job.domains, result);
+  if (job.skipping.keeps_equal_constants) UnshareConstants(job.input.graph, result);
+  if (job.declares_outputs) result = WithDeclaredOutputs(std::move(result));
+  if (!job.verifies) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const Verification verification, Verify(job.input, result, job.check));
+  return verification.difference ? absl::AbortedError(Summarize(verification)) : absl::OkStatus();
 }
 
 }  // namespace
@@ -198,45 +246,55 @@ absl::StatusOr<Model> WithUsersOperators(Model model, const Request& request) {
   return model;
 }
 
-absl::StatusOr<Job> Job::For(Model model, const Request& request) {
-  Job job = {.verifies = request.verify, .check = request.check};
+absl::StatusOr<Job> Job::For(Model model, Request request) {
+  Job job = {.verifies = request.verify, .declares_outputs = request.declares_outputs};
+  ASSIGN_OR_RETURN(job.float_type, FloatTypeOf(request));
+  if (request.inlines_functions && !WhyUntouchable(model)) model = InlineAllCalls(model);
   ASSIGN_OR_RETURN(TargetFile file, TargetFor(request, model));
   RETURN_IF_ERROR(Annotate(file, model));
   job.domains = file.rules.domains;
   ASSIGN_OR_RETURN(job.options, OptionsFor(request, std::move(file)));
+  ASSIGN_OR_RETURN(job.skipping, ChooseRules(request.exact, request.skip, request.max_fold_bytes, job.options));
   AddMicrosoftDomain(model, job);
-  RETURN_IF_ERROR(InFileOf(model, CheckTypicalSizes(model.graph, request)));
-  if (!job.options.target.approximated.empty() && !job.check.tolerance)
-    job.check.tolerance = kToleranceOfApproximations;
-  job.check.first_name = model.source ? model.source->path : "the input";
-  job.check.second_name = "the optimized graph";
-  RETURN_IF_ERROR(InFileOf(model, NameOnlyInput(model.graph, job.check.sizes)));
+
+  if (request.freeze_initializers) job.frozen_inputs = FreezeInitializers(model);
   job.input.source = model.source;
   absl::StatusOr<Model> input = WithInterface(std::move(model), request);
   RETURN_IF_ERROR(InFileOf(job.input, input.status()));
   job.input = *std::move(input);
-  return job;
-}
 
-absl::Status Job::Check(const Model& result) const {
-  ASSIGN_OR_RETURN(const Verification verification, Verify(input, result, check));
-  return verification.difference ? absl::AbortedError(Summarize(verification)) : absl::OkStatus();
+  job.check = std::move(request.check);
+  if (!job.options.target.approximated.empty() && !job.check.tolerance)
+    job.check.tolerance = kToleranceOfApproximations;
+  job.check.first_name = job.input.source ? job.input.source->path : "the input";
+  job.check.second_name = "the optimized graph";
+  return job;
 }
 
 absl::StatusOr<Optimized> Job::Optimize() const {
   absl::StatusOr<Optimized> optimized = internal::Optimize(input, options);
   RETURN_IF_ERROR(InFileOf(input, optimized.status()));
-  ImportDomains(domains, optimized->model);
-  if (verifies) RETURN_IF_ERROR(Check(optimized->model));
+  RETURN_IF_ERROR(Complete(*this, optimized->model));
   return optimized;
 }
 
 absl::StatusOr<Explained> Job::Explain() const {
   absl::StatusOr<Explained> explained = internal::Explain(input, options);
   RETURN_IF_ERROR(InFileOf(input, explained.status()));
-  ImportDomains(domains, explained->optimized.model);
-  if (verifies) RETURN_IF_ERROR(Check(explained->optimized.model));
+  RETURN_IF_ERROR(Complete(*this, explained->optimized.model));
   return explained;
+}
+
+absl::StatusOr<Model> Job::Convert(Model result) const {
+  if (!float_type) return result;
+  absl::StatusOr<Model> converted = WithFloatType(std::move(result), *float_type);
+  RETURN_IF_ERROR(InFileOf(input, converted.status()));
+  if (!options.target.HasLimits()) return converted;
+  ASSIGN_OR_RETURN(const Inference inference, Infer(*converted));
+  const std::vector<Breach> breaches = BreachesOfNodes(options.target, *converted, inference);
+  if (breaches.empty()) return converted;
+  return InFileOf(input,
+                  Invalid("in ", NameOf(*float_type), ", at ", Quoted(breaches[0].value), ": ", breaches[0].cause));
 }
 
 }  // namespace untwist::internal

@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "frontend/api/peer_passes.h"
 #include "ir/status.h"
 
 namespace untwist::internal {
@@ -12,44 +14,32 @@ namespace {
 
 using Names = std::set<std::string>;
 
-// The rules that would bring about what a user avoids by skipping that pass of onnxsim or onnxslim.
-Names RulesOfPass(absl::string_view pass) {
-  const auto is_any = [&](std::initializer_list<absl::string_view> names) {
-    return std::ranges::find(names, pass) != names.end();
-  };
-  if (is_any({"constant_folding"})) return {"fold-constants"};
-  if (is_any({"fuse_bn_into_conv", "FusionConvBN", "FusionConvTransposeBN"})) return {"batch-norm-as-arithmetic"};
-  if (is_any({"fuse_pad_into_conv", "fuse_pad_into_pool", "FusionPadConv"})) return {"fold-pads"};
-  if (is_any({"fuse_add_bias_into_conv", "FusionConvAdd", "FusionConvMul", "FusionConvTransposeAdd",
-              "FusionConvTransposeMul", "FusionGemmAdd", "FusionGemmMul"})) {
-    return {"fold-into-weights"};
+absl::Status Skip(const std::string& name, const Names& rules, Names& skipped, Skipping& skipping) {
+  if (rules.contains(name)) {
+    skipped.insert(name);
+    return absl::OkStatus();
   }
-  if (is_any({"fuse_matmul_add_bias_into_gemm", "FusionGemm"})) {
-    return {"matmul-as-gemm", "fold-into-weights", "pointwise-conv-as-gemm"};
+  const PeerPass* pass = FindPeerPass(name);
+  if (pass == nullptr) {
+    return Invalid("cannot skip ", Quoted(name), ": it is no pass of onnxsim or onnxslim, and no rule. The rules are ",
+                   absl::StrJoin(rules, ", "));
   }
-  if (is_any({"fuse_consecutive_slices", "EliminationSlice"})) return {"merge-selections"};
-  if (is_any({"fuse_consecutive_concats"})) return {"merge-concats"};
-  if (is_any({"fuse_consecutive_transposes"})) return {"compose-views"};
-  if (is_any({"FusionGelu"})) return {"fuse-gelu"};
-  return {};
-}
-
-absl::StatusOr<Names> RulesNamed(const std::vector<std::string>& names) {
-  const Names all = RuleNames();
-  Names named;
-  for (const std::string& name : names) {
-    if (all.contains(name)) {
-      named.insert(name);
-    } else if (name == "graph_fusion") {
-      std::ranges::remove_copy(all, std::inserter(named, named.end()), FoldConstants().name);
-    } else if (const Names rules = RulesOfPass(name); !rules.empty()) {
-      named.insert(rules.begin(), rules.end());
-    } else {
-      return Invalid("cannot skip ", Quoted(name), ": no rule does just that. The rules are ",
-                     absl::StrJoin(all, ", "));
-    }
+  switch (pass->work) {
+    case PeerPass::kByRules:
+      for (const absl::string_view rule : absl::StrSplit(pass->rules, ' ', absl::SkipEmpty()))
+        RETURN_IF_ERROR(Skip(std::string(rule), rules, skipped, skipping));
+      break;
+    case PeerPass::kByAllButFolding:
+      std::ranges::remove_copy(rules, std::inserter(skipped, skipped.end()), FoldConstants().name);
+      break;
+    case PeerPass::kSharesConstants:
+      skipping.keeps_equal_constants = true;
+      break;
+    case PeerPass::kAlwaysDone:
+      skipping.warnings.push_back(absl::StrCat("untwist always does the work of ", name, ", so that was not skipped."));
+      break;
   }
-  return named;
+  return absl::OkStatus();
 }
 
 // The size of the class if it has been folded or stored, and else 0.
@@ -86,9 +76,14 @@ Rule FoldingUpTo(int64_t most_bytes) {
 
 }  // namespace
 
-absl::Status ChooseRules(bool exact, const std::vector<std::string>& skip, std::optional<int64_t> max_fold_bytes,
-                         Options& options) {
-  ASSIGN_OR_RETURN(const Names skipped, RulesNamed(skip));
+absl::StatusOr<Skipping> ChooseRules(bool exact, const std::vector<std::string>& skip,
+                                     std::optional<int64_t> max_fold_bytes, Options& options) {
+  Names skipped;
+  Skipping skipping;
+  for (const std::string& name : skip) RETURN_IF_ERROR(Skip(name, RuleNames(), skipped, skipping));
+  // Many rules can make a Gemm.
+  if (skipped.contains("matmul-as-gemm") || skipped.contains("transposes-into-gemm"))
+    options.target.never_new.insert("Gemm");
   options.composes = !skipped.contains(ComposeViews().name);
   options.rules = [=](LayoutCap& cap) {
     std::vector<Rule> rules = exact ? ExactRules(cap) : AllRules(cap);
@@ -96,7 +91,7 @@ absl::Status ChooseRules(bool exact, const std::vector<std::string>& skip, std::
     std::erase_if(rules, [&](const Rule& rule) { return skipped.contains(rule.name); });
     return rules;
   };
-  return absl::OkStatus();
+  return skipping;
 }
 
 }  // namespace untwist::internal

@@ -17,7 +17,7 @@ namespace {
 using Command = Arguments::Command;
 using enum OptionRow::Arity;
 
-constexpr char kFormats[] = "A .onnx or .json file, or - for JSON on a standard stream";
+constexpr char kFormats[] = "An ONNX or JSON file, or - for JSON on a standard stream";
 
 struct CommandRow {
   Command command;
@@ -47,6 +47,7 @@ constexpr char kExamples[] = R"(Examples:
   untwist optimize model.onnx -o small.onnx --verify
   untwist explain model.onnx --html model.html
   untwist model.onnx small.onnx     in place of onnxsim or onnxslim, with their options or those of optimize
+  untwist model.onnx --inspect      its inputs, outputs and operators
 
 Each command has its own --help.)";
 
@@ -80,14 +81,20 @@ class Parser {
   // untwist IN OUT [CHECKS]
   void AddShortForm() {
     arguments_.request.freeze_initializers = true;
+    arguments_.request.declares_outputs = true;
     arguments_.request.target = "portable";
     app_.add_option("IN", arguments_.input, kFormats)->type_name("");
     app_.add_option("OUT", arguments_.output, "Likewise; it may be IN")->type_name("");
     app_.add_option("CHECKS", checks_, "Verify the result, unless this is 0")->type_name("");
-    OptionRows own = OptionsOf(Command::kOptimize);
-    std::erase_if(own, [](const OptionRow& row) { return absl::string_view(row.names) == "--input-shape"; });
-    AddOptions(app_, std::move(own));
-    AddOptions(app_, PeerOptions());
+    AddOptions(app_, ShortFormOptions());
+  }
+
+  // untwist --inspect IN...
+  void AddInspection() {
+    arguments_.command = Command::kInspect;
+    app_.add_flag("--inspect", "Print the inputs, outputs and operators of each graph, and write nothing");
+    app_.add_option("IN", arguments_.inspected, kFormats)->type_name("");
+    AddOptions(app_, ShortFormOptions());
   }
 
   absl::StatusOr<std::optional<Arguments>> Parse(const std::vector<std::string>& words) {
@@ -101,6 +108,7 @@ class Parser {
     }
     RETURN_IF_ERROR(RefuseExtras());
     for (const auto& [option, row] : options_) RETURN_IF_ERROR(At(option->get_name(), Apply(*option, row)));
+    if (!arguments_.inspected.empty()) arguments_.input = arguments_.inspected[0];
     if (arguments_.input.empty()) return Invalid("name a graph to read");
     if (arguments_.output.empty() && (WritesGraph(arguments_.command) || arguments_.command == Command::kVerify)) {
       if (app_.get_subcommands().empty())
@@ -141,7 +149,7 @@ class Parser {
     const std::vector<std::string> extras = app_.remaining(true);
     for (const std::string& word : extras) {
       if (word.size() > 1 && word[0] == '-' && word != "--")
-        return Invalid(Printable(word), ": this option is not supported");
+        return Invalid(Printable(word), ": this option is not supported", AdviceFor(word));
     }
     const auto extra = std::ranges::find_if(extras, [](const std::string& word) { return word != "--"; });
     return extra == extras.end() ? absl::OkStatus() : Invalid(Quoted(*extra), " is one argument too many");
@@ -169,6 +177,8 @@ absl::StatusOr<std::optional<Arguments>> ParseArguments(const std::vector<std::s
   Parser parser;
   if (words.empty() || words[0] == "-h" || words[0] == "--help" || std::ranges::any_of(kCommands, is_first)) {
     parser.AddCommands();
+  } else if (std::ranges::count(words, "--inspect") > 0) {
+    parser.AddInspection();
   } else {
     parser.AddShortForm();
   }

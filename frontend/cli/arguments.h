@@ -11,11 +11,12 @@
 namespace untwist::internal {
 
 struct Arguments {
-  enum class Command { kOptimize, kExplain, kConvert, kVerify, kExtract };
+  enum class Command { kOptimize, kExplain, kConvert, kVerify, kExtract, kInspect };
 
   Command command = Command::kOptimize;
   std::string input;
   std::string output;  // Of kVerify, the second graph.
+  std::vector<std::string> inspected;
   Request request;
   bool external_data = false;
   bool quiet = false;

@@ -12,7 +12,9 @@
 #include <utility>
 
 #include "absl/functional/function_ref.h"
+#include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
+#include "frontend/api/inspect.h"
 #include "frontend/api/report.h"
 #include "frontend/api/wording.h"
 #include "frontend/cli/arguments.h"
@@ -87,12 +89,12 @@ class SearchCommand {
     ASSIGN_OR_RETURN(Model model, ReadModel(arguments_.input));
     RETURN_IF_ERROR(CheckOutputs(model, explains() ? "-" : arguments_.output,
                                  {arguments_.report, arguments_.html, arguments_.dot, arguments_.egraph}));
-    const int64_t inputs = std::ssize(model.graph.inputs);
     ASSIGN_OR_RETURN(job_, Job::For(std::move(model), arguments_.request));
     job_.verifies = false;
-    if (const int64_t frozen = inputs - std::ssize(job_.input.graph.inputs); frozen > 0) {
-      absl::StrAppend(&notes_, "Made constants of ", Counted(frozen, "input"), " with a default.\n");
+    if (job_.frozen_inputs > 0) {
+      absl::StrAppend(&notes_, "Made constants of ", Counted(job_.frozen_inputs, "input"), " with a default.\n");
     }
+    for (const std::string& warning : job_.skipping.warnings) std::cerr << "warning: " << warning << "\n";
     return absl::OkStatus();
   }
 
@@ -126,6 +128,8 @@ class SearchCommand {
     ASSIGN_OR_RETURN(const Verification verification, Verify(job_.input, result_.optimized.model, job_.check));
     if (verification.difference) return {kDifference, Summarize(verification)};
     notes_ += Summarize(verification);
+    if (job_.float_type)
+      absl::StrAppend(&notes_, "That was before the conversion to ", NameOf(*job_.float_type), ".\n");
     return absl::OkStatus();
   }
 
@@ -147,7 +151,7 @@ class SearchCommand {
 
   absl::Status AddResult(Transaction& files) {
     const Progress progress("Writing", arguments_.quiet);
-    Model& model = result_.optimized.model;
+    ASSIGN_OR_RETURN(Model model, job_.Convert(std::move(result_.optimized.model)));
     model.has_external_data |= arguments_.external_data;
     ASSIGN_OR_RETURN(const Written written, AddModel(model, arguments_.output, files));
     if (const std::optional<int64_t> read = FileBytesOf(job_.input)) file_bytes_ = {*read, written.bytes};
@@ -171,6 +175,17 @@ absl::Status RunConvert(const Arguments& arguments) {
   RETURN_IF_ERROR(At(arguments.input, Infer(model).status()));
   model.has_external_data |= arguments.external_data;
   return WriteModel(model, arguments.output);
+}
+
+absl::Status RunInspect(const Arguments& arguments) {
+  std::vector<std::string> texts;
+  for (const std::string& path : arguments.inspected) {
+    ASSIGN_OR_RETURN(const Model model, ReadModel(path));
+    const absl::StatusOr<std::string> text = Inspect(model);
+    RETURN_IF_ERROR(At(path, text.status()));
+    texts.push_back(absl::StrCat(Printable(path), "\n", *text));
+  }
+  return WriteTextFile("-", absl::StrJoin(texts, "\n"));
 }
 
 absl::StatusOr<Verification> VerifyFiles(const Arguments& arguments) {
@@ -233,6 +248,7 @@ absl::Status Run(const std::vector<std::string>& words) {
     if (arguments->command == Command::kConvert) return RunConvert(*arguments);
     if (arguments->command == Command::kVerify) return RunVerify(*arguments);
     if (arguments->command == Command::kExtract) return RunExtract(*arguments);
+    if (arguments->command == Command::kInspect) return RunInspect(*arguments);
     return SearchCommand(*arguments).Run();
   } catch (const std::bad_alloc&) {
     return no_memory;

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <concepts>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "frontend/formats/files.h"
+#include "ir/ops/op.h"
 #include "ir/status.h"
 
 namespace untwist::internal {
@@ -61,9 +64,16 @@ Apply Set(T Arguments::*member) {
   return [member](const std::string& text, Arguments& arguments) { return Parse(text, arguments.*member); };
 }
 
-template <typename T>
-Apply Set(T untwist::Options::*member) {
+template <typename T, std::derived_from<untwist::Options> Holder>
+Apply Set(T Holder::*member) {
   return [member](const std::string& text, Arguments& arguments) { return Parse(text, arguments.request.*member); };
+}
+
+Apply Clear(bool Request::*member) {
+  return [member](const std::string& /*text*/, Arguments& arguments) {
+    arguments.request.*member = false;
+    return absl::OkStatus();
+  };
 }
 
 Apply Skip(const char* name) {
@@ -73,7 +83,8 @@ Apply Skip(const char* name) {
 }
 
 absl::StatusOr<std::pair<std::string, Ints>> ParseShape(const std::string& text) {
-  const bool lacks_name = !text.empty() && absl::ascii_isdigit(text[0]) && !absl::StrContains(text, ':');
+  const bool lacks_name =
+      !text.empty() && (absl::ascii_isdigit(text[0]) || text[0] == '-') && !absl::StrContains(text, ':');
   ASSIGN_OR_RETURN(const FixedSizes sizes, ParseFixedSizes({lacks_name ? ":" + text : text}, {}));
   return sizes.shapes[0];
 }
@@ -103,8 +114,11 @@ absl::Status CheckAtShape(const std::string& text, Arguments& arguments) {
   return absl::OkStatus();
 }
 
-absl::Status CheckAtArray(const std::string& text, size_t sign, Arguments& arguments) {
-  if (sign == std::string::npos) return NotA("of the form NAME=FILE.npy", text);
+// A name may hold colons, and a path equals signs.
+absl::Status CheckAtArray(const std::string& text, char separator, Arguments& arguments) {
+  const size_t sign = separator == ':' ? text.rfind(separator) : text.find(separator);
+  if (sign == std::string::npos)
+    return NotA(absl::StrCat("of the form NAME", std::string(1, separator), "FILE.npy"), text);
   ASSIGN_OR_RETURN(Tensor tensor, ReadArray(text.substr(sign + 1)));
   arguments.request.check.inputs.emplace_back(text.substr(0, sign), std::move(tensor));
   return absl::OkStatus();
@@ -112,6 +126,13 @@ absl::Status CheckAtArray(const std::string& text, size_t sign, Arguments& argum
 
 absl::Status SetTolerance(const std::string& text, Arguments& arguments) {
   return Parse(text, arguments.request.check.tolerance);
+}
+
+absl::Status SetAbsoluteTolerance(const std::string& text, Arguments& arguments) {
+  std::optional<double> tolerance;
+  RETURN_IF_ERROR(Parse(text, tolerance));
+  arguments.request.check.absolute_tolerance = *tolerance;
+  return absl::OkStatus();
 }
 
 // A number of bytes, or of KB, MB or GB, which are powers of 1,024.
@@ -130,19 +151,21 @@ absl::Status LimitFolding(const std::string& text, Arguments& arguments) {
 absl::Status Accept(const std::string& /*text*/, Arguments& /*arguments*/) { return absl::OkStatus(); }
 
 OptionRows SizeOptions() {
-  return {{"--input-shape", kOneEachTime, "NAME:1,3,8,8", "Fix the shape of an input", FixShape},
+  return {{"--input-shape", kOneEachTime, "NAME:1,3,8,8", "Fix the shape of an input; -1 keeps a size", FixShape},
           {"--dim", kOneEachTime, "NAME=1", "Fix a named size of the inputs", FixDim}};
 }
 
 OptionRows CheckOptions() {
-  return {
-      {"--tolerance", kOne, "X", "The error allowed, relative to an output's largest value", SetTolerance},
-      {"--input", kOneEachTime, "NAME=FILE.npy", "Compare on this value of an input",
-       [](const std::string& text, Arguments& arguments) { return CheckAtArray(text, text.find('='), arguments); }}};
+  return {{"--tolerance", kOne, "X", "The error allowed, relative to an output's largest value", SetTolerance},
+          {"--input", kOneEachTime, "NAME=FILE.npy", "Compare on this value of an input",
+           [](const std::string& text, Arguments& arguments) { return CheckAtArray(text, '=', arguments); }}};
 }
 
 OptionRows SearchOptions() {
   return {
+      {"--outputs", kSome, "NAME", "Cut the graph: these values are its outputs", Set(&Request::outputs)},
+      {"--inputs", kSome, "NAME", "Cut the graph: these values are its inputs", Set(&Request::inputs)},
+      {"--unused-output", kSome, "NAME", "Drop these outputs", Set(&Request::unused_outputs)},
       {"--input-layout", kOneEachTime, "NAME:NCHW:NHWC", "Take an input in another layout",
        Set(&Request::input_layouts)},
       {"--output-layout", kOneEachTime, "NAME:NCHW:NHWC", "Give an output in another layout",
@@ -178,6 +201,68 @@ OptionRows Joined(std::initializer_list<OptionRows> lists) {
   return rows;
 }
 
+OptionRows PeerOptions() {
+  return {
+      {"--input-shape", kSome, "", "", OverwriteShape},
+      {"--dynamic-input-shape", kNone, "", "",
+       [](const std::string& /*text*/, Arguments& arguments) {
+         // The shapes so far are then only for checking.
+         for (const auto& shape : std::exchange(arguments.request.input_shapes, {})) {
+           arguments.request.check.sizes.shapes.emplace_back(shape);
+         }
+         return absl::OkStatus();
+       }},
+      {"--overwrite-input-shape,--input-shapes", kSome, "", "", OverwriteShape},
+      {"--test-input-shape", kSome, "", "", CheckAtShape},
+      {"--model-check", kNone, "", "", Set(&Request::verify)},
+      {"--model-check-inputs", kSome, "", "",
+       [](const std::string& text, Arguments& arguments) {
+         return absl::EndsWith(text, ".npy") ? CheckAtArray(text, ':', arguments) : CheckAtShape(text, arguments);
+       }},
+      {"--input-data-path", kSome, "", "",
+       [](const std::string& text, Arguments& arguments) { return CheckAtArray(text, ':', arguments); }},
+      {"--target-opset", kOne, "", "",
+       [](const std::string& text, Arguments& arguments) {
+         return Parse(text == "latest" ? absl::StrCat(kNewestOpset) : text, arguments.request.opset);
+       }},
+      {"--dtype", kOne, "", "", Set(&Request::dtype)},
+      {"--inline-functions", kNone, "", "", Set(&Request::inlines_functions)},
+      {"--check-atol", kOne, "", "", SetAbsoluteTolerance},
+      {"--check-rtol", kOne, "", "", SetTolerance},
+      {"--skip-optimization", kAny, "", "", Skip("graph_fusion")},
+      {"--skip-optimizer,--skip-optimizations,--skip-fusion-patterns", kSome, "", "", Set(&Request::skip)},
+      {"--skip-fuse-bn", kNone, "", "", Skip("fuse_bn_into_conv")},
+      {"--skip-constant-folding,--no-constant-folding", kNone, "", "", Skip("constant_folding")},
+      {"--no-large-tensor", kAtMostOne, "", "",
+       [](const std::string& text, Arguments& arguments) {
+         return LimitFolding(text.empty() ? "1KB" : text, arguments);
+       }},
+      {"--size-threshold", kOne, "", "", LimitFolding},
+      {"--mutable-initializer", kNone, "", "", Clear(&Request::freeze_initializers)},
+      {"--skip-shape-inference,--no-shape-infer", kNone, "", "", Clear(&Request::declares_outputs)},
+      // untwist always does these, or has no need of them.
+      {"--enable-fuse-bn,--include-subgraph,--verbose,--skip-schema-import,--no-certify,--cuda", kNone, "", "", Accept},
+      {"--custom-lib,--input-fill", kOne, "", "", Accept},
+      {"--providers", kSome, "", "", Accept},
+  };
+}
+
+// By parts of the names of the other options of onnxsim and onnxslim. The first that fits counts.
+constexpr std::pair<const char*, const char*> kAdvice[] = {
+    {"--fp16-quantize", "use --dtype fp16"},
+    {"quantize --calibration- --fp8-format", "give the result to a quantizer such as onnxruntime.quantization"},
+    {"mlir coreml tflite", "give the result to a converter for that format"},
+    {"--enable-optimization", "every rule is on already, and --rules adds your own"},
+    {"--enable-onnxruntime-optimization", "use --target onnxruntime"},
+    {"--certify", "use --verify, which compares on sampled inputs"},
+    {"--initializers-as-non-constants", "use --skip-optimization with --skip-constant-folding"},
+    {"--external-data-threshold", "use --save-as-external-data; a model above 2 GiB gets a data file unasked"},
+    {"profile --node-reduction-plot", "use --report FILE, which has the time of each stage and the counts of nodes"},
+    {"--graph-diff", "use --html FILE"},
+    {"-optimizers", "use --report FILE, which names the rules"},
+    {"--dump-to-disk", "redirect what --inspect prints, or use `untwist convert IN -o OUT.json`"},
+};
+
 }  // namespace
 
 OptionRows OptionsOf(Arguments::Command command) {
@@ -203,44 +288,23 @@ OptionRows OptionsOf(Arguments::Command command) {
   }
 }
 
-OptionRows PeerOptions() {
-  return {
-      {"--input-shape", kSome, "", "", OverwriteShape},
-      {"--dynamic-input-shape", kNone, "", "",
-       [](const std::string& /*text*/, Arguments& arguments) {
-         // The shapes so far are then only for checking.
-         for (const auto& shape : std::exchange(arguments.request.input_shapes, {})) {
-           arguments.request.check.sizes.shapes.emplace_back(shape);
-         }
-         return absl::OkStatus();
-       }},
-      {"--overwrite-input-shape,--input-shapes", kSome, "", "", OverwriteShape},
-      {"--test-input-shape", kSome, "", "", CheckAtShape},
-      {"--model-check", kNone, "", "", Set(&Request::verify)},
-      {"--model-check-inputs", kSome, "", "",
-       [](const std::string& text, Arguments& arguments) {
-         return absl::EndsWith(text, ".npy") ? CheckAtArray(text, text.rfind(':'), arguments)
-                                             : CheckAtShape(text, arguments);
-       }},
-      {"--target-opset", kOne, "", "", Set(&Request::opset)},
-      {"--check-rtol", kOne, "", "", SetTolerance},
-      {"--skip-optimization", kAny, "", "", Skip("graph_fusion")},
-      {"--skip-optimizer,--skip-optimizations,--skip-fusion-patterns", kSome, "", "", Set(&Request::skip)},
-      {"--skip-fuse-bn", kNone, "", "", Skip("fuse_bn_into_conv")},
-      {"--skip-constant-folding,--no-constant-folding", kNone, "", "", Skip("constant_folding")},
-      {"--no-large-tensor", kAtMostOne, "", "",
-       [](const std::string& text, Arguments& arguments) {
-         return LimitFolding(text.empty() ? "1KB" : text, arguments);
-       }},
-      {"--size-threshold", kOne, "", "", LimitFolding},
-      {"--mutable-initializer", kNone, "", "",
-       [](const std::string& /*text*/, Arguments& arguments) {
-         arguments.request.freeze_initializers = false;
-         return absl::OkStatus();
-       }},
-      // untwist always does these, and never runs ONNX's shape inference.
-      {"--enable-fuse-bn,--include-subgraph,--skip-shape-inference,--no-shape-infer,--verbose", kNone, "", "", Accept},
-  };
+OptionRows ShortFormOptions() {
+  OptionRows own = OptionsOf(Arguments::Command::kOptimize);
+  std::erase_if(own, [](const OptionRow& row) { return absl::string_view(row.names) == "--input-shape"; });
+  return Joined({own, PeerOptions()});
+}
+
+std::string AdviceFor(const std::string& option) {
+  const std::string name = option.substr(0, option.find('='));
+  for (const OptionRow& row : PeerOptions()) {
+    if (absl::StrContains(absl::StrCat(",", row.names, ","), "," + name + ",")) return "; `untwist IN OUT` takes it";
+  }
+  for (const auto& [parts, advice] : kAdvice) {
+    for (const absl::string_view part : absl::StrSplit(parts, ' ')) {
+      if (absl::StrContains(name, part)) return absl::StrCat("; ", advice);
+    }
+  }
+  return "";
 }
 
 }  // namespace untwist::internal

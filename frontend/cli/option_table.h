@@ -33,7 +33,11 @@ using OptionRows = std::vector<OptionRow>;
 
 OptionRows OptionsOf(Arguments::Command command);
 
-// Those of onnxsim and onnxslim, which only `untwist IN OUT` takes. They apply in this order, after the others.
-OptionRows PeerOptions();
+// Those of `untwist IN OUT`: the options of `optimize`, and then those of onnxsim and onnxslim. They apply in this
+// order.
+OptionRows ShortFormOptions();
+
+// For an option that was refused, "; " and what to use instead. Empty if we do not know the option.
+std::string AdviceFor(const std::string& option);
 
 }  // namespace untwist::internal

@@ -51,6 +51,7 @@ absl::Status FixShape(Graph& graph, const std::string& name, const Ints& sizes) 
   if (input->shape->size() != sizes.size())
     return Invalid("its rank is ", input->shape->size(), ", not ", sizes.size());
   for (size_t axis = 0; axis < sizes.size(); ++axis) {
+    if (sizes[axis] == FixedSizes::kAsItIs) continue;
     DeclaredDim& dim = (*input->shape)[axis];
     RETURN_IF_ERROR(CheckRange(sizes[axis]));
     if (const std::optional<int64_t> fixed = FixedSizeOf(dim); fixed && fixed != sizes[axis]) {

@@ -12,6 +12,8 @@
 namespace untwist::internal {
 
 struct FixedSizes {
+  static constexpr int64_t kAsItIs = -1;  // In a shape, it keeps the size of that axis.
+
   std::vector<std::pair<std::string, Ints>> shapes;   // By the name of an input.
   std::vector<std::pair<std::string, int64_t>> dims;  // By the name that inputs give to a size.
 

@@ -105,6 +105,7 @@ absl::StatusOr<Optimized> SearchInOpset(const Model& model, Options options, Sea
     Options lowering = options;
     lowering.target = {.forbidden = OperatorsLackedBy(opset, input.model, input.inference),
                        .avoided = options.target.avoided,
+                       .never_new = options.target.never_new,
                        .approximated = options.target.approximated};
     lowering.keeps_breaches = true;
     lowering.users_rules = nullptr;

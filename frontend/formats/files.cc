@@ -3,7 +3,9 @@
 #include <iostream>
 #include <sstream>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/strip.h"
 #include "frontend/formats/json/json.h"
 #include "frontend/formats/onnx/onnx.h"
 #include "frontend/formats/storage/input.h"
@@ -17,10 +19,15 @@ namespace {
 
 enum class Format { kJson, kOnnx };
 
-absl::StatusOr<Format> FormatOf(const std::string& path) {
-  if (path == "-" || absl::EndsWithIgnoreCase(path, ".json")) return Format::kJson;
-  if (absl::EndsWithIgnoreCase(path, ".onnx")) return Format::kOnnx;
-  return Invalid("the name must end in .onnx or .json, which picks the format");
+Format FormatOf(const std::string& path) {
+  return path == "-" || absl::EndsWithIgnoreCase(path, ".json") ? Format::kJson : Format::kOnnx;
+}
+
+// No ONNX model starts with a brace or a comment.
+Format FormatOf(const MappedFile& file) {
+  const absl::string_view text = absl::StripLeadingAsciiWhitespace(absl::StripPrefix(file.bytes, "\xef\xbb\xbf"));
+  const bool looks_like_json = absl::StartsWith(text, "{") || absl::StartsWith(text, "/");
+  return looks_like_json && !absl::EndsWithIgnoreCase(file.path, ".onnx") ? Format::kJson : FormatOf(file.path);
 }
 
 absl::StatusOr<Model> ReadStandardInput() {
@@ -33,19 +40,12 @@ absl::StatusOr<Model> ReadStandardInput() {
 absl::StatusOr<Model> Read(const std::string& path) {
   if (path == "-") return ReadStandardInput();
   ASSIGN_OR_RETURN(const MappedFile file, MapFile(path));
-  ASSIGN_OR_RETURN(const Format format, FormatOf(path));
   RETURN_IF_ERROR(CheckHasContents(file.bytes));
   DataFiles data(path);
-  ASSIGN_OR_RETURN(Model model, format == Format::kJson ? ReadJson(file.bytes, &data) : ReadOnnx(file, data));
+  ASSIGN_OR_RETURN(Model model, FormatOf(file) == Format::kJson ? ReadJson(file.bytes, &data) : ReadOnnx(file, data));
   model.source = file;
   model.data_files = data.files();
   return model;
-}
-
-// A device or a pipe needs no extension.
-absl::StatusOr<Format> OutputFormatOf(const std::string& path) {
-  absl::StatusOr<Format> format = FormatOf(path);
-  return format.ok() || !IsStream(path) ? format : Format::kOnnx;
 }
 
 // The data files of the model at `path`. What cannot be read as a model has none.
@@ -86,7 +86,6 @@ absl::Status CheckOutputs(const Model& input, const std::string& output, const s
     if (IsDataOf(input, path)) return Invalid(path, ": this would overwrite a data file of the input");
     return At(path, CheckWritable(path));
   };
-  RETURN_IF_ERROR(At(output, OutputFormatOf(output).status()));
   RETURN_IF_ERROR(check(output));
   std::vector<std::string> taken = {output};
   if (input.source.has_value()) taken.insert(taken.begin(), input.source->path);
@@ -103,10 +102,8 @@ absl::Status CheckOutputs(const Model& input, const std::string& output, const s
 }
 
 absl::StatusOr<Written> AddModel(const Model& model, const std::string& path, Transaction& transaction) {
-  const absl::StatusOr<Format> format = OutputFormatOf(path);
-  RETURN_IF_ERROR(At(path, format.status()));
   const auto encode = [&](DataFile& data) -> absl::StatusOr<absl::Cord> {
-    if (*format == Format::kOnnx) return WriteOnnx(model, data);
+    if (FormatOf(path) == Format::kOnnx) return WriteOnnx(model, data);
     return absl::Cord(WriteJson(model, IsStream(path) ? nullptr : &data));
   };
   return AddModelFiles(

@@ -1,5 +1,5 @@
 // Models in files. The extension picks the format, .json or .onnx in any case, and "-" is JSON on a standard stream.
-// A device or pipe with another name is written as ONNX. Every error starts with the path.
+// Any other file is read as what it holds, and written as ONNX. Every error starts with the path.
 #pragma once
 
 #include <string>

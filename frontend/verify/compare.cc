@@ -79,7 +79,7 @@ std::vector<double> ErrorsOf(const Tensor& want, const Tensor& got, bool is_quan
   const double least = are_levels ? std::ldexp(1, BitsOf(want.type()) - 1) : leeway.least_scale;
   for (size_t i = 0; i < errors.size(); ++i) {
     const double distance = leeway.ignores_non_finite && !std::isfinite(wanted[i]) ? 0 : Distance(wanted[i], errors[i]);
-    errors[i] = distance == 0 ? 0 : distance / std::max(scales.Of(wanted[i]), least);
+    errors[i] = distance <= leeway.absolute ? 0 : distance / std::max(scales.Of(wanted[i]), least);
   }
   return errors;
 }

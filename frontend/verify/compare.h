@@ -9,10 +9,11 @@
 
 namespace untwist::internal {
 
-// What a comparison overlooks on inputs that were chosen to be extreme.
+// What a comparison overlooks on request, or on inputs that were chosen to be extreme.
 struct Leeway {
   double least_scale = 0;           // No element has a smaller scale, however its neighbours cancel.
   bool ignores_non_finite = false;  // Whether anything may stand where a NaN or an infinity is wanted.
+  double absolute = 0;              // An element may be off by this much.
 };
 
 struct Mismatch {

@@ -155,7 +155,7 @@ class TrialRun {
     for (size_t i = 0; i < want.size(); ++i) {
       const Tolerance tolerance = options_.tolerance ? Tolerance{*options_.tolerance, *options_.tolerance}
                                                      : ToleranceFor(want[i], got[i], levels_may_differ);
-      const Leeway leeway = trial_.is_probe ? Leeway{pairing_.scales[i], true} : Leeway();
+      const Leeway leeway = {trial_.is_probe ? pairing_.scales[i] : 0, trial_.is_probe, options_.absolute_tolerance};
       const Mismatch mismatch = Compare(want[i], got[i], leeway);
       const double allowed = trial_.is_probe ? tolerance.at_most : tolerance.always;
       const bool passes = mismatch.error <= allowed;

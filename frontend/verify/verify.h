@@ -23,6 +23,9 @@ struct VerifyOptions {
   // Values to use, by the name of an input.
   std::vector<std::pair<std::string, Tensor>> inputs;
 
+  // A float that is off by no more than this is right, whatever `tolerance` says.
+  double absolute_tolerance = 0;
+
   // What messages call the models.
   std::string first_name = "the first graph";
   std::string second_name = "the second graph";

@@ -175,8 +175,6 @@ TEST_F(OnnxTest, RefusesBadFiles) {
   ExpectRefusal("empty.onnx", "the file is empty");
   Put("lfs.onnx", "version https://git-lfs.github.com/spec/v1\n");
   ExpectRefusal("lfs.onnx", "Git LFS pointer");
-  Put("m.txt", "text");
-  ExpectRefusal("m.txt", "must end in .onnx or .json");
   ExpectRefusal("missing.onnx", "No such file");
   ExpectRefusal(".", "a directory");
 }

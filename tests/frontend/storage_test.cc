@@ -189,7 +189,6 @@ TEST_F(StorageTest, RefusesOutputsThatWouldLoseAFile) {
   fs::create_directory(Path("folder.onnx"));
   const Model input = Read("in.onnx");
   const std::tuple<const char*, const char*, const char*> cases[] = {
-      {"out.txt", "report", "must end in .onnx or .json"},
       {"no/out.onnx", "report", "No such file"},
       {"in.onnx/out.onnx", "report", "Not a directory"},
       {"folder.onnx", "report", "a directory"},

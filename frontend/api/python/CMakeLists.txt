@@ -15,10 +15,15 @@ else()
 endif()
 install(TARGETS _core DESTINATION untwist)
 
-# The wheel carries its shared libraries. They find each other through the module's RPATH, which a RUNPATH would not allow.
+# The wheel carries its shared libraries. They are found through an RPATH, which comes before LD_LIBRARY_PATH.
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   set_target_properties(_core PROPERTIES INSTALL_RPATH "$ORIGIN/lib")
   target_link_options(_core PRIVATE LINKER:--disable-new-dtags)
-  install(CODE "set(module \"$<TARGET_FILE:_core>\")")
+  install(CODE "
+    set(module [[$<TARGET_FILE:_core>]])
+    set(licences [[${SKBUILD_METADATA_DIR}/licenses]])
+    set(nanobind [[${NB_DIR}]])
+    set(compiled_in [[${CLI11_CONFIG};${Eigen3_CONFIG};${nlohmann_json_CONFIG}]])")
   install(SCRIPT bundle.cmake)
+  install(SCRIPT licences.cmake)
 endif()

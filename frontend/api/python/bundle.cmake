@@ -7,4 +7,6 @@ file(MAKE_DIRECTORY ${folder})
 foreach(library IN LISTS libraries)
   cmake_path(GET library FILENAME name)
   file(COPY_FILE ${library} ${folder}/${name})
+  # auditwheel looks at each library alone. If that led it to the system's, it would add second copies.
+  execute_process(COMMAND patchelf --force-rpath --set-rpath $ORIGIN ${folder}/${name} COMMAND_ERROR_IS_FATAL ANY)
 endforeach()

@@ -6,11 +6,13 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "frontend/api/inspect.h"
 #include "frontend/api/report.h"
 #include "frontend/api/request.h"
 #include "frontend/cli/commands.h"
 #include "frontend/formats/files.h"
 #include "frontend/formats/storage/npy.h"
+#include "ir/ops/op.h"
 
 namespace untwist::internal {
 namespace {
@@ -43,7 +45,8 @@ void BindModel(nb::module_& module) {
       .def_static("from_onnx", Load<ModelFromOnnx>)
       .def_static("from_json", Load<ModelFromJson>)
       .def("write",
-           [](const Model& model, const nb::bytes& path) {
+           [](Model model, const nb::bytes& path, bool with_data_file) {
+             model.has_external_data |= with_data_file;
              Unlocked([&, name = StringOf(path)] { return WriteModel(model, name); });
            })
       .def("to_onnx",
@@ -51,6 +54,7 @@ void BindModel(nb::module_& module) {
              const std::string bytes = Unlocked([&] { return ModelToOnnx(model); });
              return nb::bytes(bytes.data(), bytes.size());
            })
+      .def("inspect", [](const Model& model) { return TextOf(Unlocked([&] { return Inspect(model); })); })
       .def("to_json", ModelToJson, nb::call_guard<nb::gil_scoped_release>());
 }
 
@@ -77,7 +81,15 @@ void BindRequest(nb::module_& module) {
       .def_rw("max_iterations", &Request::max_iterations)
       .def_rw("time_limit", &Request::time_limit)
       .def_rw("overwrites_shapes", &Request::overwrites_shapes)
+      .def_rw("inputs", &Request::inputs)
+      .def_rw("outputs", &Request::outputs)
+      .def_rw("unused_outputs", &Request::unused_outputs)
+      .def_rw("inlines_functions", &Request::inlines_functions)
+      .def_rw("declares_outputs", &Request::declares_outputs)
+      .def_rw("dtype", &Request::dtype)
       .def("check_within", [](Request& request, double tolerance) { request.check.tolerance = tolerance; })
+      .def("check_within_absolute",
+           [](Request& request, double tolerance) { request.check.absolute_tolerance = tolerance; })
       .def("check_at_shape", [](Request& request, const std::string& name,
                                 const Ints& shape) { request.check.sizes.shapes.emplace_back(name, shape); })
       .def("check_at_array", [](Request& request, const std::string& name, const nb::bytes& npy) {
@@ -98,7 +110,15 @@ void BindJob(nb::module_& module) {
            })
       .def("explain",
            [](const Job& job) { return TextOf(internal::TextOf(Unlocked([&] { return job.Explain(); }).explanation)); })
-      .def("check", [](const Job& job, const Model& result) { Unlocked([&] { return job.Check(result); }); });
+      .def("difference",
+           [](const Job& job, const Model& result) {
+             const Verification verification = Unlocked([&] { return Verify(job.input, result, job.check); });
+             return TextOf(verification.difference ? Summarize(verification) : "");
+           })
+      .def("convert", [](const Job& job, const Model& result) { return Unlocked([&] { return job.Convert(result); }); })
+      .def_ro("input", &Job::input)
+      .def_prop_ro("tolerance", [](const Job& job) { return job.check.tolerance; })
+      .def_prop_ro("warnings", [](const Job& job) { return job.skipping.warnings; });
 }
 
 int RunCommand(const std::vector<nb::bytes>& arguments) {
@@ -125,6 +145,7 @@ NB_MODULE(_core, module) {
   module.attr("Error") = nb::handle(error);
   nb::register_exception_translator(TranslateError, error);
   module.attr("VERSION") = UNTWIST_VERSION;
+  module.attr("NEWEST_OPSET") = kNewestOpset;
   module.def("run_command", RunCommand);
   BindModel(module);
   BindRequest(module);

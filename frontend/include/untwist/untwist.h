@@ -49,6 +49,11 @@ struct Options {
   std::string target = "onnx";  // "onnx", "portable", "fused", "onnxruntime", or the path of a target file.
   std::optional<int64_t> opset;
   std::map<std::string, int64_t> typical;
+
+  // Names of values at which to cut the graph, and of outputs to drop.
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  std::vector<std::string> unused_outputs;
 };
 
 struct Result;

@@ -4,5 +4,6 @@ from ._core import VERSION as __version__
 from ._core import Error
 from ._optimize import explain, optimize
 from ._simplify import simplify
+from ._slim import slim
 
-__all__ = ["Error", "__version__", "explain", "optimize", "simplify"]
+__all__ = ["Error", "__version__", "explain", "optimize", "simplify", "slim"]

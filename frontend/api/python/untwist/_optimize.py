@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import json
 import os
-import sys
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, TypeVar
 
 from . import _core
+from ._check import Check
+from ._models import is_path, load, save, to_message
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -30,6 +32,9 @@ class Options(TypedDict, total=False):
     verify: bool
     input_shapes: Mapping[str, Sequence[int]]
     dims: Mapping[str, int]
+    inputs: Sequence[str]
+    outputs: Sequence[str]
+    unused_outputs: Sequence[str]
     input_layouts: Mapping[str, str]
     output_layouts: Mapping[str, str]
     freeze_initializers: bool
@@ -54,32 +59,11 @@ def request_for(options: Mapping[str, Any]) -> _core.Request:
     return request
 
 
-def is_path(model: object) -> bool:
-    return isinstance(model, os.PathLike) or (isinstance(model, str) and not model.lstrip().startswith("{"))
-
-
-def load(model: Any) -> _core.Model:
-    if is_path(model):
-        return _core.Model.read(encode_path(model))
-    if isinstance(model, str):
-        return _core.Model.from_json(model.encode())
-    if isinstance(model, dict):
-        return _core.Model.from_json(json.dumps(model, allow_nan=False).encode())
-    # Whoever has a ModelProto has imported onnx, so untwist need not depend on it.
-    if "onnx" in sys.modules and isinstance(model, sys.modules["onnx"].ModelProto):
-        try:
-            message = model.SerializeToString()
-        except Exception as error:
-            raise _core.Error("the model cannot be serialized; if it passes 2 GiB, give its path") from error
-        return _core.Model.from_onnx(message)
-    raise TypeError(f"a model is a ModelProto, a path or a JSON graph, not {type(model).__name__}")
-
-
-def encode_path(path: str | os.PathLike[str]) -> bytes:
-    encoded = os.fsencode(path)
-    if b"\0" in encoded or encoded == b"-":
-        raise _core.Error(f"{os.fspath(path)!r} is not the name of a model's file")
-    return encoded
+def start(model: Any, request: _core.Request, stacklevel: int = 3) -> _core.Job:
+    job = _core.Job(load(model), request)
+    for warning in job.warnings:
+        warnings.warn(warning, stacklevel=stacklevel)
+    return job
 
 
 def optimize(
@@ -92,13 +76,15 @@ def optimize(
 
     Raises `untwist.Error` on bad input, and with `verify=True` on a result that fails the comparison.
     """
-    request = request_for(options)
-    result, report = _core.Job(load(model), request).optimize()
+    job = start(model, request_for({**options, "verify": False}))
+    result, report = job.optimize()
+    if options.get("verify") and (difference := Check().difference(job, result)):
+        raise _core.Error(difference)
     given: Any = model
     if output is None and is_path(given):
         output = Path(given).with_suffix(".untwist" + Path(given).suffix)
     if output is not None:
-        result.write(encode_path(output))
+        save(result, output)
 
     same_kind: Any
     if output is not None and is_path(given):
@@ -108,11 +94,10 @@ def optimize(
     elif isinstance(given, dict):
         same_kind = json.loads(result.to_json())
     else:
-        same_kind = type(given).FromString(result.to_onnx())
+        same_kind = to_message(result)
     return same_kind, json.loads(report)
 
 
 def explain(model: ModelProto | str | os.PathLike[str] | dict[str, Any], **options: Unpack[Options]) -> str:
     """Says, for people, why each Transpose of the optimized model remains, and which rules took the others."""
-    request = request_for(options)
-    return _core.Job(load(model), request).explain()
+    return start(model, request_for(options)).explain()
