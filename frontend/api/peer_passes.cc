@@ -11,7 +11,6 @@ constexpr PeerPass kPasses[] = {
     {"graph_fusion", "", PeerPass::kByAllButFolding},
     {"eliminate_duplicate_initializer weight_tying", "", PeerPass::kSharesConstants},
 
-    {"eliminate_identity", "drop-identities"},
     {"eliminate_nop_cast", "drop-identities merge-casts drop-casts-around-copies"},
     {"eliminate_nop_dropout", "drop-identities drop-unread-results"},
     {"eliminate_nop_pad", "drop-identities fold-pads"},
@@ -27,7 +26,7 @@ constexpr PeerPass kPasses[] = {
     {"fuse_pad_into_conv fuse_pad_into_pool FusionPadConv", "fold-pads"},
     {"fuse_add_bias_into_conv fuse_mul_into_conv FusionConvAdd FusionConvMul FusionConvTransposeAdd "
      "FusionConvTransposeMul",
-     "fold-into-weights"},
+     "fold-into-weights fold-before-conv compose-maps add-maps distribute-maps commute-maps"},
     {"fuse_preceding_mul_into_conv", "fold-before-conv"},
     {"fuse_consecutive_mul", "fuse-arithmetic fuse-across-relu move-scalars"},
     // Without this rule no Gemm is made or changed.
@@ -56,7 +55,7 @@ constexpr PeerPass kPasses[] = {
      ""},
 
     {"eliminate_common_subexpression subexpression_elimination eliminate_deadend eliminate_unused_initializer "
-     "extract_constant_to_initializer set_unique_name_for_nodes "
+     "eliminate_identity extract_constant_to_initializer set_unique_name_for_nodes "
      "eliminate_if_with_const_cond eliminate_loop_with_const_trip_count eliminate_sequence_at_construct "
      "eliminate_sequence_length_construct "
      "eliminate_shape_gather eliminate_shape_op eliminate_slice_after_shape fuse_concat_into_reshape "

@@ -92,7 +92,7 @@ class Parser {
   // untwist --inspect IN...
   void AddInspection() {
     arguments_.command = Command::kInspect;
-    app_.add_flag("--inspect", "Print the inputs, outputs and operators of each graph, and write nothing");
+    app_.add_flag("--inspect")->description("Print the inputs, outputs and operators of each graph, and write nothing");
     app_.add_option("IN", arguments_.inspected, kFormats)->type_name("");
     AddOptions(app_, ShortFormOptions());
   }

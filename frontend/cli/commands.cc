@@ -183,7 +183,7 @@ absl::Status RunInspect(const Arguments& arguments) {
     ASSIGN_OR_RETURN(const Model model, ReadModel(path));
     const absl::StatusOr<std::string> text = Inspect(model);
     RETURN_IF_ERROR(At(path, text.status()));
-    texts.push_back(absl::StrCat(Printable(path), "\n", *text));
+    texts.push_back(*text);
   }
   return WriteTextFile("-", absl::StrJoin(texts, "\n"));
 }

@@ -243,7 +243,7 @@ absl::Status AddCast(const End& end, bool is_input, Graph& graph) {
 
 }  // namespace
 
-absl::StatusOr<Model> WithCut(Model model, const Cut& cut) {
+absl::StatusOr<Model> WithCut(Model model, const GraphCut& cut) {
   if (cut.empty()) return model;
   if (model.has_training) return Invalid("it cannot be cut, since it has training steps");
   ASSIGN_OR_RETURN(const InferredScope scope, InferScopes(model));

@@ -19,7 +19,8 @@ def model_of(text, opset=17, **weights):
 def detector():
     """A backbone and two heads, of which one runs only at the declared size."""
     return model_of(
-        """(float[batch, 3, 8, 8] images, float[batch, 1, 1] factor) => (float[?, ?, ?] boxes, float[?, ?, ?, ?] scores) {
+        """(float[batch, 3, 8, 8] images, float[batch, 1, 1] factor)
+        => (float[?, ?, ?] boxes, float[?, ?, ?, ?] scores) {
           convolved = Conv<pads = [1, 1, 1, 1]>(images, w)
           normalized = BatchNormalization(convolved, scale, shift, mean, variance)
           features = Relu(normalized)

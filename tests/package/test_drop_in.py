@@ -204,14 +204,18 @@ def test_onnx_runtime_compares_what_the_evaluator_cannot():
 
 def test_onnx_runtime_finds_a_difference():
     model = beyond_the_evaluator()
-    model.graph.node[0].input[0] = "wrong"
-    model.graph.node.insert(0, onnx.helper.make_node("Softsign", ["x"], ["wrong"]))
-    rules = [{"name": "wrong", "from": "Softsign(x)", "to": "x"}]
-    Path("target.json").write_text(json.dumps({"version": 1, "rules": rules}))
-    with pytest.warns(UserWarning, match="differ"):
-        assert not untwist.simplify(model, target="target.json")[1]
-    with pytest.warns(UserWarning, match="differ"):
-        untwist.slim(model, "o.onnx", target="target.json", model_check=True)
+    model.graph.node[0].input[0] = "erf"
+    model.graph.node.insert(0, onnx.helper.make_node("Erf", ["x"], ["erf"]))
+    target = {"version": 1, "forbid": ["Erf"]}
+    Path("rough.json").write_text(json.dumps({**target, "approximate": ["Erf"]}))
+    assert untwist.simplify(model, 1, target="rough.json")[1]
+    with pytest.warns(UserWarning, match='in ONNX Runtime, output "y" is off'):
+        assert not untwist.simplify(model, target="rough.json", check_rtol=2e-5)[1]
+
+    rules = [{"name": "npu-erf", "from": "Erf(x)", "to": "npu.Erf(x)"}]
+    Path("npu.json").write_text(json.dumps({**target, "domains": {"npu": 1}, "rules": rules}))
+    with pytest.warns(UserWarning, match="loads only the input"):
+        untwist.slim(model, "o.onnx", target="npu.json", model_check=True)
     assert not Path("o.onnx").exists()
 
 

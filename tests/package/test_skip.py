@@ -71,7 +71,6 @@ def test_work_that_cannot_be_skipped_gets_a_warning():
     [
         ("constant_folding", "Sqrt", "a = Sqrt(row) y = Add(x, a)"),
         ("graph_fusion", "Mul", "a = Conv(x, w) y = Mul(a, channels)"),
-        ("eliminate_identity", "Identity", "a = Identity(x) y = Sin(a)"),
         ("eliminate_nop_cast", "Cast", "a = Cast<to = 1>(x) y = Sin(a)"),
         ("eliminate_nop_dropout", "Dropout", "a = Dropout(x) y = Sin(a)"),
         ("eliminate_nop_pad", "Pad", "a = Pad(x, no_pads) y = Conv(a, w)"),
@@ -81,7 +80,11 @@ def test_work_that_cannot_be_skipped_gets_a_warning():
         ("eliminate_nop_with_unit", "Mul", "a = Mul(x, one) y = Sin(a)"),
         ("eliminate_consecutive_idempotent_ops", "Relu", "a = Relu(x) y = Relu(a)"),
         ("rewrite_where", "Not", "a = Not(c) y = Where(a, x, z)"),
-        ("fuse_bn_into_conv", "BatchNormalization", "a = Conv(x, w) y = BatchNormalization(a, vector, vector, vector, vector)"),
+        (
+            "fuse_bn_into_conv",
+            "BatchNormalization",
+            "a = Conv(x, w) y = BatchNormalization(a, vector, vector, vector, vector)",
+        ),
         ("fuse_pad_into_conv", "Pad", "a = Pad(x, pads) y = Conv(a, w)"),
         ("fuse_pad_into_pool", "Pad", "a = Pad(x, pads) y = AveragePool<kernel_shape = [3, 3]>(a)"),
         ("fuse_add_bias_into_conv", "Add", "a = Conv(x, w) y = Add(a, channels)"),
@@ -91,12 +94,16 @@ def test_work_that_cannot_be_skipped_gets_a_warning():
         ("fuse_consecutive_mul", "Mul", "a = Mul(x, row) y = Mul(a, row)"),
         ("fuse_consecutive_slices", "Slice", "a = Slice(x, from, to, axis) y = Slice(a, from, to, axis)"),
         ("fuse_consecutive_concats", "Concat", "a = Concat<axis = 1>(x, z) y = Concat<axis = 1>(a, x)"),
-        ("fuse_consecutive_transposes", "Transpose", "a = Transpose<perm = [0, 2, 3, 1]>(x) y = Transpose<perm = [0, 2, 3, 1]>(a)"),
+        (
+            "fuse_consecutive_transposes",
+            "Transpose",
+            "a = Transpose<perm = [0, 2, 3, 1]>(x) y = Transpose<perm = [0, 2, 3, 1]>(a)",
+        ),
         ("fuse_consecutive_log_softmax", "Log", "a = Softmax(x) y = Log(a)"),
         ("fuse_matmul_add_bias_into_gemm", "MatMul", "a = MatMul(rows, matrix) y = Add(a, row)"),
         ("fuse_transpose_into_gemm", "Transpose", "a = Transpose(rows) y = Gemm(rows, a)"),
     ],
-)  # fmt: skip
+)
 def test_what_the_pass_would_take_stays(name, op, nodes):
     model = graph(nodes)
     assert ops(untwist.optimize(model)[0]).count(op) < ops(model).count(op)
