@@ -23,7 +23,7 @@ Model Network() {
 }
 
 // The inputs, nodes and outputs, or else the error.
-std::string Text(const Model& model, const Cut& cut) {
+std::string Text(const Model& model, const GraphCut& cut) {
   const absl::StatusOr<Model> result = WithCut(model, cut);
   if (!result.ok()) return std::string(result.status().message());
   const Graph& graph = result->graph;
@@ -80,7 +80,7 @@ TEST(Cut, CountsWhatBodiesCaptureAndAnnotationsName) {
 }
 
 TEST(Cut, SaysWhatWasMeant) {
-  const std::pair<Cut, const char*> cases[] = {
+  const std::pair<GraphCut, const char*> cases[] = {
       {{.outputs = {"Hiden:fp16"}}, R"(output "Hiden:fp16": the graph has no such value; did you mean "hidden"?)"},
       {{.inputs = {"encoder"}}, R"(input "encoder": the graph has no such value)"},
       {{.outputs = {"dense"}}, R"(output "dense": that is a node, not a value; did you mean its result "hidden"?)"},
