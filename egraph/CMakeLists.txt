@@ -1,4 +1,7 @@
 # This folder also works alone, by add_subdirectory, and then needs only Abseil.
+if(TARGET untwist_egraph)
+  return()
+endif()
 if(NOT TARGET absl::span)
   find_package(absl REQUIRED)
 endif()

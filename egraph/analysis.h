@@ -10,11 +10,14 @@
 //     // Joins two facts about one class, after a union or a repeated Make. It must stop reporting changes in the end.
 //     Merged Merge(Data& into, Data from);
 //
-//     // Optional. Called after a class is created or its data has changed, before the outermost Add, Union or Rebuild
-//     // returns. It may call Add and Union; the calls of Modify that those cause are queued, never nested.
-//     void Modify(EGraph<Op, MyAnalysis>&, Id);
+//     // Optional. Called after a class is created or a Merge reports a change, before the outermost Add, Union or
+//     // Rebuild returns. It may call Add, Union and Prune; the calls of Modify that those cause are queued, never
+//     nested. void Modify(EGraph<Op, MyAnalysis>&, Id);
 //   };
 #pragma once
+
+#include <optional>
+#include <utility>
 
 #include "absl/types/span.h"
 #include "egraph/id.h"
@@ -26,6 +29,14 @@ struct Merged {
   bool into_changed = false;
   bool from_changed = false;
 };
+
+// The Merge of a fact that is either unknown or the same wherever it is known, such as the value of a constant.
+template <typename T>
+Merged MergeKnown(std::optional<T>& into, std::optional<T> from) {
+  const Merged merged = {!into && from, into && !from};
+  if (!into) into = std::move(from);
+  return merged;
+}
 
 // The analysis that knows nothing.
 struct NoAnalysis {

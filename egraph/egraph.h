@@ -61,10 +61,7 @@ class EGraph {
     if (canonical_.size() < children.size()) canonical_.resize(children.size());
     for (size_t i = 0; i < children.size(); ++i) canonical_[i] = Find(children[i]);
     const auto [id, created] = nodes_.Insert(op, {canonical_.data(), children.size()});
-    if (created) {
-      CreateClass(id);
-      DrainModifications();
-    }
+    if (created) CreateClass(id, nodes_.children(id));
     return Find(id);
   }
 
@@ -83,10 +80,37 @@ class EGraph {
     return true;
   }
 
+  // Hides the nodes of a class for which `is_unwanted(const NodeRef<Op>&)` holds, unless those are all it has, and
+  // returns how many. No rule, count or extraction sees them again, so those that stay must spell a finite term. Add()
+  // and Lookup() still find their class, and congruence holds for them.
+  template <typename Predicate>
+  size_t Prune(Id id, const Predicate& is_unwanted) {
+    id = Find(id);
+    absl::InlinedVector<Id, 8> unwanted;
+    bool keeps_one = false;
+    for (Id node = members_.First(id); node != kNoId; node = members_.Next(node)) {
+      const NodeRef<Op> ref = {nodes_.op(node), nodes_.children(node), id, nodes_.is_new(node)};
+      if (is_unwanted(ref)) {
+        unwanted.push_back(node);
+      } else {
+        keeps_one = true;
+      }
+    }
+    if (!keeps_one || unwanted.empty()) return 0;
+    for (const Id node : unwanted) {
+      members_.Remove(id, node);
+      nodes_.Prune(node);
+    }
+    MarkChanged(id);
+    return unwanted.size();
+  }
+
   // Restores congruence and brings the analysis to its fixpoint, in time proportional to what has changed.
   void Rebuild() {
+    size_t cold = stale_slots_.size();  // How many of them have not been prefetched.
     while (true) {
       if (!stale_slots_.empty()) {
+        if (stale_slots_.size() <= cold) cold = PrefetchRepairs();
         const Slot slot = stale_slots_.back();
         stale_slots_.pop_back();
         Repair(slot);
@@ -148,6 +172,14 @@ class EGraph {
   std::vector<Id> TakeChanged() {
     nodes_.EndEpoch();
     std::vector<Id> changed = std::exchange(changed_, {});
+    if (8 * changed.size() > id_count()) {
+      // With so many, reading all the marks is quicker than sorting.
+      changed.clear();
+      for (Id id = 0; id < id_count(); ++id) {
+        if (std::exchange(classes_[id].changed, false) && Find(id) == id) changed.push_back(id);
+      }
+      return changed;
+    }
     for (const Id id : changed) classes_[id].changed = false;
     // A class that lost its id in a union left the winner marked.
     std::erase_if(changed, [&](Id id) { return Find(id) != id; });
@@ -181,7 +213,7 @@ class EGraph {
     }
 
     void Advance() {
-      element_ = lists().Next(id_, element_);
+      element_ = lists().Next(element_);
       SkipRepeats();
     }
 
@@ -189,7 +221,7 @@ class EGraph {
     const internal::Lists& lists() const { return kParents ? egraph_->uses_ : egraph_->members_; }
 
     void SkipRepeats() {
-      while (kParents && !done() && egraph_->nodes_.repeat(element_)) element_ = lists().Next(id_, element_);
+      while (kParents && !done() && egraph_->nodes_.repeat(element_)) element_ = lists().Next(element_);
     }
 
     const EGraph* egraph_ = nullptr;
@@ -205,13 +237,41 @@ class EGraph {
     return analysis_.Make(std::as_const(*this), nodes_.op(node), nodes_.children(node), Find(node));
   }
 
-  void CreateClass(Id node) {
-    if constexpr (kExplains) proofs_.Added(nodes_.op(node), nodes_.children(node));
+  // Add() for each row of `children`, which were canonical a moment ago. `hashes` is scratch.
+  template <typename Arity>
+  void AddEach(const Op& op, Arity arity, const Id* children, absl::Span<Id> ids, uint32_t* hashes) {
+    nodes_.FindEach(op, arity, children, ids, hashes);
+    for (size_t i = 0; i < ids.size(); ++i) {
+      if (ids[i] != kNoId) {
+        sets_.Prefetch(ids[i]);
+        continue;
+      }
+      for (const Id child : absl::Span<const Id>(children + i * arity, arity)) {
+        uses_.Prefetch(child);
+        sets_.PrefetchWeight(child);
+      }
+    }
+    for (size_t i = 0; i < ids.size(); ++i) {
+      const absl::Span<const Id> row(children + i * arity, arity);
+      if (ids[i] != kNoId) {
+        ids[i] = Find(ids[i]);
+      } else if constexpr (HasModify()) {
+        ids[i] = Add(op, row);  // Its unions may have made the row stale.
+      } else {
+        const auto [id, created] = nodes_.Insert(hashes[i], op, row);
+        if (created) CreateClass(id, row);
+        ids[i] = created ? id : Find(id);
+      }
+    }
+  }
+
+  void CreateClass(Id node, absl::Span<const Id> children) {
+    if constexpr (kExplains) proofs_.Added(nodes_.op(node), children);
     sets_.Add();
     members_.AddList();
     members_.Append(node);
     uses_.AddList();
-    for (const Id child : nodes_.children(node)) {
+    for (const Id child : children) {
       uses_.Append(child);
       sets_.AddWeight(child);
     }
@@ -219,6 +279,7 @@ class EGraph {
     ++class_count_;
     MarkChanged(node);
     ModifyLater(node);
+    DrainModifications();
   }
 
   // Walks only the uses of the lighter class, so that a class with many parents absorbs others cheaply.
@@ -232,13 +293,42 @@ class EGraph {
     if (merged.into_changed) new_data_.Push(into);
     if (merged.from_changed || new_data_.Contains(from)) RemakeParentsLater(from);
     if (merged.into_changed || merged.from_changed) ModifyLater(into);
-    for (Slot slot = uses_.First(from); slot != kNoId; slot = uses_.Next(from, slot)) stale_slots_.push_back(slot);
-    for (Id node = members_.First(from); node != kNoId; node = members_.Next(from, node)) nodes_.Touch(node);
+    for (Slot slot = uses_.First(from); slot != kNoId; slot = uses_.Next(slot)) stale_slots_.push_back(slot);
+    for (Id node = members_.First(from); node != kNoId; node = members_.Next(node)) nodes_.Touch(node);
     members_.Splice(into, from);
     uses_.Splice(into, from);
     --class_count_;
     MarkChanged(into);
     return true;
+  }
+
+  // Brings into the cache what the next few repairs will read, and returns how many others there are.
+  size_t PrefetchRepairs() const {
+    constexpr size_t kMostSlots = 32;
+    constexpr size_t kIdsInCache = 1 << 16;
+    if (id_count() < kIdsInCache) return 0;
+    const auto slots = absl::Span<const Slot>(stale_slots_).last(std::min(stale_slots_.size(), kMostSlots));
+    Id congruent[kMostSlots];
+    nodes_.PrefetchRenames(
+        slots, [&](Id id) { return Find(id); }, congruent);
+    const auto for_each_class = [&](const auto& visit) {
+      for (size_t i = 0; i < slots.size(); ++i) {
+        if (congruent[i] == kNoId) continue;
+        visit(Find(nodes_.owner(slots[i])));
+        visit(Find(congruent[i]));
+      }
+    };
+    for (const Slot slot : slots) {
+      uses_.PrefetchElement(slot);
+      members_.PrefetchElement(nodes_.owner(slot));
+    }
+    for_each_class([&](Id id) {
+      members_.Prefetch(id);
+      uses_.Prefetch(id);
+      sets_.PrefetchWeight(id);
+    });
+    for_each_class([&](Id id) { uses_.PrefetchElement(uses_.First(id)); });
+    return stale_slots_.size() - slots.size();
   }
 
   // Makes one child canonical, and merges the node with a congruent one if there then is one.
@@ -249,15 +339,16 @@ class EGraph {
     MarkChanged(Find(node));
     const Id congruent = nodes_.Rename(slot, child);
     if (congruent == kNoId) return;
-    members_.Remove(Find(node), node);
-    Slot use = nodes_.first_slot(node);
-    for (const Id used : nodes_.children(node)) uses_.Remove(Find(used), use++);
+    const Id dead = nodes_.live(node) ? congruent : node;
+    if (!nodes_.pruned(dead)) members_.Remove(Find(dead), dead);
+    Slot use = nodes_.first_slot(dead);
+    for (const Id used : nodes_.children(dead)) uses_.Remove(Find(used), use++);
     Join(node, congruent, /*by_congruence=*/true);
   }
 
   // Does nothing for an id that has since lost its uses in a union.
   void RemakeParentsLater(Id id) {
-    for (Slot slot = uses_.First(id); slot != kNoId; slot = uses_.Next(id, slot)) to_remake_.Push(nodes_.owner(slot));
+    for (Slot slot = uses_.First(id); slot != kNoId; slot = uses_.Next(slot)) to_remake_.Push(nodes_.owner(slot));
   }
 
   void Remake(Id node) {
@@ -290,7 +381,7 @@ class EGraph {
   internal::NodeStore<Op> nodes_;
   internal::UnionFind sets_;
   std::vector<Class> classes_;
-  internal::Lists members_;  // For each canonical class, its live nodes.
+  internal::Lists members_;  // For each canonical class, its live nodes that are not pruned.
   internal::Lists uses_;     // For each canonical class, the slots of live nodes that hold one of its ids.
   size_t class_count_ = 0;
   std::vector<Id> changed_;

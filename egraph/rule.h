@@ -37,6 +37,9 @@ struct Rule {
 
   // `search` gets at most this many classes in one call. Limits are checked between calls, so a slow search sets it.
   size_t classes_per_search = std::numeric_limits<size_t>::max();
+
+  // Makes each iteration search all classes, for a rule or a guard that reads more than `depth` can say.
+  bool reads_anywhere = false;
 };
 
 }  // namespace untwist::egraph

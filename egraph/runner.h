@@ -74,10 +74,15 @@ class Runner {
  public:
   Runner(G& egraph, absl::Span<const Rule<G>> rules, const Limits& limits, const Schedule<G>& schedule)
       : egraph_(egraph), rules_(rules), limits_(limits), hook_(schedule.hook) {
-    for (const Rule<G>& rule : rules) {
-      report_.fired.emplace_back(rule.name, 0);
-      entries_.push_back({RuleState<G>(rule, index_), schedule.backoff.value_or(Backoff{kNever, 0})});
-      has_patterns_ |= rule.rewriting != nullptr;
+    const Backoff backoff = schedule.backoff.value_or(Backoff{kNever, 0});
+    for (size_t i = 0; i < rules.size(); ++i) {
+      report_.fired.emplace_back(rules[i].name, 0);
+      const Rewriting<G>* const rewriting = rules[i].rewriting.get();
+      entries_.push_back({i, RuleState<G>(rules[i], rewriting, index_), backoff});
+      if (rewriting == nullptr) continue;
+      has_patterns_ = true;
+      if (rewriting->converse)
+        entries_.push_back({i, RuleState<G>(rules[i], rewriting->converse.get(), index_), backoff});
     }
   }
 
@@ -91,8 +96,8 @@ class Runner {
       frontier_.Reset(std::move(changed), egraph_.id_count());
       if (has_patterns_) index_.Reset(egraph_);
       all_classes_.clear();
-      for (size_t i = 0; i < rules_.size(); ++i) Search(entries_[i], rules_[i].depth);
-      for (size_t i = 0; i < rules_.size(); ++i) Apply(entries_[i], report_.fired[i]);
+      for (Entry& entry : entries_) Search(entry, rules_[entry.rule].depth);
+      for (Entry& entry : entries_) Apply(entry, report_.fired[entry.rule]);
       egraph_.Rebuild();
       if (report_.stop != StopReason::kSaturated) break;
       if (!hook_) continue;
@@ -108,7 +113,9 @@ class Runner {
 
   static constexpr size_t kNever = std::numeric_limits<size_t>::max();
 
+  // One direction of a rule.
   struct Entry {
+    size_t rule;
     RuleState<G> state;
     Backoff backoff;
     size_t banned_until = 0;  // The last iteration that it sits out.
@@ -177,7 +184,7 @@ class Runner {
   Index<G> index_;
   bool has_patterns_ = false;
   std::vector<Id> all_classes_;  // Empty until a rule of this iteration needs them.
-  std::vector<Entry> entries_;   // By rule.
+  std::vector<Entry> entries_;
   RunReport report_;
 };
 

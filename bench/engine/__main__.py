@@ -28,14 +28,15 @@ class Run:
     peak_bytes: int
     classes: int
     nodes: int
+    cost: int
 
 
 def run(engine: str, workload: Workload) -> Run:
     path = RESULTS / "workload.txt"
     path.write_text(workload.egglog() if engine == "egglog" else workload.text())
-    usage = run_measured([*COMMANDS[engine], path, str(workload.rounds)])
-    seconds, classes, nodes = usage.output.split()
-    return Run(float(seconds), usage.peak_bytes, int(classes), int(nodes))
+    usage = run_measured([*COMMANDS[engine], path, str(workload.rounds), *(["fold"] if workload.cost else [])])
+    seconds, *counts = usage.output.split()
+    return Run(float(seconds), usage.peak_bytes, *map(int, counts))
 
 
 def compare(name: str, turns: int) -> dict[str, Run]:
@@ -46,6 +47,8 @@ def compare(name: str, turns: int) -> dict[str, Run]:
     for engine, one in best.items():
         if (one.nodes, one.classes) != (workload.nodes, workload.classes or best["egg"].classes):
             sys.exit(f"{name}: {engine} has {one.nodes} nodes in {one.classes} classes, which is wrong")
+        if one.cost != workload.cost:
+            sys.exit(f"{name}: {engine} extracts a term of size {one.cost}, and the smallest has {workload.cost}")
     return best
 
 

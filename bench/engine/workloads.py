@@ -7,6 +7,9 @@ ARITIES = dict.fromkeys(["Add", "Sub", "Mul", "Div", "Pow", "D", "I"], 2) | dict
     ["T", "Ln", "Sqrt", "Sin", "Cos"], 1
 )
 UNTIL_SATURATED = 1000
+EGGLOG_FOLDING = """(rewrite (Add (Number a) (Number b)) (Number (+ a b)))
+(rewrite (Mul (Number a) (Number b)) (Number (* a b)))
+"""
 
 
 @dataclass(frozen=True)
@@ -16,17 +19,27 @@ class Workload:
     rounds: int
     nodes: int
     classes: int | None  # If it is known beforehand.
+    cost: int = 0  # If not 0, constants fold, and the smallest form of the one term is extracted and has this size.
 
     def text(self) -> str:
         return "".join(f"{line}\n" for line in self.terms + self.rules)
 
     def egglog(self) -> str:
         variants = " ".join(f"({name}{' Math' * arity})" for name, arity in ARITIES.items())
-        rules = [f"(rewrite {rule.replace(' => ', ' ')})" for rule in self.rules]
-        text = "\n".join(self.terms + rules)
+        text = "\n".join(self.terms + [egglog_rule(rule) for rule in self.rules])
         text = re.sub(r"(?<= )[a-z]\w*", r'(Name "\g<0>")', text)
         text = re.sub(r"(?<= )-?\d+", r"(Number \g<0>)", text)
-        return f"(datatype Math {variants} (Number i64) (Name String))\n{text}\n"
+        # The value inside a leaf costs 1 already.
+        leaves = "(Number i64 :cost 0) (Name String :cost 0)"
+        return f"(datatype Math {variants} {leaves})\n{text}\n{EGGLOG_FOLDING if self.cost else ''}"
+
+
+def egglog_rule(rule: str) -> str:
+    """`if ?c` asks for a constant. egglog is quickest at that, and at folding, when it matches the number itself."""
+    equation, _, constants = rule.partition(" if ")
+    for variable in constants.split():
+        equation = equation.replace(variable, f"(Number {variable})")
+    return f"(rewrite {equation.replace(' => ', ' ')})"
 
 
 def nested(op: str, leaves: int) -> str:
@@ -75,10 +88,22 @@ MATH_RULES = [
     "(I (Sub ?f ?g) ?x) => (Sub (I ?f ?x) (I ?g ?x))",
     "(I (Mul ?a ?b) ?x) => (Sub (Mul ?a (I ?b ?x)) (I (Mul (D ?x ?a) (I ?b ?x)) ?x))",
 ]
+# The offset of an element in a tiled buffer. All its numbers are above 1, so that the rules reach a fixpoint.
+OFFSET = (
+    "(Add (Mul 4 (Add (Mul 3 (Add i 2)) (Add j (Mul 2 k))))"
+    " (Add (Mul 5 (Add (Mul 2 j) 7)) (Add (Mul 6 (Add i n)) (Add (Mul 3 k) (Add n 9)))))"
+)
+LINEAR_RULES = [
+    *commutative_and_associative("Add"),
+    "(Mul ?c (Add ?a ?b)) => (Add (Mul ?c ?a) (Mul ?c ?b)) if ?c",
+    "(Mul ?c (Mul ?d ?a)) => (Mul (Mul ?c ?d) ?a) if ?c ?d",
+    "(Add (Mul ?c ?a) (Mul ?d ?a)) => (Mul (Add ?c ?d) ?a) if ?c ?d",
+]
 
 WORKLOADS = {
     "sum": Workload([nested("Add", 11)], commutative_and_associative("Add"), UNTIL_SATURATED, 173_063, 2_047),
     "chain": Workload([nested("Mul", 64)], REGROUP, UNTIL_SATURATED, 43_744, 2_080),
     "transposed": Workload([f"(T {nested('Mul', 64)})"], REGROUP + TRANSPOSE, UNTIL_SATURATED, 89_504, 4_160),
     "math": Workload(MATH_TERMS, MATH_RULES, 11, 1_047_896, None),
+    "linear": Workload([OFFSET], LINEAR_RULES, UNTIL_SATURATED, 173_175, 2_079, cost=19),
 }

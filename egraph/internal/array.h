@@ -3,57 +3,72 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <cstdlib>
+#include <memory>
 #include <new>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
+#include "egraph/internal/block.h"
+
 namespace untwist::egraph::internal {
 
-// It grows by realloc, which moves large blocks without touching their pages. A std::vector touches twice its size.
 template <typename T>
 class PlainArray {
  public:
   PlainArray() = default;
+  PlainArray(size_t size, T value) {
+    Reserve(size);
+    end_ = std::uninitialized_fill_n(data(), size, value);
+  }
   PlainArray(const PlainArray& other) {
-    for (size_t i = 0; i < other.size(); ++i) push_back(other[i]);
+    Reserve(other.size());
+    end_ = std::uninitialized_copy(other.begin(), other.end(), data());
   }
   PlainArray(PlainArray&& other) noexcept { Swap(other); }
   PlainArray& operator=(PlainArray other) noexcept {
     Swap(other);
     return *this;
   }
-  ~PlainArray() { std::free(data_); }
 
-  size_t size() const { return size_; }
-  const T* data() const { return data_; }
-  T& operator[](size_t index) { return data_[index]; }
-  const T& operator[](size_t index) const { return data_[index]; }
+  size_t size() const { return end_ - data(); }
+  T* data() { return static_cast<T*>(block_.data()); }
+  const T* data() const { return static_cast<const T*>(block_.data()); }
+  const T* begin() const { return data(); }
+  const T* end() const { return end_; }
+  T& operator[](size_t index) { return data()[index]; }
+  const T& operator[](size_t index) const { return data()[index]; }
 
-  void push_back(T value) {
-    if (size_ == capacity_) Grow();
-    new (data_ + size_++) T(value);
+  // A row that is put together elsewhere and then copied makes the processor wait for all its pending writes.
+  template <typename... Fields>
+  void emplace_back(Fields... fields) {
+    if (end_ == limit_) [[unlikely]] {
+      Reserve(std::max<size_t>(2 * size(), 16));
+    }
+    new (end_++) T{fields...};
   }
+
+  void push_back(T value) { emplace_back(value); }
+
+  void Truncate(size_t size) { end_ = data() + size; }
 
  private:
   void Swap(PlainArray& other) {
-    std::swap(data_, other.data_);
-    std::swap(size_, other.size_);
-    std::swap(capacity_, other.capacity_);
+    std::swap(block_, other.block_);
+    std::swap(end_, other.end_);
+    std::swap(limit_, other.limit_);
   }
 
-  [[gnu::noinline]] void Grow() {
-    const size_t capacity = std::max<size_t>(2 * capacity_, 16);
-    void* const data = std::realloc(data_, capacity * sizeof(T));
-    if (data == nullptr) throw std::bad_alloc();
-    data_ = static_cast<T*>(data);
-    capacity_ = capacity;
+  [[gnu::noinline]] void Reserve(size_t capacity) {
+    const size_t count = size();
+    if (capacity > 0) block_.Grow(capacity * sizeof(T));
+    end_ = data() + count;
+    limit_ = data() + block_.bytes() / sizeof(T);
   }
 
-  T* data_ = nullptr;
-  size_t size_ = 0;
-  size_t capacity_ = 0;
+  Block block_;
+  T* end_ = nullptr;
+  T* limit_ = nullptr;
 };
 
 template <typename T>

@@ -1,7 +1,9 @@
 // Instantiates a pattern for many matches at once.
 #pragma once
 
+#include <array>
 #include <cstddef>
+#include <cstdint>
 #include <type_traits>
 #include <vector>
 
@@ -45,15 +47,13 @@ class Batch {
     }
     // With the commonest arity as a constant, the loops over children unroll.
     if (arity == 2) {
-      egraph.nodes_.FindEach(*part.op, std::integral_constant<size_t, 2>(), children_.data(), ids);
+      egraph.AddEach(*part.op, std::integral_constant<size_t, 2>(), children_.data(), ids, hashes_.data());
     } else {
-      egraph.nodes_.FindEach(*part.op, arity, children_.data(), ids);
-    }
-    for (size_t i = 0; i < ids.size(); ++i) {
-      ids[i] = ids[i] != kNoId ? egraph.Find(ids[i]) : egraph.Add(*part.op, {children_.data() + i * arity, arity});
+      egraph.AddEach(*part.op, arity, children_.data(), ids, hashes_.data());
     }
   }
 
+  std::array<uint32_t, kMostRows> hashes_ = {};
   std::vector<Id> columns_;  // For each part and row, its class.
   std::vector<Id> children_;
 };

@@ -23,9 +23,10 @@ class Forest {
   };
 
   // The edges close no cycle.
-  Forest(size_t terms, absl::Span<const Edge> edges) : up_(terms), depths_(terms), roots_(terms, kNoId) {
+  Forest(size_t terms, std::vector<Edge> edges)
+      : edges_(std::move(edges)), up_(terms), depths_(terms), roots_(terms, kNoId) {
     std::vector<std::vector<Edge>> into(terms);
-    for (const Edge& edge : edges) {
+    for (const Edge& edge : edges_) {
       into[edge.to].push_back(edge);
       into[edge.from].push_back({edge.to, edge.from, edge.equation});
     }
@@ -34,7 +35,14 @@ class Forest {
     }
   }
 
+  // In the order given. Between the children of a congruence, the paths have only earlier edges.
+  absl::Span<const Edge> edges() const { return edges_; }
+
+  Id root(Id term) const { return roots_[term]; }
   bool Connects(Id a, Id b) const { return roots_[a] == roots_[b]; }
+
+  // The end of an edge that is further from the root. No other edge has the same.
+  Id LowerEnd(const Edge& edge) const { return depths_[edge.from] > depths_[edge.to] ? edge.from : edge.to; }
 
   std::vector<Edge> Path(Id from, Id to) const {
     std::vector<Edge> path;
@@ -67,10 +75,17 @@ class Forest {
     }
   }
 
+  std::vector<Edge> edges_;
   std::vector<Edge> up_;
   std::vector<uint32_t> depths_;
   std::vector<Id> roots_;
 };
+
+// The one node of a term, in an e-graph without unions.
+template <typename Op>
+NodeRef<Op> TopOf(const EGraph<Op>& terms, Id term) {
+  return *terms.Nodes(term).begin();
+}
 
 // The log of an e-graph that keeps its unions as edges.
 struct EdgeLog {
@@ -92,7 +107,7 @@ template <typename Op>
 Forest Close(const EGraph<Op>& terms, absl::Span<const std::pair<Id, Id>> equations) {
   EGraph<Op, NoAnalysis, EdgeLog> closure;
   for (Id id = 0; id < terms.id_count(); ++id) {
-    const NodeRef<Op> node = *terms.Nodes(id).begin();
+    const NodeRef<Op> node = TopOf(terms, id);
     closure.Add(node.op, node.children);
   }
   for (const auto& [a, b] : equations) {
@@ -100,7 +115,7 @@ Forest Close(const EGraph<Op>& terms, absl::Span<const std::pair<Id, Id>> equati
     closure.Rebuild();
     ++closure.proofs().equation;
   }
-  return Forest(terms.id_count(), closure.proofs().edges);
+  return Forest(terms.id_count(), std::move(closure.proofs().edges));
 }
 
 }  // namespace untwist::egraph::internal

@@ -4,9 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <utility>
-#include <vector>
 
 #include "egraph/id.h"
+#include "egraph/internal/array.h"
 
 namespace untwist::egraph::internal {
 
@@ -27,7 +27,7 @@ class Hashcons {
 
   // `id` must be absent.
   void Insert(uint32_t hash, Id id) {
-    if (2 * ++size_ > cells_.size()) Grow();
+    if (2 * ++size_ > mask_ + 1) Grow();
     Place({hash, id});
   }
 
@@ -51,7 +51,7 @@ class Hashcons {
     Id id = kNoId;
   };
 
-  size_t Wrap(size_t index) const { return index & (cells_.size() - 1); }
+  size_t Wrap(size_t index) const { return index & mask_; }
 
   void Place(Cell cell) {
     size_t i = Wrap(cell.hash);
@@ -59,13 +59,15 @@ class Hashcons {
     cells_[i] = cell;
   }
 
-  void Grow() {
-    for (const Cell& cell : std::exchange(cells_, std::vector<Cell>(2 * cells_.size()))) {
+  [[gnu::noinline]] void Grow() {
+    mask_ = 2 * mask_ + 1;
+    for (const Cell& cell : std::exchange(cells_, PlainArray<Cell>(mask_ + 1, {}))) {
       if (cell.id != kNoId) Place(cell);
     }
   }
 
-  std::vector<Cell> cells_ = std::vector<Cell>(16);
+  size_t mask_ = 15;
+  PlainArray<Cell> cells_ = PlainArray<Cell>(mask_ + 1, {});
   size_t size_ = 0;
 };
 

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <tuple>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -17,8 +18,9 @@ namespace untwist::egraph::internal {
 // An operator with a number of children.
 using Symbol = uint32_t;
 
-// A class is read when it is first asked for, so a round costs what it visits.
-template <typename G>
+// A class is read when it is first asked for, so a round costs what it visits. A sparse index is slower to ask, but
+// takes no time for each id of the e-graph to set up.
+template <typename G, bool kIsSparse = false>
 class Index {
  public:
   using Op = typename G::Operator;
@@ -46,15 +48,19 @@ class Index {
     read_.clear();
     rows_.clear();
     cells_.clear();
-    classes_.resize(egraph.id_count());
+    if constexpr (!kIsSparse) classes_.resize(egraph.id_count());
   }
 
   const G& egraph() const { return *egraph_; }
   Id cell(size_t index) const { return cells_[index]; }
 
+  // Quicker than Find(), but it may say yes wrongly.
+  bool MayHave(Id eclass, Symbol symbol) { return (classes_[eclass].symbols & BitOf(symbol)) != 0; }
+
   Rows Find(Id eclass, Symbol symbol) {
     if (classes_[eclass].begin == kUnread) Read(eclass);
-    for (uint32_t i = classes_[eclass].begin; i < classes_[eclass].end; ++i) {
+    if (!MayHave(eclass, symbol)) return {};
+    for (uint32_t i = classes_[eclass].begin; rows_[i].count > 0; ++i) {
       if (rows_[i].symbol == symbol) return rows_[i];
     }
     return {};
@@ -65,8 +71,10 @@ class Index {
 
   struct Range {
     uint32_t begin = kUnread;
-    uint32_t end = 0;
+    uint32_t symbols = ~0U;  // Once it is read, the bit of each.
   };
+
+  static uint32_t BitOf(Symbol symbol) { return uint32_t{1} << symbol % 32; }
 
   struct Entry {
     Symbol symbol;
@@ -81,9 +89,11 @@ class Index {
       if (found != symbols_.end()) entries_.push_back({found->second, !node.is_new, node.children});
     }
     read_.push_back(eclass);
+    classes_[eclass].symbols = 0;
     classes_[eclass].begin = static_cast<uint32_t>(rows_.size());
     for (auto begin = entries_.begin(); begin != entries_.end();) {
       const Symbol symbol = begin->symbol;
+      classes_[eclass].symbols |= BitOf(symbol);
       const auto end =
           std::partition(begin, entries_.end(), [&](const Entry& entry) { return entry.symbol == symbol; });
       const auto old = std::partition(begin, end, [](const Entry& entry) { return !entry.is_old; });
@@ -98,14 +108,15 @@ class Index {
         for (const Id child : begin->children) cells_.push_back(child);
       }
     }
-    classes_[eclass].end = static_cast<uint32_t>(rows_.size());
+    if (!entries_.empty()) rows_.emplace_back();
   }
 
   absl::flat_hash_map<std::pair<Op, size_t>, Symbol> symbols_;
   std::vector<bool> is_sorted_;  // By symbol.
 
   const G* egraph_ = nullptr;
-  std::vector<Range> classes_;  // By id: its part of `rows_`.
+  // By id: its part of `rows_`, which ends at one with no nodes.
+  std::conditional_t<kIsSparse, absl::flat_hash_map<Id, Range>, std::vector<Range>> classes_;
   std::vector<Id> read_;
   std::vector<Rows> rows_;
   std::vector<Id> cells_;

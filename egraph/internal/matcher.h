@@ -14,13 +14,14 @@
 
 namespace untwist::egraph::internal {
 
-template <typename G>
+template <typename G, bool kIsSparse = false>
 class Matcher {
  public:
   using Op = typename G::Operator;
 
   // Both must outlive this, and the index must be reset before a search.
-  Matcher(const Query<Op>& query, Index<G>& index) : query_(query), index_(index), regs_(query.registers, kNoId) {
+  Matcher(const Query<Op>& query, Index<G, kIsSparse>& index)
+      : query_(query), index_(index), regs_(query.registers, kNoId) {
     for (const Step& step : query.steps) {
       symbols_.push_back(index.Declare(step.op, step.children.size(), step.knows_first_child));
     }
@@ -43,9 +44,15 @@ class Matcher {
 
   // These return whether to go on. The recursion is as deep as the query is long.
   template <typename Found>
-  bool Take(size_t at, bool needs_new, const Found& found) {
+  [[gnu::always_inline]] bool Take(size_t at, bool needs_new, const Found& found) {
     const Step& step = query_.steps[at];
-    if (step.way == Step::Way::kDown) return GoDown(at, needs_new, found);
+    if (step.way != Step::Way::kDown) return GoElsewhere(at, needs_new, found);
+    return !index_.MayHave(regs_[step.eclass], symbols_[at]) || GoDown(at, needs_new, found);
+  }
+
+  template <typename Found>
+  bool GoElsewhere(size_t at, bool needs_new, const Found& found) {
+    const Step& step = query_.steps[at];
     if constexpr (requires { index_.egraph().Parents(Id{}); }) {
       if (step.way == Step::Way::kUp) return GoUp(at, needs_new, found);
     }
@@ -123,7 +130,7 @@ class Matcher {
   }
 
   const Query<Op>& query_;
-  Index<G>& index_;
+  Index<G, kIsSparse>& index_;
   std::vector<Symbol> symbols_;  // By step.
   std::vector<Id> regs_;
   int64_t nodes_left_ = 0;

@@ -49,18 +49,36 @@ class Parser {
     return status_.ok() ? Pattern<Op>(std::move(parts)) : Pattern<Op>(Var(0));
   }
 
-  // The left side and the right.
-  std::pair<std::vector<Equation<Op>>, std::vector<Equation<Op>>> ReadRule() {
-    const bool is_multi = IsVariable() && WordAfter(word_) == "=";
-    std::vector<Equation<Op>> left = ReadSide(is_multi);
-    size_t parts = 0;
-    for (const Equation<Op>& equation : left) parts += equation.pattern.parts().size();
-    if (parts > kMostLeftParts) Fail(word_, absl::StrCat("the left side has more than ", kMostLeftParts, " words"));
-    if (!Accept("=>")) Expected("=>");
+  // One pattern, or equations.
+  std::vector<Equation<Op>> ReadLeft() {
+    is_multi_ = IsVariable() && WordAfter(word_) == "=";
+    std::vector<Equation<Op>> left = ReadSide();
+    CheckCanMatch(left, "left");
+    if (!is_multi_) left[0].var = RootOf(left[0].pattern);
+    return left;
+  }
+
+  // The arrow and what follows it. Returns also whether the rule holds both ways.
+  std::pair<std::vector<Equation<Op>>, bool> ReadRight(const std::vector<Equation<Op>>& left) {
+    const absl::string_view arrow = word_;
+    const bool is_two_way = !is_multi_ && Accept("<=>");
+    if (!is_two_way && !Accept("=>")) Expected(is_multi_ ? "=>" : "=> or <=>");
     is_right_ = true;
-    std::vector<Equation<Op>> right = ReadSide(is_multi);
-    if (!is_multi) left[0].var = right[0].var = RootOf(left[0].pattern);
-    return {std::move(left), std::move(right)};
+    std::vector<Equation<Op>> right = ReadSide();
+    if (!is_multi_) right[0].var = left[0].var;
+    if (!is_two_way) return {std::move(right), false};
+    CheckCanMatch(right, "right");
+    const std::vector<std::string> used = right[0].pattern.names();
+    for (size_t i = 0; i < names_.size(); ++i) {
+      if (i >= used.size() || used[i].empty())
+        Fail(arrow, absl::StrCat(Quoted(names_[i]), " is not on the right side"));
+    }
+    return {std::move(right), true};
+  }
+
+  // Code takes the place of the right side.
+  void ExpectOnePattern() {
+    if (is_multi_ || !word_.empty()) Fail(is_multi_ ? text_ : word_, "a rule with code is one pattern, with no arrow");
   }
 
   absl::Status Finish() {
@@ -73,17 +91,36 @@ class Parser {
  private:
   using Part = typename Pattern<Op>::Part;
 
-  std::vector<Equation<Op>> ReadSide(bool is_multi) {
-    if (!is_multi) return {{Var(0), ReadPattern()}};
+  std::vector<Equation<Op>> ReadSide() {
+    if (!is_multi_) return {{Var(0), ReadPattern()}};
     std::vector<Equation<Op>> equations;
     do {
       if (!IsVariable()) Expected("a variable");
-      const Var var(ReadLeaf().var);
+      const absl::string_view head = word_;
+      Advance();
+      if (!is_right_) IndexOf(head);
       if (!Accept("=")) Expected("=");
-      if (!is_right_ && IsVariable()) Expected("an operator");
-      equations.push_back({var, ReadPattern()});
+      do {
+        if (!is_right_ && IsVariable()) Expected("an operator");
+        // On the right, a new variable is defined by its pattern, which therefore cannot use it.
+        Pattern<Op> pattern = ReadPattern();
+        equations.push_back({Var(IndexOf(head)), std::move(pattern)});
+      } while (Accept("="));
     } while (Accept(","));
     return equations;
+  }
+
+  void CheckCanMatch(const std::vector<Equation<Op>>& equations, absl::string_view side) {
+    size_t parts = 0;
+    for (const Equation<Op>& equation : equations) parts += equation.pattern.parts().size();
+    if (parts > kMostLeftParts)
+      Fail(word_, absl::StrCat("the ", side, " side has more than ", kMostLeftParts, " words"));
+  }
+
+  int IndexOf(absl::string_view variable) {
+    const auto [found, is_new] = indices_.try_emplace(variable, static_cast<int>(names_.size()));
+    if (is_new) names_.emplace_back(variable);
+    return found->second;
   }
 
   Part ReadLeaf() {
@@ -92,10 +129,8 @@ class Parser {
     const bool is_variable = IsVariable();
     Advance();
     if (!is_variable) return WithOperator(word, {});
-    const auto [found, is_new] = indices_.try_emplace(word, static_cast<int>(names_.size()));
-    if (is_new) names_.emplace_back(word);
-    if (is_new && is_right_) Fail(word, absl::StrCat(Quoted(word), " is not on the left side"));
-    return {std::nullopt, found->second, {}};
+    if (is_right_ && !indices_.contains(word)) Fail(word, absl::StrCat(Quoted(word), " is not on the left side"));
+    return {std::nullopt, IndexOf(word), {}, std::string(word)};
   }
 
   Part WithOperator(absl::string_view word, Part part) {
@@ -134,6 +169,7 @@ class Parser {
 
   absl::string_view text_;
   absl::string_view word_ = text_.substr(0, 0);
+  bool is_multi_ = false;
   bool is_right_ = false;
   std::vector<std::string> names_;
   absl::flat_hash_map<absl::string_view, int> indices_;

@@ -9,6 +9,7 @@
 
 #include "absl/types/span.h"
 #include "egraph/id.h"
+#include "egraph/internal/array.h"
 #include "egraph/internal/batch.h"
 #include "egraph/internal/matcher.h"
 #include "egraph/rewrite.h"
@@ -19,15 +20,17 @@ namespace untwist::egraph::internal {
 template <typename G>
 class RuleState {
  public:
-  // Both must outlive this.
-  RuleState(const Rule<G>& rule, Index<G>& index) : rule_(rule), rewriting_(rule.rewriting.get()) {
+  // `rewriting` is one direction of the rule, or null if that has its own search. All three must outlive this.
+  RuleState(const Rule<G>& rule, const Rewriting<G>* rewriting, Index<G>& index) : rule_(rule), rewriting_(rewriting) {
     if (rewriting_ == nullptr) return;
     matcher_.emplace(rewriting_->query, index);
     for (const auto& equation : rewriting_->right) right_parts_ += equation.pattern.parts().size();
   }
 
   // A change to any but the first of several patterns may be far from where the search starts.
-  bool looks_everywhere() const { return rewriting_ != nullptr && rewriting_->left.size() > 1; }
+  bool looks_everywhere() const {
+    return rule_.reads_anywhere || (rewriting_ != nullptr && rewriting_->left.size() > 1);
+  }
 
   // The matches or actions that wait.
   size_t size() const { return match_count_ + actions_.size(); }
@@ -45,8 +48,8 @@ class RuleState {
       return;
     }
     const Rewriting<G>& rewriting = *rewriting_;
-    // A guard may change its mind about old nodes.
-    matcher_->Search(classes, only_new && !rewriting.guard, [&](absl::Span<const Id> regs) {
+    matches_.Truncate(match_count_ * rewriting.var_count);
+    matcher_->Search(classes, only_new && !rewriting.runs_code(), [&](absl::Span<const Id> regs) {
       const absl::Span<const Id> vars(regs.data(), rewriting.var_count);
       const bool holds =
           !rewriting.guard || rewriting.guard(egraph, {regs[rewriting.query.start], vars, rewriting.names});
@@ -60,16 +63,22 @@ class RuleState {
   template <typename Room>
   size_t Apply(G& egraph, const Room& room) {
     size_t fired = 0;
-    for (size_t i = 0; i < actions_.size() && room() > 0; ++i) {
+    const auto count_if_changes = [&](const auto& action) {
       const size_t ids = egraph.id_count();
       const size_t classes = egraph.class_count();
-      actions_[i](egraph);
+      action(egraph);
       if (egraph.id_count() != ids || egraph.class_count() != classes) ++fired;
-    }
+    };
+    for (size_t i = 0; i < actions_.size() && room() > 0; ++i) count_if_changes(actions_[i]);
     actions_.clear();
     // The youngest classes go first. They tend to be the subterms, which the matches above them then find complete.
     for (size_t nodes = 0; match_count_ > 0 && (nodes = room()) > 0;) {
       const size_t width = rewriting_->var_count;
+      if (rewriting_->applier) {
+        egraph.Rebuild();
+        count_if_changes([&](G& g) { Compute({matches_.data() + --match_count_ * width, width}, g); });
+        continue;
+      }
       const size_t rows = std::min({match_count_, nodes / (right_parts_ + 1) + 1, Batch<G>::kMostRows});
       match_count_ -= rows;
       fired += Equate({matches_.data() + match_count_ * width, rows * width}, egraph);
@@ -82,24 +91,40 @@ class RuleState {
 
  private:
   void Keep(absl::Span<const Id> vars) {
-    const size_t begin = match_count_++ * vars.size();
-    if (matches_.size() < begin + vars.size()) matches_.resize(begin + 256 * vars.size());
-    for (size_t i = 0; i < vars.size(); ++i) matches_[begin + i] = vars[i];
+    ++match_count_;
+    for (const Id id : vars) matches_.push_back(id);
+  }
+
+  void Compute(absl::Span<Id> vars, G& egraph) {
+    for (Id& id : vars) id = id == kNoId ? kNoId : egraph.Find(id);
+    const Id matched = vars[rewriting_->query.start];
+    const std::optional<Id> result = rewriting_->applier(egraph, {matched, vars, rewriting_->names});
+    if (!result || egraph.Find(*result) == egraph.Find(matched)) return;
+    if constexpr (G::kExplains) egraph.proofs().Computed(rewriting_->left[0].pattern, vars, *result);
+    egraph.Union(matched, *result);
   }
 
   // Returns how many of the matches in `rows` led to a union.
-  size_t Equate(absl::Span<const Id> rows, G& egraph) {
+  size_t Equate(absl::Span<Id> rows, G& egraph) {
     const size_t width = rewriting_->var_count;
     std::bitset<Batch<G>::kMostRows> fired;
     for (const auto& [var, pattern] : rewriting_->right) {
       const absl::Span<const Id> results = batch_.Instantiate(egraph, pattern, rows, width);
       for (size_t i = results.size(); i-- > 0;) {
-        const Id matched = rows[i * width + var.index];
-        if (results[i] == matched || egraph.Find(results[i]) == egraph.Find(matched)) continue;
-        if constexpr (G::kExplains) {
-          if (!looks_everywhere() && rewriting_->left[0].var.index == var.index)
-            egraph.proofs().Rewrote(rewriting_->left[0], {var, pattern}, rows.subspan(i * width, width));
+        Id& matched = rows[i * width + var.index];
+        if (matched == kNoId) {
+          matched = results[i];
+          continue;
         }
+        const bool is_new = results[i] != matched && egraph.Find(results[i]) != egraph.Find(matched);
+        if constexpr (G::kExplains) {
+          if (rewriting_->left.size() == 1 && rewriting_->left[0].var.index == var.index) {
+            const auto& left = rewriting_->left[0].pattern;
+            egraph.proofs().Rewrote(rewriting_->is_converse ? pattern : left, rewriting_->is_converse ? left : pattern,
+                                    rows.subspan(i * width, width), is_new);
+          }
+        }
+        if (!is_new) continue;
         egraph.Union(matched, results[i]);
         fired.set(i);
       }
@@ -114,7 +139,7 @@ class RuleState {
   std::optional<Matcher<G>> matcher_;
   size_t right_parts_ = 0;
   Batch<G> batch_;
-  std::vector<Id> matches_;  // The variables of each, and then spare room.
+  PlainArray<Id> matches_;  // The variables of each.
   size_t match_count_ = 0;
   std::vector<typename Rule<G>::Action> actions_;
 };

@@ -27,6 +27,9 @@ class UnionFind {
     return id;
   }
 
+  void Prefetch(Id id) const { __builtin_prefetch(&parents_[id]); }
+  void PrefetchWeight(Id root) const { __builtin_prefetch(&weights_[root]); }
+
   void AddWeight(Id root) { ++weights_[root]; }
 
   // Joins two distinct roots. Returns first the one that stays a root, then the other.

@@ -181,7 +181,7 @@ absl::Status RunConvert(const Arguments& arguments) {
 absl::Status RunInspect(const Arguments& arguments) {
   std::vector<std::string> texts;
   for (const std::string& path : arguments.inspected) {
-    ASSIGN_OR_RETURN(const Model model, ReadModel(path));
+    ASSIGN_OR_RETURN(const Model model, ReadAndWarn(path));
     const absl::StatusOr<std::string> text = Inspect(model);
     RETURN_IF_ERROR(At(path, text.status()));
     texts.push_back(*text);

@@ -3,7 +3,7 @@
 #include <utility>
 #include <vector>
 
-#include "frontend/formats/egraph_file.h"
+#include "extract/dag/json.h"
 #include "ir/names.h"
 #include "rules/language/load.h"
 
@@ -51,7 +51,7 @@ std::string ExportEGraph(const Search& search) {
       operators.emplace_back("View");
     }
   }
-  return EGraphAsJson(problem, operators);
+  return dag::ToJson(problem, operators);
 }
 
 }  // namespace untwist::internal

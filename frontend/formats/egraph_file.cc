@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <nlohmann/json.hpp>
 
 #include "absl/container/flat_hash_map.h"
@@ -27,15 +28,18 @@ class EGraphReader {
  public:
   absl::StatusOr<EGraphFile> Read(const Json& json) && {
     ASSIGN_OR_RETURN(const auto* nodes, Member<Json::Object>(json, "nodes", "an object", nullptr));
-    ASSIGN_OR_RETURN(const auto* roots, Member<Json::List>(json, "root_eclasses", "a list", nullptr));
+    static const Json::List kNotGiven;
+    ASSIGN_OR_RETURN(const auto* roots, Member(json, "root_eclasses", "a list", &kNotGiven));
     for (const auto& [name, node] : *nodes) {
       if (const absl::Status status = Declare(name, node); !status.ok()) return At("node " + Quoted(name), status);
     }
+    if (roots == &kNotGiven) children_.resize(classes_.size());
     for (const auto& [name, node] : *nodes) {
       if (const absl::Status status = Define(name, node); !status.ok()) return At("node " + Quoted(name), status);
     }
     RETURN_IF_ERROR(
         At("\"root_eclasses\"", Resolve(*roots, classes_, "no node is in the class ", file_.problem.roots)));
+    if (roots == &kNotGiven) TakeTopsAsRoots();
     return std::move(file_);
   }
 
@@ -71,6 +75,7 @@ class EGraphReader {
       RETURN_IF_ERROR(At("\"cost\"", value.status()));
       node.cost = *value;
     }
+    if (!children_.empty()) std::ranges::copy(node.children, std::back_inserter(children_[node.eclass]));
     if (*is_subsumed) return absl::OkStatus();
     if (node.cost < 0 || !std::isfinite(node.cost)) {
       return Unsupported("it costs ", node.cost, ", and only finite costs that are not negative are supported");
@@ -80,7 +85,35 @@ class EGraphReader {
     return absl::OkStatus();
   }
 
+  // Those of `starts` that no earlier one leads to.
+  std::vector<dag::Id> NotReachedBefore(const std::vector<dag::Id>& starts) const {
+    std::vector<dag::Id> kept;
+    std::vector<bool> is_reached(children_.size());
+    for (const dag::Id start : starts) {
+      if (!is_reached[start]) kept.push_back(start);
+      for (std::vector<dag::Id> open = {start}; !open.empty();) {
+        const dag::Id id = open.back();
+        open.pop_back();
+        if (!is_reached[id]) std::ranges::copy(children_[id], std::back_inserter(open));
+        is_reached[id] = true;
+      }
+    }
+    return kept;
+  }
+
+  // The classes that no other uses, and the first of each cycle that nothing else uses.
+  void TakeTopsAsRoots() {
+    std::vector<dag::Id> starts;
+    for (const dag::Node& node : file_.problem.nodes) starts.push_back(node.eclass);
+    for (int pass = 0; pass < 2; ++pass) {
+      starts = NotReachedBefore(starts);
+      std::ranges::reverse(starts);
+    }
+    file_.problem.roots = std::move(starts);
+  }
+
   EGraphFile file_;
+  std::vector<std::vector<dag::Id>> children_;  // By class, with those of subsumed nodes, if no roots are given.
   Ids classes_;
   Ids class_of_;  // By node.
 };
@@ -107,21 +140,6 @@ std::string ChoiceAsJson(const EGraphFile& file, const dag::Choice& choice) {
   return absl::StrCat("{\"cost\": ", Dump(choice.cost), ", \"lower_bound\": ", Dump(choice.lower_bound),
                       ", \"optimal\": ", Dump(choice.is_optimal), ", \"choices\": {",
                       absl::StrJoin(choice.nodes, ",", entry), "\n}}\n");
-}
-
-std::string EGraphAsJson(const dag::Problem& problem, const std::vector<std::string>& operators) {
-  absl::flat_hash_map<dag::Id, size_t> members;
-  for (size_t i = 0; i < problem.nodes.size(); ++i) members.try_emplace(problem.nodes[i].eclass, i);
-  std::string text = "{\"nodes\": {";
-  for (size_t i = 0; i < problem.nodes.size(); ++i) {
-    const dag::Node& node = problem.nodes[i];
-    nlohmann::json json = {{"op", operators[i]}, {"eclass", absl::StrCat("c", node.eclass)}, {"cost", node.cost}};
-    json["children"] = nlohmann::json::array();
-    for (const dag::Id child : node.children) json["children"].push_back(absl::StrCat("n", members.at(child)));
-    absl::StrAppend(&text, i > 0 ? "," : "", "\n  \"n", i, "\": ", Dump(json));
-  }
-  const auto root = [](std::string* out, dag::Id id) { absl::StrAppend(out, "\"c", id, "\""); };
-  return absl::StrCat(text, "\n}, \"root_eclasses\": [", absl::StrJoin(problem.roots, ", ", root), "]}\n");
 }
 
 }  // namespace untwist::internal

@@ -16,7 +16,7 @@ struct EGraphFile {
   std::vector<std::string> class_names;
 };
 
-// Subsumed nodes are left out.
+// Subsumed nodes are left out. extract/dag/json.h has the writer.
 absl::StatusOr<EGraphFile> ParseEGraph(absl::string_view text);
 
 // Errors start with the path.
@@ -24,8 +24,5 @@ absl::StatusOr<EGraphFile> ReadEGraph(const std::string& path);
 
 // What `untwist extract` prints.
 std::string ChoiceAsJson(const EGraphFile& file, const dag::Choice& choice);
-
-// `operators` is by node. Every class has a node.
-std::string EGraphAsJson(const dag::Problem& problem, const std::vector<std::string>& operators);
 
 }  // namespace untwist::internal

@@ -18,18 +18,18 @@
 
 namespace untwist::egraph {
 
-struct Symbol {
+struct Token {
   char kind;  // '#' for a number, 'x' for an unknown, and otherwise a function.
   int64_t value = 0;
 
-  bool operator==(const Symbol&) const = default;
+  bool operator==(const Token&) const = default;
 
   // A number, x0, x1 and so on, or one character.
-  static std::optional<Symbol> Parse(absl::string_view word, size_t arity) {
+  static std::optional<Token> Parse(absl::string_view word, size_t arity) {
     int64_t value = 0;
-    if (arity == 0 && absl::SimpleAtoi(word, &value)) return Symbol{'#', value};
-    if (arity == 0 && word[0] == 'x' && absl::SimpleAtoi(word.substr(1), &value)) return Symbol{'x', value};
-    return arity > 0 && word.size() == 1 ? std::optional(Symbol{word[0]}) : std::nullopt;
+    if (arity == 0 && absl::SimpleAtoi(word, &value)) return Token{'#', value};
+    if (arity == 0 && word[0] == 'x' && absl::SimpleAtoi(word.substr(1), &value)) return Token{'x', value};
+    return arity > 0 && word.size() == 1 ? std::optional(Token{word[0]}) : std::nullopt;
   }
 
   std::string ToText() const {
@@ -37,24 +37,24 @@ struct Symbol {
   }
 
   template <typename H>
-  friend H AbslHashValue(H state, const Symbol& symbol) {
-    return H::combine(std::move(state), symbol.kind, symbol.value);
+  friend H AbslHashValue(H state, const Token& token) {
+    return H::combine(std::move(state), token.kind, token.value);
   }
 };
 
-inline constexpr Symbol kPlus{'+'};
-inline constexpr Symbol kTimes{'*'};
-inline constexpr Symbol kF{'f'};
-inline constexpr Symbol kG{'g'};
-constexpr Symbol Number(int64_t value) { return {'#', value}; }
-constexpr Symbol Unknown(int64_t index) { return {'x', index}; }
+inline constexpr Token kPlus{'+'};
+inline constexpr Token kTimes{'*'};
+inline constexpr Token kF{'f'};
+inline constexpr Token kG{'g'};
+constexpr Token Number(int64_t value) { return {'#', value}; }
+constexpr Token Unknown(int64_t index) { return {'x', index}; }
 
 // Knows the value of a class, and puts that number in it.
 struct Folding {
   using Data = std::optional<int64_t>;
 
   template <typename G>
-  Data Make(const G& egraph, const Symbol& op, absl::Span<const Id> children, Id /*id*/) {
+  Data Make(const G& egraph, const Token& op, absl::Span<const Id> children, Id /*id*/) {
     if (op.kind == '#') return op.value;
     if (op != kPlus && op != kTimes) return std::nullopt;
     const Data a = egraph.data(children[0]);
@@ -75,10 +75,10 @@ struct Folding {
   }
 };
 
-using Plain = EGraph<Symbol>;
-using Folded = EGraph<Symbol, Folding>;
+using Plain = EGraph<Token>;
+using Folded = EGraph<Token, Folding>;
 
-inline Pattern<Symbol> Term(absl::string_view text) { return ParsePattern<Symbol>(text).value(); }
+inline Pattern<Token> Term(absl::string_view text) { return ParsePattern<Token>(text).value(); }
 
 template <typename G = Plain>
 Rule<G> RuleFrom(const std::string& text) {
@@ -92,13 +92,13 @@ RunReport Saturate(G& egraph, const std::vector<Rule<G>>& rules, const Limits& l
   return Run(egraph, rules, limits, schedule);
 }
 
-inline Pattern<Symbol> RandomPattern(std::mt19937& random, int height, int variables) {
+inline Pattern<Token> RandomPattern(std::mt19937& random, int height, int variables) {
   if (height == 0 || random() % 5 == 0) {
     if (variables == 0 || random() % 6 == 0) return Node(Unknown(random() % 3));
     return Var(random() % variables);
   }
-  const Symbol op = random() % 2 == 0 ? kF : kG;
-  std::vector<Pattern<Symbol>> children = {RandomPattern(random, height - 1, variables)};
+  const Token op = random() % 2 == 0 ? kF : kG;
+  std::vector<Pattern<Token>> children = {RandomPattern(random, height - 1, variables)};
   if (op == kG) children.push_back(RandomPattern(random, height - 1, variables));
   return Node(op, children);
 }

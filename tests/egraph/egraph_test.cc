@@ -98,7 +98,7 @@ TEST(EGraph, WideNodesMergeWhenTheirLastChildDoes) {
 struct Smallest {
   using Data = int64_t;
 
-  Data Make(const EGraph<Symbol, Smallest>& egraph, const Symbol& /*op*/, absl::Span<const Id> children, Id /*id*/) {
+  Data Make(const EGraph<Token, Smallest>& egraph, const Token& /*op*/, absl::Span<const Id> children, Id /*id*/) {
     Data size = 1;
     for (const Id child : children) size += egraph.data(child);
     return size;
@@ -157,7 +157,7 @@ std::multiset<NaiveTerm> TermsOf(const Range& nodes) {
 }
 
 // `ids` has the class of each naive term.
-void ExpectAgreement(const EGraph<Symbol, Smallest>& egraph, const NaiveClosure& naive, const std::vector<Id>& ids) {
+void ExpectAgreement(const EGraph<Token, Smallest>& egraph, const NaiveClosure& naive, const std::vector<Id>& ids) {
   const std::vector<int64_t> sizes = naive.SmallestSizes();
   std::map<NaiveTerm, Id> classes;
   for (Id i = 0; i < ids.size(); ++i) {
@@ -187,7 +187,7 @@ TEST(EGraph, EqualsNaiveCongruenceClosure) {
   for (int seed = 0; seed < 150 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     std::mt19937 random(seed);
-    EGraph<Symbol, Smallest> egraph;
+    EGraph<Token, Smallest> egraph;
     NaiveClosure naive;
     std::vector<Id> ids;
     for (Id i = 0; i < 48; ++i) {
@@ -210,6 +210,75 @@ TEST(EGraph, EqualsNaiveCongruenceClosure) {
       ExpectAgreement(egraph, naive, ids);
     }
   }
+}
+
+TEST(EGraph, APrunedNodeIsHiddenAndStaysSo) {
+  Plain egraph;
+  const Id x = egraph.Add(Unknown(0), {});
+  const Id id = egraph.Add(kF, {x});
+  const auto is_f = [](const NodeRef<Token>& node) { return node.op == kF; };
+  EXPECT_EQ(egraph.Prune(id, is_f), 0);
+  egraph.Union(id, egraph.Add(Number(1), {}));
+  EXPECT_EQ(egraph.Prune(id, is_f), 1);
+  EXPECT_EQ(egraph.Add(kF, {x}), egraph.Find(id));
+  EXPECT_THAT(ClassesOf(egraph.Nodes(id)), ElementsAre(egraph.Find(id)));
+  EXPECT_THAT(ClassesOf(egraph.Parents(x)), IsEmpty());
+  EXPECT_EQ(egraph.node_count(), 2);
+}
+
+TEST(EGraph, PruningLosesNoEqualityAndEmptiesNoClass) {
+  size_t pruned = 0;
+  for (int seed = 0; seed < 200; ++seed) {
+    SCOPED_TRACE(seed);
+    std::mt19937 random(seed);
+    Plain whole;
+    for (int i = 0; i < 12; ++i) RandomPattern(random, 3, 0).Instantiate(whole);
+    Plain egraph = whole;
+    for (int i = 0; i < 6; ++i) {
+      const Id a = random() % egraph.id_count();
+      const Id b = random() % egraph.id_count();
+      whole.Union(a, b);
+      egraph.Union(a, b);
+      pruned += egraph.Prune(a, [&](const NodeRef<Token>& /*node*/) { return random() % 2 == 0; });
+      if (i % 2 == 1) egraph.Rebuild();
+    }
+    whole.Rebuild();
+    ASSERT_EQ(egraph.class_count(), whole.class_count());
+    size_t nodes = 0;
+    size_t uses = 0;
+    size_t parents = 0;
+    for (const Id id : egraph.Classes()) {
+      ASSERT_FALSE(egraph.Nodes(id).empty());
+      parents += ClassesOf(egraph.Parents(id)).size();
+      for (const NodeRef<Token>& node : egraph.Nodes(id)) {
+        ASSERT_EQ(whole.Lookup(node.op, node.children), whole.Find(id));
+        ++nodes;
+        uses += std::set(node.children.begin(), node.children.end()).size();
+      }
+    }
+    ASSERT_EQ(nodes, egraph.node_count());
+    ASSERT_EQ(parents, uses);
+  }
+  EXPECT_GT(pruned, 500);
+}
+
+// Its tables are mapped, and its repairs prefetched.
+TEST(EGraph, ALargeOneIsCopiedAndRebuilt) {
+  constexpr int kNumbers = 40'000;
+  Plain first;
+  const Id x = first.Add(Unknown(0), {});
+  const Id y = first.Add(Unknown(1), {});
+  for (int i = 0; i < kNumbers; ++i) {
+    const Id number = first.Add(Number(i), {});
+    first.Add(kG, {x, number});
+    first.Add(kG, {y, number});
+  }
+  Plain egraph = first;
+  egraph.Union(x, y);
+  egraph.Rebuild();
+  EXPECT_EQ(first.node_count(), 3 * kNumbers + 2);
+  EXPECT_EQ(egraph.node_count(), 2 * kNumbers + 2);
+  EXPECT_EQ(egraph.class_count(), 2 * kNumbers + 1);
 }
 
 }  // namespace

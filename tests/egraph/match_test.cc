@@ -15,7 +15,7 @@ namespace {
 using ::testing::HasSubstr;
 
 // The class of `pattern` under `vars`, by lookups alone.
-std::optional<Id> Evaluate(const Plain& egraph, const Pattern<Symbol>& pattern, const std::vector<Id>& vars) {
+std::optional<Id> Evaluate(const Plain& egraph, const Pattern<Token>& pattern, const std::vector<Id>& vars) {
   std::vector<Id> ids;
   for (const auto& part : pattern.parts()) {
     std::vector<Id> children;
@@ -28,9 +28,9 @@ std::optional<Id> Evaluate(const Plain& egraph, const Pattern<Symbol>& pattern, 
 }
 
 // Tries every value of two variables. A match is their classes, and then those of the patterns.
-std::multiset<std::vector<Id>> NaiveMatches(const Plain& egraph, const std::vector<Pattern<Symbol>>& patterns) {
+std::multiset<std::vector<Id>> NaiveMatches(const Plain& egraph, const std::vector<Pattern<Token>>& patterns) {
   std::vector<std::vector<Id>> values(2, {kNoId});
-  for (const Pattern<Symbol>& pattern : patterns) {
+  for (const Pattern<Token>& pattern : patterns) {
     for (const auto& part : pattern.parts()) {
       if (!part.op) values[part.var] = egraph.Classes();
     }
@@ -39,7 +39,7 @@ std::multiset<std::vector<Id>> NaiveMatches(const Plain& egraph, const std::vect
   for (const Id a : values[0]) {
     for (const Id b : values[1]) {
       std::vector<Id> match = {a, b};
-      for (const Pattern<Symbol>& pattern : patterns) {
+      for (const Pattern<Token>& pattern : patterns) {
         if (const std::optional<Id> id = Evaluate(egraph, pattern, match)) match.push_back(*id);
       }
       if (match.size() == 2 + patterns.size()) matches.insert(match);
@@ -61,7 +61,7 @@ TEST(Search, EqualsANaiveMatcher) {
   for (int seed = 0; seed < 300; ++seed) {
     std::mt19937 random(seed);
     const Plain egraph = RandomEGraph(random);
-    const Pattern<Symbol> pattern = RandomPattern(random, 3, 2);
+    const Pattern<Token> pattern = RandomPattern(random, 3, 2);
     std::multiset<std::vector<Id>> matches;
     Search(egraph, pattern, [&](const Match& match) {
       std::vector<Id> ids(match.vars.begin(), match.vars.end());
@@ -80,8 +80,8 @@ TEST(MultiRewrite, EqualsANaiveMatcher) {
   for (int seed = 0; seed < 300; ++seed) {
     std::mt19937 random(seed);
     Plain egraph = RandomEGraph(random);
-    const Pattern<Symbol> first = Node(kF, {RandomPattern(random, 1, 2)});
-    const Pattern<Symbol> second = Node(kG, {RandomPattern(random, 1, 2), RandomPattern(random, 1, 2)});
+    const Pattern<Token> first = Node(kF, {RandomPattern(random, 1, 2)});
+    const Pattern<Token> second = Node(kG, {RandomPattern(random, 1, 2), RandomPattern(random, 1, 2)});
     std::multiset<std::vector<Id>> matches;
     const auto note = [&](const Plain&, const Match& match) {
       matches.emplace(match.vars.begin(), match.vars.end());

@@ -20,8 +20,8 @@ const Var kA(0);
 const Var kB(1);
 const Var kC(2);
 
-Pattern<Symbol> LeftNested(Symbol op) { return Node(op, {Node(op, {kA, kB}), kC}); }
-Pattern<Symbol> RightNested(Symbol op) { return Node(op, {kA, Node(op, {kB, kC})}); }
+Pattern<Token> LeftNested(Token op) { return Node(op, {Node(op, {kA, kB}), kC}); }
+Pattern<Token> RightNested(Token op) { return Node(op, {kA, Node(op, {kB, kC})}); }
 
 std::vector<Rule<Plain>> SumRules() {
   return {Rewrite<Plain>("commute", Node(kPlus, {kA, kB}), Node(kPlus, {kB, kA})),
@@ -29,7 +29,7 @@ std::vector<Rule<Plain>> SumRules() {
 }
 
 // x0 op (x1 op (...)).
-Plain Nest(Symbol op, int leaves) {
+Plain Nest(Token op, int leaves) {
   Plain egraph;
   Id term = egraph.Add(Unknown(0), {});
   for (int i = 1; i < leaves; ++i) term = egraph.Add(op, {egraph.Add(Unknown(i), {}), term});
@@ -197,7 +197,7 @@ TEST(Runner, EqualsMatchingEverythingEachIteration) {
     const size_t start_ids = incremental.id_count();
     std::vector<Rule<Plain>> rules;
     for (int i = 0; i < 3; ++i) {
-      const Pattern<Symbol> bound = random() % 2 == 0 ? Node(kF, {kA}) : Pattern<Symbol>(kA);
+      const Pattern<Token> bound = random() % 2 == 0 ? Node(kF, {kA}) : Pattern<Token>(kA);
       rules.push_back(Rewrite<Plain>("", Node(kG, {bound, RandomPattern(random, 2, 2)}), RandomPattern(random, 2, 1)));
     }
     rules.push_back(

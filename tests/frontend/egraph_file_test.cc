@@ -1,8 +1,11 @@
 #include "frontend/formats/egraph_file.h"
 
 #include <string>
+#include <vector>
 
 #include "bench/graphs/text_graph.h"
+#include "egraph/symbol.h"
+#include "extract/dag/json.h"
 #include "frontend/explain/export.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
@@ -35,6 +38,30 @@ TEST(EGraphFile, MistakesAreNamed) {
   EXPECT_THAT(Extracted(R"("a": {"eclass": "A"}, "a": {"eclass": "A"})"), HasSubstr("twice"));
   EXPECT_THAT(Extracted(R"("a": {"eclass": "A", "cost": -1})"), HasSubstr(R"(node "a": it costs -1)"));
   EXPECT_THAT(Extracted(R"("a": {"eclass": "A", "subsumed": true})"), HasSubstr("no term"));
+}
+
+TEST(EGraphFile, WithoutRootsTheyAreWhatNothingElseUses) {
+  const EGraphFile file = ParseEGraph(R"({"nodes": {
+    "leaf": {"eclass": "Leaf"},
+    "top": {"eclass": "Top", "children": ["leaf", "top"]},
+    "gone": {"eclass": "Top", "children": ["below"], "subsumed": true},
+    "below": {"eclass": "Below"},
+    "dead": {"eclass": "Dead", "subsumed": true},
+    "ping": {"eclass": "Ping", "children": ["pong"]},
+    "pong": {"eclass": "Pong", "children": ["ping", "leaf"]}}})")
+                              .value();
+  std::vector<std::string> roots;
+  for (const dag::Id id : file.problem.roots) roots.push_back(file.class_names[id]);
+  EXPECT_THAT(roots, testing::ElementsAre("Top", "Ping"));
+}
+
+TEST(EGraphFile, ReadsWhatTheLibraryWrites) {
+  egraph::EGraph<egraph::Symbol> graph;
+  const dag::Id leaf = graph.Add(egraph::Symbol("\"a\\\n\xff"), {});
+  graph.Add(egraph::Symbol("f"), {leaf, leaf});
+  const auto cost = [](const auto& node) { return node.children.empty() ? 0.1 : 1e20; };
+  EXPECT_EQ(dag::Extract(ParseEGraph(dag::ToJson(graph)).value().problem).value().cost, 2);
+  EXPECT_EQ(dag::Extract(ParseEGraph(dag::ToJson(graph, {leaf}, cost)).value().problem).value().cost, 0.1);
 }
 
 TEST(EGraphFile, AnExportedEGraphHasTheOptimizersOptimum) {

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 from pathlib import Path
 
@@ -32,3 +33,11 @@ def test_the_tutorial_simplifies(root, prefix, is_installed):
     output = subprocess.check_output(["user/simplify", "(+ (* x 2) (* x -1))"], text=True)
     assert output.startswith("x\n")
     assert output in (root / "docs/egraph.md").read_text()
+
+
+@pytest.mark.parametrize(("example", "is_installed"), [("lambda", True), ("calculus", True), ("calculus", False)])
+def test_an_example_prints_what_the_manual_shows(root, prefix, example, is_installed):
+    build(example, f"-DCMAKE_PREFIX_PATH={prefix}" if is_installed else f"-DUNTWIST_SOURCE={root}")
+    manual = (root / "docs/egraph.md").read_text()
+    term, shown = re.search(rf'^\$ build/{example}/{example} "(.*)"\n([^$`]+)', manual, re.MULTILINE).groups()
+    assert subprocess.check_output([f"user/{example}", term], text=True) == shown

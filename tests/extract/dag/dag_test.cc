@@ -7,6 +7,8 @@
 #include <set>
 #include <vector>
 
+#include "extract/dag/json.h"
+#include "extract/dag/term.h"
 #include "gtest/gtest.h"
 #include "tests/egraph/arithmetic.h"
 
@@ -132,6 +134,31 @@ TEST(Dag, PaysOnceForWhatAnEGraphShares) {
   const Choice choice = Extract(problem).value();
   EXPECT_EQ(choice.cost, 4);
   EXPECT_EQ(nodes[choice.nodes.back()].op, egraph::kG);
+
+  const Cheapest cheapest = CheapestTerm(graph, shared).value();
+  EXPECT_EQ(ToText(cheapest.term), "(g (f (f x0)) (f (f x0)))");
+  EXPECT_EQ(cheapest.term.parts().size(), 4);
+  EXPECT_TRUE(cheapest.is_optimal);
+  EXPECT_EQ(ToText(CheapestTree(graph, shared)), "(* x1 (+ x2 x3))");
+  EXPECT_EQ(CheapestTerm(graph, shared, [](const auto& node) { return node.op == egraph::kG ? 9 : 1; })->cost, 5);
+}
+
+TEST(Dag, RootsShareToo) {
+  egraph::Plain graph;
+  const Id a = egraph::Term("(f (+ x0 x0))").Instantiate(graph);
+  const Id b = egraph::Term("(g (+ x0 x0))").Instantiate(graph);
+  EXPECT_EQ(Extract(ProblemOf(graph, {a, b}, egraph::OnePerNode()).first).value().cost, 4);
+}
+
+TEST(Dag, WritesAnEGraphAsJson) {
+  egraph::Plain graph;
+  const Id root = egraph::Term("(\" x0 x0)").Instantiate(graph);
+  EXPECT_EQ(ToJson(graph, {root}, [](const auto& node) { return node.children.empty() ? 0.25 : 1e5; }), R"({"nodes": {
+  "n0": {"children":[],"cost":0.25,"eclass":"c0","op":"x0"},
+  "n1": {"children":["n0","n0"],"cost":100000.0,"eclass":"c1","op":"\""}
+}, "root_eclasses": ["c1"]}
+)");
+  EXPECT_EQ(ToJson(egraph::Plain()), "{\"nodes\": {\n}}\n");
 }
 
 }  // namespace
