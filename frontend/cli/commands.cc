@@ -151,7 +151,7 @@ class SearchCommand {
 
   absl::Status AddResult(Transaction& files) {
     const Progress progress("Writing", arguments_.quiet);
-    ASSIGN_OR_RETURN(Model model, job_.Convert(std::move(result_.optimized.model)));
+    ASSIGN_OR_RETURN(Model model, job_.Convert(result_.optimized.model));
     model.has_external_data |= arguments_.external_data;
     ASSIGN_OR_RETURN(const Written written, AddModel(model, arguments_.output, files));
     if (const std::optional<int64_t> read = FileBytesOf(job_.input)) file_bytes_ = {*read, written.bytes};
