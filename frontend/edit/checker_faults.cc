@@ -8,7 +8,7 @@
 namespace untwist::internal {
 namespace {
 
-// The sizes after the first two of the first of `names`, if it is a value of the main graph.
+// Of the value `names[0]`. Empty unless it is in the main graph and has a known rank.
 Shape SpatialSizesOf(const std::vector<std::string>& names, const Inference& inference) {
   const auto found = names.empty() ? inference.values.end() : inference.values.find(names[0]);
   const bool has_some = found != inference.values.end() && found->second.shape && found->second.shape->size() > 2;

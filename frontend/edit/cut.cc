@@ -30,6 +30,10 @@ struct End {
   DataType inner = DataType::kUndefined;  // The type that the graph has for it, if that is another.
 };
 
+bool IsAnEnd(const std::string& name, const std::vector<End>& ends) {
+  return std::ranges::any_of(ends, [&](const End& end) { return end.declaration.name == name; });
+}
+
 size_t EditDistance(absl::string_view a, absl::string_view b) {
   std::vector<size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
@@ -43,7 +47,7 @@ size_t EditDistance(absl::string_view a, absl::string_view b) {
   return row.back();
 }
 
-std::string AnyOf(const std::vector<std::string>& names) {
+std::string QuotedWithOr(const std::vector<std::string>& names) {
   return absl::StrJoin(names, " or ", [](std::string* text, const std::string& name) { *text += Quoted(name); });
 }
 
@@ -59,13 +63,13 @@ std::string Suggestion(const std::string& wrong, const std::vector<std::string>&
     if (distance < std::exchange(least, distance)) nearest.clear();
     if (nearest.size() < kMostSuggestions && std::ranges::count(nearest, name) == 0) nearest.push_back(name);
   }
-  return nearest.empty() ? "" : absl::StrCat("; did you mean ", AnyOf(nearest), "?");
+  return nearest.empty() ? "" : absl::StrCat("; did you mean ", QuotedWithOr(nearest), "?");
 }
 
 absl::Status NoSuchValue(const Graph& graph, const InferredScope& scope, const std::string& name) {
   const auto node = std::ranges::find(graph.nodes, name, &Node::name);
   if (node != graph.nodes.end() && !name.empty() && !node->outputs.empty()) {
-    return Invalid("that is a node, not a value; did you mean its result ", AnyOf(node->outputs), "?");
+    return Invalid("that is a node, not a value; did you mean its result ", QuotedWithOr(node->outputs), "?");
   }
   std::vector<std::string> names = DefinedNames(graph);
   if (std::ranges::count(names, name) > 0)
@@ -180,8 +184,7 @@ void Sever(const std::vector<End>& inputs, Graph& graph) {
   std::vector<Declaration> old = std::exchange(graph.inputs, {});
   for (const End& input : inputs) graph.inputs.push_back(input.declaration);
   for (Declaration& input : old) {
-    const auto is_it = [&](const End& end) { return end.declaration.name == input.name; };
-    if (std::ranges::none_of(inputs, is_it)) graph.inputs.push_back(std::move(input));
+    if (!IsAnEnd(input.name, inputs)) graph.inputs.push_back(std::move(input));
   }
 }
 
@@ -255,22 +258,21 @@ absl::StatusOr<Model> WithCut(Model model, const GraphCut& cut) {
   for (size_t i = 0; cut.outputs.empty() && i < graph.outputs.size(); ++i) outputs.push_back({graph.outputs[i]});
   RETURN_IF_ERROR(DropOutputs(cut.unused_outputs, graph, outputs));
 
-  // An old output's declaration may be all that is known of it. The grounds for doubting a size may be cut off.
+  // An old output's declaration may be all that is known of it.
   for (Declaration& output : std::exchange(graph.outputs, {})) {
-    const auto is_it = [&](const End& end) { return end.declaration.name == output.name; };
-    if (std::ranges::any_of(outputs, is_it) || Named(graph.value_info, output.name) != nullptr) continue;
+    if (IsAnEnd(output.name, outputs) || Named(graph.value_info, output.name) != nullptr) continue;
     if (!Contradicts(output, scope.values.at(output.name))) graph.value_info.push_back(std::move(output));
   }
+  // The cut may remove the nodes that made inference doubt a declared size.
   for (Declaration& declared : graph.value_info) {
     const auto value = scope.values.find(declared.name);
     if (value != scope.values.end()) OpenUnprovedSizes(declared, value->second);
   }
   for (const End& output : outputs) graph.outputs.push_back(output.declaration);
 
-  // Before IR version 4, a constant is listed as an input and is none.
-  for (size_t i = 0; model.ir_version < 4 && i < inputs.size(); ++i) {
-    std::erase_if(graph.constants,
-                  [&](const Constant& constant) { return constant.name == inputs[i].declaration.name; });
+  // Before IR version 4, every constant is listed as an input, so it is no default that the new input could keep.
+  if (model.ir_version < 4) {
+    std::erase_if(graph.constants, [&](const Constant& constant) { return IsAnEnd(constant.name, inputs); });
   }
   Sever(inputs, graph);
   RETURN_IF_ERROR(Prune(/*keeps_inputs=*/cut.inputs.empty() && cut.outputs.empty(), graph));
@@ -282,8 +284,7 @@ absl::StatusOr<Model> WithCut(Model model, const GraphCut& cut) {
   }
   // A value that is now an input or output has its declaration there.
   std::erase_if(graph.value_info, [&](const Declaration& declared) {
-    const auto is_it = [&](const End& end) { return end.declaration.name == declared.name; };
-    return std::ranges::any_of(inputs, is_it) || (!cut.outputs.empty() && std::ranges::any_of(outputs, is_it));
+    return IsAnEnd(declared.name, inputs) || (!cut.outputs.empty() && IsAnEnd(declared.name, outputs));
   });
   return model;
 }

@@ -68,17 +68,17 @@ class ValueDeclarer {
       DeclareBodies(node, index, scope, first_varying);
     }
 
-    const auto update = [&](Declaration& declared, bool is_kept) {
+    const auto update = [&](Declaration& declared, bool is_trusted) {
       if (!inferred.contains(declared.name)) infer(declared.name);
       const auto found = inferred.find(declared.name);
       if (found == inferred.end() || IsBeyondInference(declared)) return;
       const Value& value = scope.values.at(declared.name);
-      if (!is_kept) return Overwrite(declared, found->second);
+      if (!is_trusted) return Overwrite(declared, found->second);
       Mend(declared, found->second, value);
       if (!is_body) OpenUnprovedSizes(declared, value);
     };
     for (std::vector<Declaration>* list : {&graph.inputs, &graph.outputs}) {
-      for (size_t i = 0; is_body && i < list->size(); ++i) update((*list)[i], /*is_kept=*/true);
+      for (size_t i = 0; is_body && i < list->size(); ++i) update((*list)[i], /*is_trusted=*/true);
     }
     // Only the model can say which sizes the result of an unknown operator shares with its operands.
     for (Declaration& declared : graph.value_info) {

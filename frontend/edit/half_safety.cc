@@ -51,7 +51,7 @@ constexpr absl::string_view kPoles =
     "Div Equal Greater GreaterOrEqual Less LessOrEqual Log Log1p Reciprocal ReduceLogSum Sqrt";
 
 // They need the low digits of every operand.
-constexpr absl::string_view kSteps = "Ceil Cos Floor Mod Range Round Sin Tan";
+constexpr absl::string_view kNeedAllDigits = "Ceil Cos Floor Mod Range Round Sin Tan";
 
 // What is known of a wire's values.
 enum Trait : uint8_t {
@@ -116,7 +116,7 @@ class HalfAnalysis {
     return step.kind == Step::Kind::kNode && IsListedIn(ops, step.node->op);
   }
 
-  static bool IsLayer(const Step& step) {
+  static bool IsNormOrAttention(const Step& step) {
     return step.kind == Step::Kind::kNode &&
            (absl::StrContains(step.node->op, "Norm") || absl::EndsWith(step.node->op, "Attention"));
   }
@@ -167,7 +167,7 @@ class HalfAnalysis {
     if (IsCast(node) && step.operands[0]->type != DataType::kFloat32) return TraitsOfCast(*step.operands[0]);
 
     const uint8_t data = AnyHas(step.reads, kData) ? kData : 0;
-    if (IsIn(kBounded, step) || IsLayer(step)) return data;
+    if (IsIn(kBounded, step) || IsNormOrAttention(step)) return data;
     const uint8_t huge = GivesHuge(step) ? kHuge : 0;
     if (IsIn(kProducts, step)) return data | huge;
     return data | huge | (GivesWide(step) ? kWide : 0) | (GivesDelicate(step, data != 0) ? kDelicate : 0);
@@ -181,7 +181,7 @@ class HalfAnalysis {
   bool GivesHuge(const Step& step) const {
     return std::ranges::any_of(step.reads, [&](const Port& port) {
       if (IsIn("Div", step) && port.position == 1) return Has(port, kTiny);
-      // Such a bound is never reached.
+      // A huge bound of a Clip, Max or Min is never reached.
       const Value* value = flow_.wires[port.wire].value;
       return Has(port, kHuge) && !(IsIn("Clip", step) && port.position > 0) &&
              !(IsIn("Max", step) && AllElements(value, [](float x) { return x <= 0; })) &&
@@ -242,19 +242,19 @@ class HalfAnalysis {
     if (step.kind != Step::Kind::kNode || step.is_opaque) return false;
     if (step.node->Is("Cast")) return IsInteger(static_cast<DataType>(step.node->GetOr<int64_t>("to", 0)));
     if (step.node->Is("CastLike")) return IsInteger(step.operands[1]->type);
-    return IsIn(kSteps, step) || (IsIn("GridSample MaxRoiPool RoiAlign", step) && port.position == 1) ||
+    return IsIn(kNeedAllDigits, step) || (IsIn("GridSample MaxRoiPool RoiAlign", step) && port.position == 1) ||
            (IsIn("NonMaxSuppression OneHot", step) && port.position == 0) ||
            IsAlwaysSingle(*step.node, port.position, /*is_input=*/true);
   }
 
   // A product ends the chain, unless it only multiplies positions by frequencies.
   bool PassesDigits(const Step& step) const {
-    if (step.is_opaque || step.kind == Step::Kind::kInput || IsLayer(step)) return false;
+    if (step.is_opaque || step.kind == Step::Kind::kInput || IsNormOrAttention(step)) return false;
     return !IsIn(kProducts, step) || !AnyHas(step.reads, kData);
   }
 
-  // Keeps each step that reads a port that `is_start`, and from there up the writers that it `enters`, through the
-  // ports that it `follows`.
+  // Keeps each step with an operand for which `is_start` holds. Then walks up from that operand, and keeps each writer
+  // that `enters` accepts, going on through those of its operands that `follows` accepts.
   void KeepUpstream(absl::FunctionRef<bool(const Step&, const Port&)> is_start,
                     absl::FunctionRef<bool(const Step&)> enters, absl::FunctionRef<bool(const Port&)> follows) {
     std::vector<int> wires;
@@ -295,6 +295,7 @@ bool IsAlwaysSingle(const Node& node, int position, bool is_input) {
     return absl::EndsWith(node.op, "LayerNormalization") && node.op != "EmbedLayerNormalization" &&
            (position == 1 || position == 2);
   }
+  // The scales of a quantized cache.
   if (node.op == "GroupQueryAttention") return position == 12 || position == 13;
   return position > 0 && (node.op == "Resize" || node.op == "Upsample" || node.op == "Dropout");
 }

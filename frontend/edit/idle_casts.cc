@@ -10,7 +10,7 @@ namespace untwist::internal {
 namespace {
 
 // `scopes` ends with that of `graph`, after those of the graphs around it.
-Graph Cleared(Graph graph, std::vector<const InferredScope*> scopes) {
+Graph WithoutIdleCastsIn(Graph graph, std::vector<const InferredScope*> scopes) {
   const auto type_of = [&](const std::string& name) {
     for (auto scope = scopes.rbegin(); scope != scopes.rend(); ++scope) {
       if (const auto found = (*scope)->values.find(name); found != (*scope)->values.end()) return found->second.type;
@@ -35,7 +35,8 @@ Graph Cleared(Graph graph, std::vector<const InferredScope*> scopes) {
       if (body == nullptr) continue;
       std::vector<const InferredScope*> inner = scopes;
       inner.push_back(body);
-      attribute.value = std::make_shared<const Graph>(Cleared(*std::get<GraphPtr>(attribute.value), std::move(inner)));
+      attribute.value =
+          std::make_shared<const Graph>(WithoutIdleCastsIn(*std::get<GraphPtr>(attribute.value), std::move(inner)));
     }
     const bool is_cast = (node.Is("Cast") || node.Is("CastLike")) && !node.inputs.empty() && node.outputs.size() == 1;
     if (can_rename && is_cast && IsFloat(type_of(node.inputs[0])) &&
@@ -61,6 +62,8 @@ Graph Cleared(Graph graph, std::vector<const InferredScope*> scopes) {
 
 }  // namespace
 
-Graph WithoutIdleCasts(Graph graph, const InferredScope& scope) { return Cleared(std::move(graph), {&scope}); }
+Graph WithoutIdleCasts(Graph graph, const InferredScope& scope) {
+  return WithoutIdleCastsIn(std::move(graph), {&scope});
+}
 
 }  // namespace untwist::internal

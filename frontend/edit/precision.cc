@@ -26,8 +26,9 @@ using Port = FloatFlow::Port;
 // The two forms of a step or a wire. They number a maker's options and a wire's goods.
 enum Form { kOld, kNew };
 
-// Against 1 for each step that stays as it is, and for each constant that is stored in both types.
+// A step that keeps its old type costs 1.
 constexpr double kPriceOfCast = 64;
+constexpr double kPriceOfSecondCopy = 2;  // Of a constant that is stored in both types.
 
 // Whether the step takes this operand in whichever type it comes.
 bool TakesAnyType(const Step& step, const Port& port) {
@@ -61,7 +62,7 @@ class Converter {
   };
 
   struct Additions {
-    std::vector<Node> first;
+    std::vector<Node> first;  // Casts of the graph's inputs, which come before its nodes.
     std::vector<Constant> constants;
     std::vector<Declaration> value_info;
   };
@@ -76,7 +77,7 @@ class Converter {
       if (is_fixed || std::ranges::any_of(step.kind == Step::Kind::kOutput ? step.reads : step.writes, is_pinned)) {
         wishes[index] = Wish::kKeep;
       }
-      // One name has one type.
+      // An input that is also an output cannot be renamed, so both have one type.
       const int writer = step.kind == Step::Kind::kOutput ? flow_.wires[step.reads[0].wire].writer : -1;
       if (writer >= 0 && flow_.steps[writer].writes[0].declaration != nullptr && flow_.steps[writer].node == nullptr) {
         wishes[index] = wishes[writer] = wishes[writer] == Wish::kKeep ? Wish::kKeep : Wish::kConvert;
@@ -109,7 +110,7 @@ class Converter {
           const int good = 2 * port.wire + FormOf(step, port, /*is_read=*/true, form);
           if (std::ranges::count(needs, good) == 0) needs.push_back(good);
         }
-        const double price = step.kind == Step::Kind::kConstant ? 2 : kPriceOfCast;
+        const double price = step.kind == Step::Kind::kConstant ? kPriceOfSecondCopy : kPriceOfCast;
         for (const Port& port : step.writes) {
           const auto price_under = [&](Form own) {
             return FormOf(step, port, /*is_read=*/false, own) == form ? 0 : price;

@@ -110,7 +110,7 @@ class IndexedSide {
     return taken;
   }
 
-  // Null if it has no reader.
+  // That of its first reader that is linked to a node of the other graph. Null if none is.
   const Fate* FateOfReader(int index) const {
     const Nodes& readers = wiring_.ReadersOf(index);
     const auto linked = std::ranges::find_if(readers, [&](int reader) { return side_.fates[reader].other != kNoNode; });
@@ -198,7 +198,7 @@ class Pairer {
     }
   }
 
-  // They are kept for their effects, in their order.
+  // Such nodes are kept for their effects, and stay in their order.
   void PairNodesWithoutResults() {
     const auto list = [](const IndexedSide& side) {
       Nodes nodes = side.side().inference.order;
@@ -282,7 +282,7 @@ class Pairer {
     }
   }
 
-  // Its readers are settled.
+  // The readers of `old` must be settled first.
   void SettleRemoved(int old) {
     Fate& fate = before_.fate(old);
     if (fate.other != kNoNode || !before_.side().inference.live[old]) return;

@@ -187,8 +187,7 @@ class Verifier {
       Probe(
           kMostRounds,
           [&](int round, Trial& trial) {
-            // Seeds that are a multiple of this apart set the flags alike, and each such setting gets both kinds of
-            // round.
+            // The low bits of a seed set the flags. Each setting gets an even round and an odd one.
             trial.sampling.seed +=
                 round / 2 * ((1 << Sampler::kMostFlags) + 1) + round % 2 * (1 << Sampler::kMostFlags);
             trial.sampling.aim = inputs;
