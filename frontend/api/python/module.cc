@@ -33,28 +33,25 @@ auto Unlocked(const Work& work) {
   return OrThrow(work());
 }
 
-template <auto read>
-Model Load(const nb::bytes& source) {
-  std::string text = StringOf(source);
-  return Unlocked([&] { return read(std::move(text)); });
+Model FromOnnx(const nb::bytes& message) {
+  std::string bytes = StringOf(message);
+  return Unlocked([&] { return ModelFromOnnx(std::move(bytes)); });
 }
 
 template <auto read>
-Model LoadAndWarn(const nb::bytes& source) {
-  constexpr int kCallersFrame = 3;  // Above `load` and the public function.
+nb::tuple WithWarnings(const nb::bytes& source) {
   std::vector<std::string> warnings;
   Model model = Unlocked([&, text = StringOf(source)] { return read(text, &warnings); });
-  for (const std::string& warning : warnings) {
-    if (PyErr_WarnEx(PyExc_UserWarning, TextOf(warning).c_str(), kCallersFrame) != 0) throw nb::python_error();
-  }
-  return model;
+  nb::list texts;
+  for (const std::string& warning : warnings) texts.append(TextOf(warning));
+  return nb::make_tuple(std::move(model), texts);
 }
 
 void BindModel(nb::module_& module) {
   nb::class_<Model>(module, "Model")
-      .def_static("read", LoadAndWarn<ReadModel>)
-      .def_static("from_onnx", Load<ModelFromOnnx>)
-      .def_static("from_json", LoadAndWarn<ModelFromJson>)
+      .def_static("read", WithWarnings<ReadModel>)
+      .def_static("from_onnx", FromOnnx)
+      .def_static("from_json", WithWarnings<ModelFromJson>)
       .def("write",
            [](Model model, const nb::bytes& path, bool with_data_file) {
              model.has_external_data |= with_data_file;

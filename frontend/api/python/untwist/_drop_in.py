@@ -36,4 +36,4 @@ def job_for(
     request.inlines_functions = bool(inlines_functions)
     request.dtype = dtype or ""
     check.add_to(request)
-    return start(model, request, stacklevel=4)
+    return start(model, request)

@@ -8,6 +8,7 @@ import json
 import os
 import sys
 import tempfile
+import warnings
 from typing import TYPE_CHECKING, Any
 
 from . import _core
@@ -16,6 +17,15 @@ if TYPE_CHECKING:
     from onnx import ModelProto
 
 MOST_MESSAGE_BYTES = 2**31 - 1
+
+
+def warn(*messages: str) -> None:
+    """Issues each as a UserWarning, at the line that called this package."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back is not None and frame.f_globals.get("__package__") == __package__:
+        frame, level = frame.f_back, level + 1
+    for message in messages:
+        warnings.warn(message, stacklevel=level)
 
 
 def is_path(model: object) -> bool:
@@ -30,16 +40,19 @@ def encode_path(path: str | os.PathLike[str]) -> bytes:
 
 
 def load(model: Any) -> _core.Model:
-    if is_path(model):
-        return _core.Model.read(encode_path(model))
-    if isinstance(model, str):
-        return _core.Model.from_json(model.encode())
-    if isinstance(model, dict):
-        return _core.Model.from_json(json.dumps(model, allow_nan=False).encode())
     # Whoever has a ModelProto has imported onnx, which the others need not wait for.
     if "onnx" in sys.modules and isinstance(model, sys.modules["onnx"].ModelProto):
         return from_message(model)
-    raise TypeError(f"a model is a ModelProto, a path or a JSON graph, not {type(model).__name__}")
+    if is_path(model):
+        loaded, messages = _core.Model.read(encode_path(model))
+    elif isinstance(model, str):
+        loaded, messages = _core.Model.from_json(model.encode())
+    elif isinstance(model, dict):
+        loaded, messages = _core.Model.from_json(json.dumps(model, allow_nan=False).encode())
+    else:
+        raise TypeError(f"a model is a ModelProto, a path or a JSON graph, not {type(model).__name__}")
+    warn(*messages)
+    return loaded
 
 
 def save(model: _core.Model, path: str | os.PathLike[str], with_data_file: bool = False) -> None:

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import json
 import os
-import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, TypeVar
 
 from . import _core
 from ._check import Check
-from ._models import is_path, load, save, to_message
+from ._models import is_path, load, save, to_message, warn
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -59,10 +58,9 @@ def request_for(options: Mapping[str, Any]) -> _core.Request:
     return request
 
 
-def start(model: Any, request: _core.Request, stacklevel: int = 3) -> _core.Job:
+def start(model: Any, request: _core.Request) -> _core.Job:
     job = _core.Job(load(model), request)
-    for warning in job.warnings:
-        warnings.warn(warning, stacklevel=stacklevel)
+    warn(*job.warnings)
     return job
 
 

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import os
 import re
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from . import _core
 from ._check import Check
 from ._drop_in import by_name, job_for, listed
-from ._models import save, to_message
+from ._models import save, to_message, warn
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -120,7 +119,7 @@ def simplify(
         problem = str(error)
         is_ok = not check_n
     if problem:
-        warnings.warn(f"untwist could not confirm the result: {problem}", stacklevel=2)
+        warn(f"untwist could not confirm the result: {problem}")
     if output_path is not None:
         save(result, output_path)
     return to_message(result), is_ok

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import os
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from . import _core
 from ._check import Check
 from ._drop_in import by_name, job_for, listed
-from ._models import load, save, to_message
+from ._models import load, save, to_message, warn
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -86,7 +85,7 @@ def slim(
     job = job_for(model, check, options, target=target, infers_shapes=not no_shape_infer, dtype=dtype)
     result, _ = job.optimize()
     if model_check and (difference := check.difference(job, result)):
-        warnings.warn(difference, stacklevel=2)
+        warn(difference)
         return None
     result = job.convert(result)
     if not output_model:
