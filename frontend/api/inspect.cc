@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_join.h"
+#include "frontend/api/report.h"
 #include "frontend/api/wording.h"
 #include "frontend/formats/json/walk.h"
 #include "ir/declared.h"
@@ -112,10 +113,8 @@ absl::StatusOr<std::string> Inspect(const Model& model) {
   AddSection("Operators", std::exchange(rows, {}), text);
   rows = {{"Nodes", Grouped(static_cast<double>(nodes))},
           {"Constants", absl::StrCat(Counted(elements, "element"), ", ", InBytes(static_cast<double>(bytes)))}};
-  if (model.source) {
-    size_t size = model.source->bytes.size();
-    for (const MappedFile& file : model.data_files) size += file.bytes.size();
-    rows.emplace_back("File size", InBytes(static_cast<double>(size)));
+  if (const std::optional<int64_t> size = FileBytesOf(model)) {
+    rows.emplace_back("File size", InBytes(static_cast<double>(*size)));
   }
   AddSection("Totals", rows, text);
   return text;

@@ -185,7 +185,7 @@ OptionRows SearchOptions() {
       {"--max-rank", kOne, "N", "The highest rank to introduce (6, or the input's highest)", Set(&Request::max_rank)},
       {"--max-layouts", kOne, "N", "How many layouts to try for one value (16)", Set(&Request::max_layouts)},
       {"--max-enodes", kOne, "N", "Stop the search at this many e-nodes", Set(&Request::max_enodes)},
-      {"--max-iterations", kOne, "N", "Stop it after this many rounds", Set(&Request::max_iterations)},
+      {"--max-iterations", kOne, "N", "Stop it after this many iterations", Set(&Request::max_iterations)},
       {"--time-limit", kOne, "SECONDS", "Stop it after this long; results may then vary", Set(&Request::time_limit)},
       {"--report", kOne, "FILE", "Write costs, counts and times as JSON", Set(&Arguments::report)},
       {"--html", kOne, "FILE", "Write a page with both graphs and the explanations", Set(&Arguments::html)},
