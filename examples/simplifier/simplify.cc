@@ -49,11 +49,7 @@ struct Folding {
     return std::in_range<int32_t>(result) ? Data(result) : std::nullopt;
   }
 
-  eg::Merged Merge(Data& into, Data from) {
-    const eg::Merged merged = {!into && from, into && !from};
-    if (from) into = from;
-    return merged;
-  }
+  eg::Merged Merge(Data& into, Data from) { return eg::MergeKnown(into, from); }
 
   void Modify(EGraph& egraph, eg::Id id) {
     if (const Data value = egraph.data(id)) egraph.Union(id, egraph.Add({Op::kNumber, *value}, {}));
@@ -84,7 +80,7 @@ int main(int argc, char** argv) {
   EGraph egraph;
   const eg::Id root = term->Instantiate(egraph);
   eg::Run(egraph, rules, {.nodes = 10'000, .iterations = 30}, {.backoff = eg::Backoff()});
-  const eg::Pattern<Op> best = eg::CheapestTree(egraph, root, [](const eg::NodeRef<Op>&) { return 1; });
+  const eg::Pattern<Op> best = eg::CheapestTree(egraph, root);
   std::cout << ToText(best) << '\n';
   for (const eg::Step<Op>& step : egraph.proofs().Explain(*term, best).value_or(std::vector<eg::Step<Op>>())) {
     std::cout << "  " << ToText(step.from) << " = " << ToText(step.to) << " by " << step.reason << '\n';
