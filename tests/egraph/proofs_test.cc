@@ -111,6 +111,15 @@ TEST(Proofs, NamesRulesAnalysesAndGivenUnions) {
   EXPECT_TRUE(absl::IsResourceExhausted(egraph.proofs().Explain(start, Term("x1"), 1).status()));
 }
 
+TEST(Proofs, PassesBetweenTermsThatWereEqualWhenStated) {
+  Proved egraph;
+  Equate(egraph, Term("x0"), Term("x1"), "inner");
+  Equate(egraph, Term("7"), Term("(f x0)"), "first");
+  Equate(egraph, Term("8"), Term("(f x1)"), "second");
+  EXPECT_EQ(ToText(Term("7"), egraph.proofs().Explain(Term("7"), Term("8")).value()),
+            "7\n= (f x0) by first\n= (f x1) by inner\n= 8 by second, backward\n");
+}
+
 TEST(Proofs, ABriefExplanationTakesALaterShortcut) {
   Proved egraph;
   const auto explained = [&] {

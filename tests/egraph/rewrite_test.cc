@@ -133,6 +133,14 @@ TEST(Rewrite, CodeMayRangeOverAllClasses) {
   EXPECT_NE(Lookup(egraph, "(tag x (f x))"_term), std::nullopt);
 }
 
+TEST(Rewrite, ANewVariableMayJoinTermsThatDidNotExist) {
+  Symbols egraph;
+  Put(egraph, "(square s)");
+  egraph::Run(egraph, RulesOf({"?q = (square ?a) => ?side = (width ?a), ?side = (height ?a)"}));
+  EXPECT_TRUE(AreEqual(egraph, "(width s)", "(height s)"));
+  EXPECT_FALSE(AreEqual(egraph, "(width s)", "(square s)"));
+}
+
 TEST(Rewrite, AnEqualityPassesToAnInnerScope) {
   Symbols egraph;
   Put(egraph, "(all (inside loop main) (at i loop) (at j loop) (at k loop) (at k main))");

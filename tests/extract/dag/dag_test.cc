@@ -143,6 +143,17 @@ TEST(Dag, PaysOnceForWhatAnEGraphShares) {
   EXPECT_EQ(CheapestTerm(graph, shared, [](const auto& node) { return node.op == egraph::kG ? 9 : 1; })->cost, 5);
 }
 
+TEST(Dag, TakesAnyIdOfTheRootAndATimeLimit) {
+  egraph::Plain graph;
+  const Id small = egraph::Term("(f x0)").Instantiate(graph);
+  const Id large = egraph::Term("(g x1 x2)").Instantiate(graph);
+  graph.Union(small, large);
+  graph.Rebuild();
+  for (const Id root : {small, large}) {
+    EXPECT_EQ(ToText(CheapestTerm(graph, root, egraph::OnePerNode(), {.time = absl::Hours(1)}).value().term), "(f x0)");
+  }
+}
+
 TEST(Dag, RootsShareToo) {
   egraph::Plain graph;
   const Id a = egraph::Term("(f (+ x0 x0))").Instantiate(graph);
