@@ -11,8 +11,8 @@
 //     Merged Merge(Data& into, Data from);
 //
 //     // Optional. Called after a class is created or a Merge reports a change, before the outermost Add, Union or
-//     // Rebuild returns. It may call Add, Union and Prune; the calls of Modify that those cause are queued, never
-//     nested. void Modify(EGraph<Op, MyAnalysis>&, Id);
+//     // Rebuild returns. It may call Add, Union and Prune; the calls of Modify that those cause are queued.
+//     void Modify(EGraph<Op, MyAnalysis>&, Id);
 //   };
 #pragma once
 

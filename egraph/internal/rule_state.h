@@ -104,16 +104,18 @@ class RuleState {
     egraph.Union(matched, *result);
   }
 
-  // Returns how many of the matches in `rows` led to a union.
+  // Returns how many of the matches in `rows` led to a union, or to a new term for a new variable.
   size_t Equate(absl::Span<Id> rows, G& egraph) {
     const size_t width = rewriting_->var_count;
     std::bitset<Batch<G>::kMostRows> fired;
     for (const auto& [var, pattern] : rewriting_->right) {
+      const size_t old_ids = egraph.id_count();
       const absl::Span<const Id> results = batch_.Instantiate(egraph, pattern, rows, width);
       for (size_t i = results.size(); i-- > 0;) {
         Id& matched = rows[i * width + var.index];
         if (matched == kNoId) {
           matched = results[i];
+          if (matched >= old_ids) fired.set(i);
           continue;
         }
         const bool is_new = results[i] != matched && egraph.Find(results[i]) != egraph.Find(matched);

@@ -78,8 +78,11 @@ TEST(Datalog, ClosesARelation) {
 
 TEST(Datalog, ATermCanBeAFactByBeingThere) {
   Symbols egraph = Family();
-  egraph::Run(egraph, RulesOf({"?p = (parent ?a ?b) => ?new = (elder ?a ?b)",
-                               "?e = (elder ?a ?b), ?p = (parent ?b ?c) => ?new = (elder ?a ?c)"}));
+  const size_t facts = egraph.node_count();
+  const RunReport report =
+      egraph::Run(egraph, RulesOf({"?p = (parent ?a ?b) => ?new = (elder ?a ?b)",
+                                   "?e = (elder ?a ?b), ?p = (parent ?b ?c) => ?new = (elder ?a ?c)"}));
+  EXPECT_EQ(report.fired[0].second + report.fired[1].second, egraph.node_count() - facts);
   EXPECT_NE(Lookup(egraph, "(elder ed di)"_term), std::nullopt);
   EXPECT_EQ(Lookup(egraph, "(elder di ed)"_term), std::nullopt);
   EXPECT_FALSE(AreEqual(egraph, "(elder ed di)", "(elder ann di)"));
