@@ -55,7 +55,7 @@ std::vector<std::string> CapturesOf(const Node& node) {
 }
 
 std::string DescribeNode(const Node& node, size_t index) {
-  return absl::StrCat("node ", index, node.name.empty() ? "" : " " + Quoted(node.name), " (",
+  return absl::StrCat("node ", index, node.name.empty() ? "" : absl::StrCat(" ", Quoted(node.name)), " (",
                       absl::Utf8SafeCHexEscape(node.op), ")");
 }
 

@@ -44,7 +44,7 @@ std::string Scaled(double number, absl::Span<const absl::string_view> units) {
 std::string Grouped(double number) {
   std::string text = absl::StrFormat("%.0f", number);
   const int sign = text[0] == '-' ? 1 : 0;
-  for (auto at = std::ssize(text) - 3; at > sign; at -= 3) text.insert(at, ",");
+  for (auto at = std::ssize(text) - 3; at > sign; at -= 3) text.insert(at, 1, ',');
   return text;
 }
 

@@ -332,7 +332,7 @@ absl::Status RaiseRoiAlign(Passage& p) {
 }
 
 absl::Status LowerRoiAlign(Passage& p) {
-  if (p.node().GetOr<std::string>("coordinate_transformation_mode", "") != "output_half_pixel") {
+  if (p.node().GetOr<std::string>("coordinate_transformation_mode", "") != absl::string_view("output_half_pixel")) {
     return Unsupported("RoiAlign has no half_pixel coordinates in opset ", p.to());
   }
   p.node().Erase("coordinate_transformation_mode");

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <functional>
+#include <numeric>
 #include <type_traits>
 #include <utility>
 
@@ -152,18 +153,17 @@ bool AddResponse(const TensorEGraph& egraph, Id weight, int64_t groups, bool is_
   if (!tensor) return false;
   const int64_t rows = std::ssize(is_transposed ? shift : bias);
   const int64_t length = tensor->size() / rows;
-  const int64_t in_group = std::ssize(shift) / groups;
+  const int64_t taps = is_transposed ? 1 : length * groups / std::ssize(shift);
+  std::vector<double> shift_by_tap;
+  for (const double value : shift) shift_by_tap.insert(shift_by_tap.end(), taps, value);
   std::vector<double> response(bias.size());
   for (int64_t row = 0; row < rows; ++row) {
     const std::vector<double> values = tensor->Strided({length}, {1}, row * length).To<double>();
     if (is_transposed) {
       for (int64_t i = 0; i < length; ++i) response[i] += values[i] * shift[row];
-      continue;
-    }
-    const double* shifts = &shift[row / (rows / groups) * in_group];
-    const int64_t taps = length / in_group;
-    for (int64_t input = 0; input < in_group; ++input) {
-      for (int64_t tap = 0; tap < taps; ++tap) response[row] += values[input * taps + tap] * shifts[input];
+    } else {
+      const auto shifts = shift_by_tap.begin() + row / (rows / groups) * length;
+      response[row] = std::inner_product(values.begin(), values.end(), shifts, 0.0);
     }
   }
   std::ranges::transform(bias, response, bias.begin(), std::plus());

@@ -132,7 +132,7 @@ std::string DescribeItem(absl::string_view role, size_t index, const Json& json)
   Node node{text_at("op")};
   node.name = text_at("name");
   if (role == "node" && !node.op.empty()) return DescribeNode(node, index);
-  return absl::StrCat(role, " ", index, node.name.empty() ? "" : " " + Quoted(node.name));
+  return absl::StrCat(role, " ", index, node.name.empty() ? "" : absl::StrCat(" ", Quoted(node.name)));
 }
 
 absl::StatusOr<Ints> ReadInts(const Json& json) { return ReadList(json, ReadInt); }

@@ -16,8 +16,9 @@ std::string Describe(const Declaration& declaration) {
     const std::string* name = NameOfSize(dim);
     absl::StrAppend(out, FixedSizeOf(dim) ? absl::StrCat(*FixedSizeOf(dim)) : name != nullptr ? *name : "?");
   };
-  return absl::StrCat(declaration.type != DataType::kUndefined ? NameOf(declaration.type) : "",
-                      declaration.shape ? "[" + absl::StrJoin(*declaration.shape, ",", add_size) + "]" : "");
+  return absl::StrCat(
+      declaration.type != DataType::kUndefined ? NameOf(declaration.type) : "",
+      declaration.shape ? absl::StrCat("[", absl::StrJoin(*declaration.shape, ",", add_size), "]") : "");
 }
 
 class TypeChecker {
