@@ -68,14 +68,29 @@ enum Trait : uint8_t {
 
   // Squares, exponentials, counts, and what an epsilon keeps from 0. They are kept on their way into a pole.
   kDelicate = 32,
+
+  kEpsilon = 64,  // A constant, and no weight, of which float16 would flush or blur some element.
 };
+
+bool IsTiny(float value) { return value != 0 && std::abs(value) < kSmallestNormal; }
+
+// Before opset 11, a Pad's value and a Clip's lower bound are attributes.
+float ValuePutInBy(const Node& node) {
+  return node.Is("Pad")    ? node.GetOr<float>("value", 0)
+         : node.Is("Clip") ? std::max(node.GetOr<float>("min", 0), 0.0F)
+                           : 0;
+}
 
 uint8_t TraitsOf(const Tensor& tensor) {
   float largest = 0;
-  for (const float value : tensor.To<float>())
+  bool has_tiny = false;
+  for (const float value : tensor.To<float>()) {
     largest = std::isfinite(value) ? std::max(largest, std::abs(value)) : largest;
-  return kConstant | (tensor.size() >= kFewestWeights ? kData : 0) | (largest > kLargestSafe ? kHuge : 0) |
-         (largest > 0 && largest < kSmallestNormal ? kTiny : 0);
+    has_tiny |= IsTiny(value);
+  }
+  const bool is_weight = tensor.size() >= kFewestWeights;
+  return kConstant | (is_weight ? kData : 0) | (largest > kLargestSafe ? kHuge : 0) | (IsTiny(largest) ? kTiny : 0) |
+         (has_tiny && !is_weight ? kEpsilon : 0);
 }
 
 // Whether `value` is a constant whose elements all pass `test`.
@@ -174,11 +189,14 @@ class HalfAnalysis {
   }
 
   static uint8_t TraitsOfCast(const Value& operand) {
+    if (operand.type == DataType::kFloat64) return operand.tensor ? TraitsOf(*operand.tensor) : kData | kWide;
     if (!IsInteger(operand.type) || BitsOf(operand.type) <= 8) return operand.type == DataType::kBool ? 0 : kData;
     return operand.symbolic || operand.tensor ? kWide | kDelicate : kDelicate;
   }
 
   bool GivesHuge(const Step& step) const {
+    if (const float value = ValuePutInBy(*step.node); std::isfinite(value) && std::abs(value) > kLargestSafe)
+      return true;
     return std::ranges::any_of(step.reads, [&](const Port& port) {
       if (IsIn("Div", step) && port.position == 1) return Has(port, kTiny);
       // A huge bound of a Clip, Max or Min is never reached.
@@ -201,10 +219,11 @@ class HalfAnalysis {
   bool GivesDelicate(const Step& step, bool is_data) const {
     const bool is_square = (IsIn("Mul", step) && step.reads[0].wire == step.reads[1].wire) ||
                            HasExponent(step, [](float power) { return power > 1; });
-    if (is_square || IsIn(kSums, step) || IsIn("Cosh Exp Expm1 Sinh", step)) return true;
+    if (is_square || IsIn(kSums, step) || IsIn("Cosh Exp Expm1 Sinh", step) || IsTiny(ValuePutInBy(*step.node)))
+      return true;
     if (IsIn("Div", step) && !Has(step.reads[1], kConstant)) return false;
     return std::ranges::any_of(step.reads, [&](const Port& port) {
-      return Has(port, kTiny) || (Has(port, kDelicate) && Has(port, kData) == is_data);
+      return Has(port, kTiny | kEpsilon) || (Has(port, kDelicate) && Has(port, kData) == is_data);
     });
   }
 
@@ -232,7 +251,7 @@ class HalfAnalysis {
       return Has(port, kHuge | kWide) || (Has(port, kTiny) && is_factor);
     };
     // A stored constant can be stored in both types, but a node's could only be cast back.
-    const int unfit = step.kind == Step::Kind::kConstant ? kHuge : kHuge | kWide | kTiny;
+    const int unfit = step.kind == Step::Kind::kConstant ? kHuge : kHuge | kWide | kTiny | kEpsilon;
     if (std::ranges::any_of(step.reads, is_spoiled) || AnyHas(step.writes, unfit)) return Wish::kKeep;
     const auto is_weight = [&](const Port& port) { return Has(port, kConstant) && Has(port, kData); };
     return is_product || std::ranges::any_of(step.reads, is_weight) ? Wish::kConvert : Wish::kEither;

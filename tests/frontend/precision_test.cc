@@ -63,6 +63,14 @@ TEST(Half, KeepsTheSquaresAndTheEpsilonOfANorm) {
   EXPECT_EQ(Steps("x: f32[8]; q = Pow(x, 3.0); a = Add(q, x); y = Tanh(a)"), "Pow Add Tanh");
 }
 
+TEST(Half, FindsEpsilonsAndMasksWhereverTheyAreWritten) {
+  EXPECT_EQ(Steps("x: f32[2]; k: f32[2] = [1e-9, 1.0]; a = Abs(x); e = Add(a, k); y = Log(e)", 0),
+            "Abs Cast* Add* Log* Cast");
+  EXPECT_EQ(Steps("opset 9; x: f32[2]; c = Clip(x, min=1e-12); y = Log(c)", 0), "Cast* Clip* Log* Cast");
+  EXPECT_EQ(Steps("opset 9; x: f32[2]; y = Pad(x, pads=[1,1], value=-1e30)"), "Cast* Pad*");
+  EXPECT_EQ(Steps("x: f64[2]; c = Cast(x, to=1); y = Neg(c)"), "Cast* Neg* Cast");
+}
+
 TEST(Half, KeepsAMaskUpToItsSoftmax) {
   EXPECT_EQ(Steps("x: f32[4,2]; m: bool[4,1]; w = Where(m, -3e38, x); s = Softmax(w); y = Neg(s)"),
             "Cast* Where* Softmax* Cast Neg");
