@@ -12,6 +12,10 @@ namespace {
 constexpr int64_t kAlwaysComputable = int64_t{16} << 20;
 constexpr int64_t kMostGrowth = 8;
 
+// A step on the way to a constant is dropped if it has this size, and is no larger than the constant. Few are read
+// again.
+constexpr int64_t kFewestBytesDropped = int64_t{64} << 10;
+
 }  // namespace
 
 ConstantId ConstantPool::Store(const Tensor& tensor) {
@@ -31,6 +35,7 @@ std::optional<ConstantId> ConstantPool::Defer(std::vector<ConstantId> operands, 
 
 absl::StatusOr<Tensor> ConstantPool::Read(ConstantId id) const {
   std::vector<ConstantId> stack = {id};
+  std::vector<ConstantId> steps;
   while (!stack.empty()) {
     const Entry& entry = entries_[stack.back()];
     const size_t depth = stack.size();
@@ -38,11 +43,17 @@ absl::StatusOr<Tensor> ConstantPool::Read(ConstantId id) const {
       if (!entry.value && !IsComputed(operand)) stack.push_back(operand);
     }
     if (stack.size() > depth) continue;
+    if (!entry.value && depth > 1) steps.push_back(stack.back());
     if (!entry.value) entry.value = ComputeFromOperands(entry);
     stack.pop_back();
   }
   const absl::StatusOr<Tensors>& value = *entries_[id].value;
   if (!value.ok()) return value.status();
+  for (const ConstantId step : steps) {
+    const Tensors& tensors = **entries_[step].value;
+    const int64_t bytes = tensors.size() == 1 ? tensors[0].StoredBytes() : 0;
+    if (bytes >= kFewestBytesDropped && bytes <= value->front().StoredBytes()) entries_[step].value.reset();
+  }
   return value->front();
 }
 

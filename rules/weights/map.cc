@@ -61,14 +61,15 @@ std::optional<Ints> TapsWithin(const Window& from, const Window& to) {
 
 // Adds `factor` times `weight` to `sum`, which has the kernel `to`, but never transposed.
 void Accumulate(const Tensor& weight, const Kernel& from, double factor, const Kernel& to, std::vector<double>& sum) {
-  const std::vector<double> values =
-      (from.is_transposed ? Transposed(weight.Reshaped({from.inputs, from.outputs}), {1, 0}) : weight).To<double>();
+  const Tensor rows = from.is_transposed ? Transposed(weight.Reshaped({from.inputs, from.outputs}), {1, 0}) : weight;
+  const int64_t length = rows.size() / from.outputs;
   const Ints taps = *TapsWithin(from.window, to.window);
   const int64_t width = from.inputs / from.groups;
   const int64_t room = to.inputs / to.groups;
   const int64_t step = to.taps();
-  auto value = values.begin();
   for (int64_t output = 0; output < from.outputs; ++output) {
+    const std::vector<double> values = rows.Strided({length}, {1}, output * length).To<double>();
+    auto value = values.begin();
     const int64_t first = output * room + output / (from.outputs / from.groups) * width % room;
     for (int64_t input = first; input < first + width; ++input) {
       for (const int64_t tap : taps) sum[input * step + tap] += factor * *value++;
