@@ -11,6 +11,7 @@
 #include "frontend/edit/cut.h"
 #include "frontend/edit/declare.h"
 #include "frontend/edit/precision.h"
+#include "frontend/edit/residual_sums.h"
 #include "frontend/edit/unshare.h"
 #include "frontend/formats/json/walk.h"
 #include "frontend/formats/rule_file.h"
@@ -220,6 +221,8 @@ absl::Status Complete(const Job& job, Model& result) {
   ImportDomains(job.domains, result);
   if (job.skipping.keeps_equal_constants) UnshareConstants(job.input.graph, result);
   if (job.declares_outputs) result = WithDeclaredOutputs(std::move(result));
+  const bool is_fusion_wanted = job.options.costs.preferred.contains("LayerNormalization");
+  if (!is_fusion_wanted && !WhyUntouchable(result)) HideResidualSums(result.graph);
   if (!job.verifies) return absl::OkStatus();
   ASSIGN_OR_RETURN(const Verification verification, Verify(job.input, result, job.check));
   return verification.difference ? absl::AbortedError(Summarize(verification)) : absl::OkStatus();

@@ -5,6 +5,7 @@
 
 #include "absl/strings/ascii.h"
 #include "frontend/api/inspect.h"
+#include "frontend/edit/residual_sums.h"
 #include "frontend/formats/files.h"
 #include "tests/support/bodies.h"
 #include "tests/support/declarations.h"
@@ -53,6 +54,22 @@ TEST(Declare, GivesOneNameOnlyToSizesThatAreEqual) {
   EXPECT_EQ(ValueInfo(absl::StrCat(kTwo, "y = Add(a, b)")), "a: float32[N]; b: float32[N]");
   EXPECT_EQ(ValueInfo("x: f32[N]; w: f32[2*N]; a = Concat(x, x, axis=0); y = Concat(a, w, axis=0)"),
             "a: float32[2*N#2]");
+}
+
+TEST(Declare, HidesFromTheRuntimeOnlyASumThatItWouldFuseWithANormalization) {
+  const auto hidden = [](absl::string_view shape, absl::string_view reader) {
+    Model model = Finished(ParseModel(absl::StrCat("x: f32", shape, "; w: f32[4,4] = random; g: f32[4] = random; ",
+                                                   "a = Neg(x); b = MatMul(a, w); s = Add(a, b); y = ", reader)));
+    HideResidualSums(model.graph);
+    HideResidualSums(model.graph);
+    return PrintDeclarations(model.graph.value_info);
+  };
+  constexpr absl::string_view kHidden = "a: float32[N,S,4]; b: float32[N,(S),4]; s: float32[N,S,4]";
+  EXPECT_EQ(hidden("[N,S,4]", "LayerNormalization(s, g)"), kHidden);
+  EXPECT_EQ(hidden("[N,S,4]", "ReduceMean(s, axes=[-1])"), kHidden);
+  EXPECT_THAT(hidden("[N,S,4]", "Relu(s)"), Not(HasSubstr("(")));
+  EXPECT_THAT(hidden("[N,4]", "LayerNormalization(s, g)"), Not(HasSubstr("(")));
+  EXPECT_THAT(hidden("[2,3,4]", "LayerNormalization(s, g)"), Not(HasSubstr("(")));
 }
 
 TEST(Declare, ReplacesWhatIsStaleAndKeepsWhatOnlyTheModelKnows) {
