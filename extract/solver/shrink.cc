@@ -190,7 +190,7 @@ std::optional<Shrunk> Shrink(Problem problem) {
     if (std::any_of(factor.scope.begin(), factor.scope.end(), lost_values)) {
       factor.costs = Select(factor, problem.domains, kept);
     }
-    factor.scope.erase(std::ranges::remove_if(factor.scope, is_fixed).begin(), factor.scope.end());
+    factor.scope.erase(std::remove_if(factor.scope.begin(), factor.scope.end(), is_fixed), factor.scope.end());
   }
   AddSeparated(std::move(problem.factors), shrunk);
   return shrunk;
