@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "ir/declared.h"
 
@@ -25,16 +24,15 @@ DeclaredDim* SharedName(Declaration& a, const Declaration& b) {
 void HideResidualSums(Graph& graph) {
   absl::flat_hash_map<absl::string_view, Declaration*> declared;
   for (Declaration& declaration : graph.value_info) declared[declaration.name] = &declaration;
-  absl::flat_hash_map<absl::string_view, const Node*> sums;
-  // The declarations of these tell inference nothing, should the model be read again.
-  absl::flat_hash_set<absl::string_view> derived;
+  // The Adds and MatMuls, by result. Those declarations tell inference nothing, should the model be read again.
+  absl::flat_hash_map<absl::string_view, const Node*> derived;
   for (const Node& node : graph.nodes) {
     if (node.inputs.empty() || node.outputs.empty()) continue;
-    if (node.Is("Add") && node.inputs.size() == 2) sums[node.outputs[0]] = &node;
-    if (node.Is("Add") || node.Is("MatMul")) derived.insert(node.outputs[0]);
+    if (node.Is("Add") || node.Is("MatMul")) derived[node.outputs[0]] = &node;
     // Spelled out, a normalization starts with a mean.
-    const auto sum = sums.find(node.inputs[0]);
-    if (sum == sums.end() || !(node.Is("LayerNormalization") || node.Is("ReduceMean"))) continue;
+    if (!node.Is("LayerNormalization") && !node.Is("ReduceMean")) continue;
+    const auto sum = derived.find(node.inputs[0]);
+    if (sum == derived.end() || !sum->second->Is("Add") || sum->second->inputs.size() != 2) continue;
     const std::vector<std::string>& operands = sum->second->inputs;
     if (!declared.contains(operands[0]) || !declared.contains(operands[1]) || operands[0] == operands[1]) continue;
     const int branch = derived.contains(operands[0]) ? 0 : 1;
