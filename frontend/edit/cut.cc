@@ -1,15 +1,14 @@
 #include "frontend/edit/cut.h"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "frontend/edit/size_labels.h"
 #include "ir/declared.h"
+#include "ir/edit_distance.h"
 #include "ir/flow/shadows.h"
 #include "ir/infer_scopes.h"
 #include "ir/names.h"
@@ -32,19 +31,6 @@ struct End {
 
 bool IsAnEnd(const std::string& name, const std::vector<End>& ends) {
   return std::ranges::any_of(ends, [&](const End& end) { return end.declaration.name == name; });
-}
-
-size_t EditDistance(absl::string_view a, absl::string_view b) {
-  std::vector<size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
-    size_t diagonal = row[0]++;
-    for (size_t j = 0; j < b.size(); ++j) {
-      const size_t replaced = diagonal + (absl::ascii_tolower(letter) == absl::ascii_tolower(b[j]) ? 0 : 1);
-      diagonal = std::exchange(row[j + 1], std::min({replaced, row[j] + 1, row[j + 1] + 1}));
-    }
-  }
-  return row.back();
 }
 
 std::string QuotedWithOr(const std::vector<std::string>& names) {

@@ -1,18 +1,17 @@
 #include <algorithm>
 #include <iterator>
-#include <numeric>
 #include <tuple>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
-#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "frontend/formats/json/attributes.h"
 #include "frontend/formats/json/lower.h"
 #include "frontend/formats/json/walk.h"
 #include "frontend/formats/json/warnings/warnings.h"
+#include "ir/edit_distance.h"
 #include "ir/ops/op.h"
 #include "ir/ops/schema_rows.h"
 
@@ -39,20 +38,6 @@ constexpr std::pair<absl::string_view, absl::string_view> kChoices[] = {
 
 Names Words(absl::string_view text) { return absl::StrSplit(text, ' '); }
 bool Has(const Names& names, absl::string_view name) { return std::ranges::find(names, name) != names.end(); }
-
-// Levenshtein's, whatever the case.
-size_t EditDistance(absl::string_view a, absl::string_view b) {
-  std::vector<size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
-    size_t diagonal = row[0]++;
-    for (size_t i = 0; i < b.size(); ++i) {
-      const size_t replaced = diagonal + (absl::ascii_tolower(letter) == absl::ascii_tolower(b[i]) ? 0 : 1);
-      diagonal = std::exchange(row[i + 1], std::min({replaced, row[i] + 1, row[i + 1] + 1}));
-    }
-  }
-  return row.back();
-}
 
 // `; did you mean "Transpose"?`, or nothing if none of `names` is near.
 std::string Suggestion(absl::string_view name, const Names& names) {
